@@ -1,0 +1,178 @@
+"""One immutable arrangement of tiles."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from slide_env import rules
+from slide_env.checks import is_whole, refuse
+from slide_env.rules import MAX_SIDE, Action, Shape, Size, as_action, as_shape, shape_name
+
+_MAX_CELLS = MAX_SIDE * MAX_SIDE
+
+
+@dataclass(frozen=True, slots=True, init=False, repr=False)
+class Board:
+    """A board, from nested rows or a flat sequence (square, unless `size` is given).
+
+    0 is the blank, and the goal is `1, 2, ..., 0`. Boards are immutable and hashable.
+
+    >>> Board([[1, 2], [0, 3]]).move(Action.LEFT).is_solved
+    True
+    """
+
+    tiles: tuple[int, ...]
+    shape: Shape
+
+    def __init__(self, tiles: "Iterable[Any] | Board", size: Size | None = None) -> None:
+        wanted = None if size is None else as_shape(size)
+        flat, shape = _flatten(tiles, wanted)
+        if wanted not in (None, shape):
+            raise ValueError(f"the board is {shape_name(shape)}, not {shape_name(wanted)}")
+        _check_tiles(flat)
+        object.__setattr__(self, "tiles", tuple(map(int, flat)))
+        object.__setattr__(self, "shape", shape)
+
+    @classmethod
+    def _unchecked(cls, tiles: Iterable[int], shape: Shape) -> "Board":
+        """For tiles that the rules themselves produced, as Python ints."""
+        board = object.__new__(cls)
+        object.__setattr__(board, "tiles", tuple(tiles))
+        object.__setattr__(board, "shape", shape)
+        return board
+
+    @classmethod
+    def goal(cls, size: Size) -> "Board":
+        shape = as_shape(size)
+        return cls._unchecked(rules.goal_tiles(shape).tolist(), shape)
+
+    @classmethod
+    def parse(cls, text: str, size: Size | None = None) -> "Board":
+        """Read one board as people write it: a grid, `1 2 3/4 5 6/7 8 0`, JSON and more."""
+        from slide_env.notation import parse_board
+
+        return parse_board(text, size)
+
+    @classmethod
+    def from_columns(cls, columns: Iterable[Iterable[int | None]]) -> "Board":
+        """Read the column form: `columns[x][y]`, with None as the blank."""
+        grid = [_items(column, "each column") for column in _items(columns, "columns")]
+        _check_even(grid, "column")
+        return cls([[0 if t is None else t for t in row] for row in zip(*grid, strict=True)])
+
+    def to_columns(self) -> list[list[int | None]]:
+        cols = self.shape[1]
+        return [[tile or None for tile in self.tiles[x::cols]] for x in range(cols)]
+
+    @property
+    def is_solved(self) -> bool:
+        return self.manhattan == 0
+
+    @property
+    def is_solvable(self) -> bool:
+        return bool(rules.solvable(np.array(self.tiles), self.shape))
+
+    @property
+    def manhattan(self) -> int:
+        """The sum of the tiles' distances from home. No solution is shorter."""
+        return int(rules.manhattan(np.array(self.tiles), self.shape))
+
+    def valid_moves(self) -> list[Action]:
+        sources = rules.source_cells(self.shape)[self.tiles.index(0)]
+        return [action for action in Action if sources[action] >= 0]
+
+    def move(self, action: int) -> "Board":
+        """The board after a tile slides that way."""
+        action = as_action(action)
+        blank = self.tiles.index(0)
+        source = rules.source_cells(self.shape)[blank, action]
+        if source < 0:
+            valid = ", ".join(move.name for move in self.valid_moves())
+            raise ValueError(f"no tile can slide {action.name} here; the valid moves are {valid}")
+        tiles = list(self.tiles)
+        tiles[blank], tiles[source] = tiles[source], 0
+        return self._unchecked(tiles, self.shape)
+
+    def _rows(self) -> list[list[int]]:
+        cols = self.shape[1]
+        return [list(self.tiles[at : at + cols]) for at in range(0, len(self.tiles), cols)]
+
+    def __repr__(self) -> str:
+        return f"Board({self._rows()})"
+
+    def __str__(self) -> str:
+        width = len(str(len(self.tiles) - 1))
+        return "\n".join(" ".join(f"{t or '.':>{width}}" for t in row) for row in self._rows())
+
+    def _repr_html_(self) -> str:
+        from slide_env.render.html import board_html
+
+        return board_html(self)
+
+
+def as_board(value: Any, size: Size | None = None) -> Board:
+    """A `Board`, nested rows, a flat sequence or text, as a `Board`."""
+    if isinstance(value, Board) and size in (None, value.shape):
+        return value
+    return Board.parse(value, size) if isinstance(value, str) else Board(value, size)
+
+
+def _items(value: Any, name: str) -> list[Any]:
+    unordered = isinstance(value, str | bytes | Mapping | Set)
+    if unordered or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        hint = " (Board.parse reads text)" if isinstance(value, str) else ""
+        raise refuse(name, f"a sequence of tiles or of rows{hint}", value)
+    items = list(islice(value, _MAX_CELLS + 1))
+    if len(items) > _MAX_CELLS:
+        raise ValueError(f"{name} has too many tiles: the largest size is {MAX_SIDE}x{MAX_SIDE}")
+    return items
+
+
+def _check_even(lines: list[list[Any]], kind: str) -> None:
+    for number, line in enumerate(lines, 1):
+        if len(line) != len(lines[0]):
+            raise ValueError(
+                f"the board is ragged: {kind} {number} has {len(line)} tiles "
+                f"and {kind} 1 has {len(lines[0])}"
+            )
+
+
+def _flatten(tiles: Any, shape: Shape | None) -> tuple[list[Any], Shape]:
+    if isinstance(tiles, Board):
+        return list(tiles.tiles), tiles.shape
+    items = _items(tiles, "a board")
+    if items and isinstance(items[0], Iterable) and not isinstance(items[0], str):
+        rows = [_items(row, "each row of a board") for row in items]
+        _check_even(rows, "row")
+        return [tile for row in rows for tile in row], as_shape((len(rows), len(rows[0])))
+    if shape is None:
+        side = math.isqrt(len(items))
+        if side < 2 or side * side != len(items):
+            raise ValueError(
+                f"{len(items)} tiles make no square board: give nested rows, or size=(rows, cols)"
+            )
+        return items, (side, side)
+    if len(items) != shape[0] * shape[1]:
+        raise ValueError(
+            f"a board of size {shape_name(shape)} has {shape[0] * shape[1]} cells, not {len(items)}"
+        )
+    return items, shape
+
+
+def _check_tiles(tiles: list[Any]) -> None:
+    last = len(tiles) - 1
+    for tile in tiles:
+        if not (type(tile) is int or is_whole(tile)) or not 0 <= tile <= last:
+            raise refuse("each tile of this board", f"from 0 (the blank) to {last}", tile)
+    if len(set(tiles)) <= last:
+        repeated = Counter(tiles).most_common(1)[0][0]
+        missing = min(set(range(last + 1)) - set(tiles))
+        first, second = (f"tile {t}" if t else "the blank (0)" for t in (repeated, missing))
+        raise ValueError(
+            f"{first} is repeated and {second} is missing: a board holds each of 0 to {last} once"
+        )

@@ -1,0 +1,43 @@
+"""The one way that this project compiles with numba."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _ForgivingCache(FunctionCache):
+    """A damaged or unwritable cache costs a compilation, not a crash."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first call: serial, free of the GIL, and cached on disk where that is possible.
+
+    The cache only notices changes in the kernel's own file, so keep its callees there and pass
+    tables as arguments. Kernels check no bounds: check every value before it reaches one.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _ForgivingCache(function)
+    return cast(_Function, compiled)
+
+
+def inline(function: _Function) -> _Function:
+    """A helper that is compiled into the kernels that call it."""
+    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -1,0 +1,38 @@
+"""SplitMix64, the stream behind every seeded episode. NumPy does not promise stable streams.
+
+`kernels.py` holds the compiled twin. Changing either changes the ids' episodes.
+"""
+
+import secrets
+
+import numpy as np
+
+from slide_env.checks import is_whole, refuse
+
+MASK = (1 << 64) - 1
+
+
+class SplitMix64:
+    def __init__(self, seed: int) -> None:
+        self.state = seed & MASK
+
+    def next(self) -> int:
+        self.state = z = (self.state + 0x9E3779B97F4A7C15) & MASK
+        z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
+        z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
+        return z ^ (z >> 31)
+
+    def below(self, count: int) -> int:
+        """A number in `range(count)`, even to within `count / 2**32`."""
+        return ((self.next() >> 32) * count) >> 32
+
+
+def as_stream(rng: object) -> SplitMix64:
+    """A stream from a seed, from one draw of a NumPy `Generator`, or from the system."""
+    if rng is None:
+        return SplitMix64(secrets.randbits(64))
+    if isinstance(rng, np.random.Generator):
+        return SplitMix64(int(rng.integers(1 << 63)))
+    if not is_whole(rng) or rng < 0:
+        raise refuse("rng", "a seed of at least 0, a numpy Generator or None", rng)
+    return SplitMix64(int(rng))

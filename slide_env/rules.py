@@ -1,0 +1,148 @@
+"""The rules of the puzzle, as the small tables that every engine and solver reads.
+
+Cells are numbered row by row and 0 is the blank. An action names the way a *tile* slides:
+
+    1 2 3             1 2 3
+    4 . 6   --UP->    4 5 6
+    7 5 8             7 . 8
+"""
+
+import re
+from enum import IntEnum
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_env.checks import is_whole, refuse, whole_pair
+
+Shape: TypeAlias = tuple[int, int]
+Size: TypeAlias = int | tuple[int, int]
+Tiles: TypeAlias = NDArray[np.uint8]
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+MIN_SIDE, MAX_SIDE = 2, 15
+NO_MOVE = 4
+"""Stands for the last move before any is made, in the tables that are indexed by it."""
+
+
+class Action(IntEnum):
+    """The way a tile slides into the blank."""
+
+    UP = 0
+    DOWN = 1
+    LEFT = 2
+    RIGHT = 3
+
+    @property
+    def opposite(self) -> "Action":
+        return Action(self ^ 1)
+
+
+def as_action(value: object, name: str = "action") -> Action:
+    # SB3's predict gives a 0-d array.
+    number = value[()] if isinstance(value, np.ndarray) else value
+    if not is_whole(number) or not 0 <= number <= 3:
+        raise refuse(name, "0 (UP), 1 (DOWN), 2 (LEFT) or 3 (RIGHT)", value)
+    return Action(int(number))
+
+
+def as_shape(size: object) -> Shape:
+    """`4` or `(3, 4)` as `(rows, cols)`."""
+    shape = whole_pair(size)
+    if shape is None or not MIN_SIDE <= min(shape) <= max(shape) <= MAX_SIDE:
+        raise refuse("size", f"a side or (rows, cols), each from {MIN_SIDE} to {MAX_SIDE}", size)
+    return shape
+
+
+def parse_shape(text: str) -> Shape:
+    """The command line's `4` or `3x4` as `(rows, cols)`."""
+    match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[xX\u00d7]\s*([0-9]{1,9})\s*)?", text)
+    if not match:
+        raise refuse("size", f"like 4 or 3x4, each side from {MIN_SIDE} to {MAX_SIDE}", text)
+    return as_shape((int(match[1]), int(match[2] or match[1])))
+
+
+def shape_name(shape: Shape) -> str:
+    return f"{shape[0]}x{shape[1]}"
+
+
+def _frozen(table: _Array) -> _Array:
+    table.flags.writeable = False
+    return table
+
+
+@cache
+def goal_tiles(shape: Shape) -> Tiles:
+    """`(cells,)`: 1, 2, ..., 0."""
+    return _frozen(np.roll(np.arange(shape[0] * shape[1], dtype=np.uint8), -1))
+
+
+@cache
+def source_cells(shape: Shape) -> NDArray[np.int16]:
+    """`[blank, action]`: the cell whose tile slides into the blank, or -1 for an invalid move."""
+    rows, cols = shape
+    cell = np.arange(rows * cols)
+    row, col = np.divmod(cell, cols)
+    valid = np.stack([row < rows - 1, row > 0, col < cols - 1, col > 0], axis=1)
+    return _frozen(np.where(valid, cell[:, None] + [cols, -cols, 1, -1], -1).astype(np.int16))
+
+
+@cache
+def move_masks(shape: Shape, mask_undo: bool) -> NDArray[np.bool_]:
+    """`[blank, last move or NO_MOVE, action]`: the valid moves, less the undo if `mask_undo`."""
+    masks = np.repeat(source_cells(shape)[:, None, :] >= 0, NO_MOVE + 1, axis=1)
+    if mask_undo:
+        for move in Action:
+            masks[:, move, move.opposite] = False
+    return _frozen(masks)
+
+
+@cache
+def walk_moves(shape: Shape) -> NDArray[np.uint8]:
+    """`[blank, last move or NO_MOVE]`: how many moves a walk may take, then those moves, rising."""
+    masks = move_masks(shape, True)
+    moves = np.argsort(~masks, axis=2, kind="stable")
+    return _frozen(np.dstack([masks.sum(axis=2), moves]).astype(np.uint8))
+
+
+@cache
+def tile_distances(shape: Shape) -> NDArray[np.int16]:
+    """`[tile, cell]`: how far that tile is from home when it lies there. 0 for the blank."""
+    row, col = np.divmod(np.arange(shape[0] * shape[1]), shape[1])
+    between = abs(row[:, None] - row) + abs(col[:, None] - col)
+    return _frozen(np.vstack([np.zeros_like(row), between[:-1]]).astype(np.int16))
+
+
+def manhattan(tiles: NDArray[Any], shape: Shape) -> NDArray[np.int64]:
+    """The Manhattan distance of each board in `(..., cells)`. It is 0 at the goal alone."""
+    each = tile_distances(shape)[tiles, np.arange(tiles.shape[-1])]
+    return np.asarray(each.sum(axis=-1, dtype=np.int64))
+
+
+def solvable(tiles: NDArray[Any], shape: Shape) -> NDArray[np.bool_]:
+    """Whether each board in `(..., cells)` can reach the goal.
+
+    A move swaps two cells and takes the blank one step, so the parity of the permutation always
+    equals the parity of the blank's distance from its corner, whatever the width.
+    """
+    rows, cols = shape
+    home = np.where(tiles == 0, rows * cols, tiles)
+    row, col = np.divmod(home.argmax(axis=-1), cols)
+    parity = rows - 1 - row + cols - 1 - col
+    for cell in range(rows * cols - 1):
+        parity = parity + (home[..., cell, None] > home[..., cell + 1 :]).sum(axis=-1)
+    return np.asarray(parity % 2 == 0)
+
+
+@cache
+def mirror_tables(shape: Shape) -> tuple[NDArray[np.intp], Tiles]:
+    """`(cells, names)`, where `names[tiles[..., cells]]` is the board flipped on its diagonal.
+
+    The flipped board is `cols x rows` and as far from its goal. Each action `a` becomes `a ^ 2`.
+    """
+    cells = np.arange(shape[0] * shape[1]).reshape(shape).T.ravel()
+    names = np.zeros(len(cells), np.uint8)
+    names[goal_tiles(shape)[cells]] = goal_tiles(shape[::-1])
+    return _frozen(cells), _frozen(names)

@@ -1,0 +1,78 @@
+"""Random moves, walks from the goal, and evenly drawn boards, one at a time."""
+
+from functools import cache
+
+import numpy as np
+
+from slide_env import rules
+from slide_env.board import Board, as_board
+from slide_env.checks import whole_number
+from slide_env.rng import SplitMix64, as_stream
+from slide_env.rules import NO_MOVE, Action, Shape, Size, as_action, as_shape
+
+MAX_DEPTH = 100_000
+
+
+def random_move(
+    board: Board, last_move: int | None = None, rng: int | np.random.Generator | None = None
+) -> Action:
+    """A move drawn evenly from the valid ones, less the opposite of `last_move`."""
+    board = as_board(board)
+    last = NO_MOVE if last_move is None else as_action(last_move, "last_move")
+    choices = _choices(board.shape)[board.tiles.index(0)][last]
+    return Action(choices[as_stream(rng).below(len(choices))][0])
+
+
+def scramble(
+    size: Size, depth: int, rng: int | np.random.Generator | None = None
+) -> tuple[Board, list[Action]]:
+    """Walk `depth` moves from the goal, and one more if that ends on the goal.
+
+    Returns the board and the moves that made it. A seed gives the env's first board under it.
+    """
+    shape = as_shape(size)
+    tiles, moves = walk(shape, whole_number("depth", depth, 1, MAX_DEPTH), as_stream(rng))
+    return Board._unchecked(tiles, shape), [Action(move) for move in moves]
+
+
+def walk(shape: Shape, depth: int, stream: SplitMix64) -> tuple[list[int], list[int]]:
+    """The tiles and the moves of one walk."""
+    choices, below = _choices(shape), stream.below
+    goal = rules.goal_tiles(shape).tolist()
+    tiles, blank, move = goal.copy(), len(goal) - 1, NO_MOVE
+    moves: list[int] = []
+    while len(moves) < depth or tiles == goal:
+        options = choices[blank][move]
+        move, source = options[below(len(options))]
+        tiles[blank], tiles[source] = tiles[source], 0
+        blank = source
+        moves.append(move)
+    return tiles, moves
+
+
+def uniform(shape: Shape, stream: SplitMix64) -> list[int]:
+    """The tiles of a board drawn evenly from the solvable, unsolved ones."""
+    goal = rules.goal_tiles(shape).tolist()
+    while True:
+        tiles: list[int] = goal.copy()
+        parity = 0
+        for cell in range(len(tiles) - 1, 0, -1):
+            other = stream.below(cell + 1)
+            tiles[cell], tiles[other] = tiles[other], tiles[cell]
+            parity += other != cell
+        # Counting the shuffle's swaps gives the parity that `rules.solvable` would work out.
+        if (parity + sum(shape) + sum(divmod(tiles.index(0), shape[1]))) % 2:
+            one, two = tiles.index(1), tiles.index(2)
+            tiles[one], tiles[two] = 2, 1
+        if tiles != goal:
+            return tiles
+
+
+@cache
+def _choices(shape: Shape) -> list[list[list[tuple[int, int]]]]:
+    """`[blank][last move]`: the `(move, source cell)` pairs that a walk may take."""
+    tables = zip(rules.walk_moves(shape).tolist(), rules.source_cells(shape).tolist(), strict=True)
+    return [
+        [[(move, sources[move]) for move in moves[:count]] for count, *moves in by_last]
+        for by_last, sources in tables
+    ]

@@ -1,0 +1,58 @@
+"""What a solver or an agent gives back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from slide_env.board import Board
+from slide_env.checks import refuse
+from slide_env.rules import Action, as_action
+
+_LETTERS = "UDLR"
+
+
+@dataclass(frozen=True, init=False)
+class Solution:
+    """The moves that were found for a board. `str()` gives them as letters, `"UDLR..."`.
+
+    Attributes:
+        moves: The actions, in order. Where `solved` is False, the moves tried before giving up.
+        solved: Whether they reach the goal.
+        optimal: Whether it is proven that no solution is shorter.
+        nodes: How many boards the search looked at.
+        board: The board that they start from, where known.
+    """
+
+    moves: tuple[Action, ...]
+    solved: bool
+    optimal: bool
+    nodes: int
+    board: Board | None
+
+    def __init__(
+        self,
+        moves: Iterable[int] | str,
+        solved: bool = True,
+        optimal: bool = False,
+        nodes: int = 0,
+        board: Board | None = None,
+    ) -> None:
+        if isinstance(moves, str):
+            if set(moves) - set(_LETTERS):
+                raise refuse("moves", "actions, or the letters U, D, L and R", moves)
+            moves = [_LETTERS.index(letter) for letter in moves]
+        actions = tuple(m if type(m) is Action else as_action(m, "each move") for m in moves)
+        vars(self).update(
+            moves=actions, solved=bool(solved), optimal=bool(optimal), nodes=int(nodes), board=board
+        )
+
+    def __str__(self) -> str:
+        return "".join(_LETTERS[move] for move in self.moves)
+
+    def __repr__(self) -> str:
+        facts = f"solved={self.solved}, optimal={self.optimal}, nodes={self.nodes}"
+        return f"Solution({str(self)!r}, {facts})"
+
+    def _repr_html_(self) -> str:
+        from slide_env.render.html import solution_html
+
+        return solution_html(self)
