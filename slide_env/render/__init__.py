@@ -1,0 +1,1 @@
+"""Boards as frames, pixel observations, HTML and animations. Each module loads on first use."""

@@ -1,0 +1,125 @@
+"""A solution as an animated GIF."""
+
+import os
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import GifImagePlugin, Image
+
+from slide_env.board import Board, as_board
+from slide_env.checks import real_number, refuse, whole_number
+from slide_env.render import palette
+from slide_env.render.frames import Painter
+from slide_env.render.shapes import Pixels, lettering, paint, rounded_box
+from slide_env.solution import Solution
+
+# In milliseconds. A GIF counts in tens, and browsers slow down any frame shorter than 20.
+_FIRST_PAUSE, _LAST_PAUSE, _SLIDE_FRAME = 900, 2000, 30
+_MOST_SLIDE_FRAMES = 5
+_COLOURS = 31  # and one more that stands for "unchanged"
+
+
+def write_gif(
+    solution: Solution,
+    path: str | os.PathLike[str],
+    *,
+    board: Board | None = None,
+    tile_size: int | None = None,
+    moves_per_second: float | None = None,
+) -> None:
+    """Write a looping animation of the tiles sliding, above a move counter.
+
+    Args:
+        solution: The moves to show. An unsolved one shows how far it got.
+        path: The file to write.
+        board: The board to start from, if the solution does not hold it.
+        tile_size: A tile's side in pixels, 24 to 256. By default 72, and less on large boards.
+        moves_per_second: 0.1 to 50. By default 5, and more where that would take over a minute.
+    """
+    if not isinstance(solution, Solution):
+        raise refuse("solution", "a Solution, as solve(board) gives", solution)
+    if not isinstance(path, str | os.PathLike):
+        raise refuse("path", "a file name", path)
+    start = solution.board if board is None else as_board(board)
+    if start is None:
+        raise ValueError("this solution does not hold the board that it starts from: give board=")
+    if tile_size is None:
+        tile_size = min(72, max(32, 360 // max(start.shape)))
+    if moves_per_second is None:
+        moves_per_second = min(50, max(5, len(solution.moves) / 60))
+    painter = Painter(start.shape, whole_number("tile_size", tile_size, 24, 256))
+    move_time = 10 * round(100 / real_number("moves_per_second", moves_per_second, 0.1, 50))
+    # An invalid move raises here, before the file is touched.
+    boards = list(accumulate(solution.moves, Board.move, initial=start))
+    colours = _colour_table(painter, start)
+    with Path(path).expanduser().open("wb") as file:
+        _encode(_frames(painter, boards, move_time), colours, file)
+
+
+def _frames(painter: Painter, boards: list[Board], move_time: int) -> Iterator[tuple[Pixels, int]]:
+    """Each frame, and how long it stays."""
+    total = len(boards) - 1
+    steps = max(1, min(_MOST_SLIDE_FRAMES, move_time // _SLIDE_FRAME))
+    counter = _counter(painter, 0, total)
+    yield np.vstack([painter.draw(boards[0].tiles), counter]), _FIRST_PAUSE
+    for done, (before, after) in enumerate(pairwise(boards), 1):
+        for step in range(1, steps):
+            frame = painter.draw(after.tiles, before.tiles, step / steps)
+            yield np.vstack([frame, counter]), _SLIDE_FRAME
+        counter = _counter(painter, done, total)
+        rest = _LAST_PAUSE if done == total else move_time - (steps - 1) * _SLIDE_FRAME
+        yield np.vstack([painter.draw(after.tiles), counter]), rest
+
+
+def _counter(painter: Painter, done: int, total: int) -> Pixels:
+    """The strip under the board: a progress bar, and "12/55"."""
+    width = painter.frame_shape[1]
+    height, inset = max(9, width // 26), painter.margin * 3 // 2
+    strip = np.full((height + inset + 2, width, 3), palette.TRAY, np.uint8)
+    room = lettering(f"{total}/{total}".translate(dict.fromkeys(range(48, 58), "4")), height)
+    length, thickness = width - 2 * inset - room.shape[1] - height, height // 3
+    if length < height:  # a tiny board with a long solution
+        return strip[:0]
+    text = lettering(f"{done}/{total}", height)
+    paint(strip, text, palette.MUTED, 2, width - inset - text.shape[1])
+    bar, top = rounded_box(thickness, length, thickness / 2), 2 + (height - thickness) // 2
+    paint(strip, bar // 4, palette.MUTED, top, inset)
+    paint(strip, bar[:, : length * done // max(total, 1)], palette.ACCENT, top, inset)
+    return strip
+
+
+def _colour_table(painter: Painter, board: Board) -> Image.Image:
+    """One small palette for every frame, from a sample of tiles at home and away."""
+    goal = Board.goal(board.shape).tiles
+    sample = np.vstack(
+        [painter.draw(goal), painter.draw(np.roll(goal, 1)), _counter(painter, 1, 2)]
+    )
+    return Image.fromarray(sample).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+
+
+def _encode(frames: Iterator[tuple[Pixels, int]], colours: Image.Image, file: BinaryIO) -> None:
+    """Write what changed in each frame. `Image.save` would hold thousands of them in memory."""
+    previous = None
+    for frame, duration in frames:
+        if previous is None:
+            changed = np.ones(frame.shape, bool)
+        else:
+            changed = frame != previous
+        rows = np.flatnonzero(changed.reshape(len(frame), -1).any(axis=1))
+        cols = np.flatnonzero(changed.any(axis=0).any(axis=1))
+        box = np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
+        patch = Image.fromarray(frame[box]).quantize(palette=colours, dither=Image.Dither.NONE)
+        if previous is None:
+            file.writelines(GifImagePlugin.getheader(patch, info={"loop": 0})[0])
+        red, green, blue = np.moveaxis(changed[box], 2, 0)
+        patch.paste(_COLOURS, mask=Image.fromarray(~(red | green | blue)))
+        offset = (int(cols[0]), int(rows[0]))
+        options = {} if previous is None else {"transparency": _COLOURS}
+        file.writelines(
+            GifImagePlugin.getdata(patch, offset, duration=duration, disposal=1, **options)
+        )
+        previous = frame
+    file.write(b";")

@@ -1,0 +1,155 @@
+"""Pixel observations: tiles are cut once, and a frame is one gather of their rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_env import rules
+from slide_env.checks import refuse, whole_pair
+from slide_env.limits import require_memory
+from slide_env.render.shapes import Pixels, lettering, paint_centred
+from slide_env.rules import Shape, Tiles, shape_name
+
+if TYPE_CHECKING:
+    from slide_env.render.photos import Source
+
+MIN_TILE, MAX_IMAGE_SIDE = 4, 4096
+_MIN_DIGIT_HEIGHT = 6
+_READ_AT_ONCE = 32  # the rest of a folder is decoded when an episode first draws it
+_KEPT_SIDE = 768  # a lone picture is kept this large, for rendering
+_BATCH_BYTES = 1 << 19  # frames are gathered in groups that stay in the CPU's cache
+
+
+class Pictures:
+    """Turns boards into `(height, width, 3)` frames of numbered tiles or of a picture's pieces.
+
+    Every tile has the same size, and looks the same wherever it lies. The blank is black, and so
+    is the border that is left where the board does not divide the frame.
+
+    Attributes:
+        frame_shape: `(height, width, 3)`.
+        tile_shape: One tile's `(height, width)`.
+        count: How many pictures there are to draw from.
+    """
+
+    def __init__(self, shape: Shape, image: object, image_size: object) -> None:
+        rows, cols = self._shape = shape
+        height, width = _frame_size(shape, image_size)
+        self.frame_shape = (height, width, 3)
+        self.tile_shape = (height // rows, width // cols)
+        self._inner = (height - height % rows, width - width % cols)
+        self._sources: list[Source] = []
+        if image is not None:
+            from slide_env.render import photos
+
+            self._sources = photos.find(image)
+        self.count = len(self._sources) or 1
+        require_memory("pictures in image", self.count, height * width * 3)
+        self._allocate()
+        if image is None:
+            self._pieces[0] = _numbered_tiles(rows * cols, *self.tile_shape)
+            self._is_cut[0] = True
+            return
+        for source in self._sources[_READ_AT_ONCE:]:
+            photos.check(source)
+        for picture in range(min(self.count, _READ_AT_ONCE)):
+            self._cut(picture)
+        if self.count == 1:  # from here on the user may change or delete the original
+            kept = (max(1, side * _KEPT_SIDE // max(self._inner)) for side in self._inner)
+            self._sources = [photos.load(self._sources[0], *kept)]
+
+    def one(self, tiles: Tiles, picture: int) -> Pixels:
+        """`(cells,)` as a fresh `(height, width, 3)`."""
+        if not self._is_cut[picture]:
+            self._cut(picture)
+        frame = self._blank(self.frame_shape, np.uint8)
+        pieces = self._lines[picture].take(tiles, axis=0)
+        self._grid(frame)[0] = pieces.reshape(*self._shape, -1)
+        return frame
+
+    def many(self, tiles: Tiles, pictures: NDArray[np.integer[Any]]) -> Pixels:
+        """`(N, cells)` and `(N,)` as a fresh `(N, height, width, 3)`."""
+        for picture in np.unique(pictures[~self._is_cut[pictures]]):
+            self._cut(picture)
+        frames = self._blank((len(tiles), *self.frame_shape), np.uint8)
+        grid, lines = self._grid(frames), self._lines.reshape(-1, self.tile_shape[0])
+        wanted = tiles + pictures.astype(np.intp)[:, None] * tiles.shape[1]
+        wanted = wanted.reshape(-1, *self._shape)
+        group = max(1, _BATCH_BYTES // self._pieces[0].nbytes)
+        for at in range(0, len(tiles), group):
+            grid[at : at + group] = lines.take(wanted[at : at + group], axis=0)
+        return frames
+
+    def pieces(self, picture: int, height: int, width: int) -> Pixels:
+        """`[tile]`: a picture cut into pieces of any size, as `(cells, height, width, 3)`."""
+        from slide_env.render import photos
+
+        rows, cols = self._shape
+        whole = np.asarray(photos.load(self._sources[picture], rows * height, cols * width))
+        by_cell = whole.reshape(rows, height, cols, width, 3).swapaxes(1, 2)
+        pieces = np.empty((rows * cols, height, width, 3), np.uint8)
+        pieces[rules.goal_tiles(self._shape)] = by_cell.reshape(pieces.shape)
+        pieces[0] = 0
+        return pieces
+
+    def _cut(self, picture: int) -> None:
+        self._pieces[picture] = self.pieces(picture, *self.tile_shape)
+        self._is_cut[picture] = True
+
+    def _allocate(self) -> None:
+        """Room for every picture's pieces. The system backs only those that get cut."""
+        (rows, cols), (height, width) = self._shape, self.tile_shape
+        self._pieces = np.zeros((self.count, rows * cols, height, width, 3), np.uint8)
+        self._is_cut = np.zeros(self.count, bool)
+        # With one line of a tile as the element, NumPy copies lines and not single bytes.
+        self._lines = np.ndarray(self._pieces.shape[:3], f"V{width * 3}", self._pieces)
+        top, left = ((self.frame_shape[axis] - self._inner[axis]) // 2 for axis in (0, 1))
+        pitch = self.frame_shape[1] * 3
+        self._offset = top * pitch + left * 3
+        self._strides = (self.frame_shape[0] * pitch, height * pitch, width * 3, pitch)
+        self._blank = np.empty if self._inner == self.frame_shape[:2] else np.zeros
+
+    def _grid(self, frames: Pixels) -> NDArray[np.void]:
+        """A view of one or many frames as `[frame, row, col, line of that tile]`."""
+        shape = (frames.size // self._strides[0], *self._shape, self.tile_shape[0])
+        return np.ndarray(shape, self._lines.dtype, frames, self._offset, self._strides)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Pictures":
+        return self  # its frames never change, and a tree search copies envs by the thousand
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pieces": self._pieces[self._is_cut], "_lines": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._allocate()
+        self._is_cut[:] = state["_is_cut"]
+        self._pieces[self._is_cut] = state["_pieces"]
+
+
+def _frame_size(shape: Shape, image_size: object) -> tuple[int, int]:
+    size = whole_pair(image_size)
+    least = (shape[0] * MIN_TILE, shape[1] * MIN_TILE)
+    if size is None or size[0] < least[0] or size[1] < least[1] or max(size) > MAX_IMAGE_SIDE:
+        allowed = f"a side or (height, width), from {least} to a side of {MAX_IMAGE_SIDE}"
+        raise refuse(f"image_size for a {shape_name(shape)} board", allowed, image_size)
+    return size
+
+
+def _numbered_tiles(cells: int, height: int, width: int) -> Pixels:
+    """`[tile]`. Stored agents have learned these very pixels, so they follow no theme."""
+    gap = max(1, min(height, width) // 14)
+    tiles = np.zeros((cells, height, width, 3), np.uint8)
+    faces = tiles[:, gap // 2 : height - (gap + 1) // 2, gap // 2 : width - (gap + 1) // 2]
+    faces[1:] = 255
+    room_y, room_x = faces.shape[1:3]
+    digit_height = min(room_y * 3 // 4, room_x * 6 // (5 * len(str(cells - 1))))
+    for tile in range(1, cells):
+        if digit_height >= _MIN_DIGIT_HEIGHT:
+            mark = lettering(str(tile), digit_height)
+        else:  # too small to read: the number in binary, as 3x3 dots with the lowest bit first
+            dots = (tile >> np.arange(9).reshape(3, 3) & 1).astype(np.uint8) * 255
+            mark = dots.repeat(room_y // 3, axis=0).repeat(room_x // 3, axis=1)
+        paint_centred(faces[tile], mark, (0, 40, 120))
+    return tiles
