@@ -1,0 +1,63 @@
+"""The `slide-puzzle` command. Each command is a module here, with `Options` and `run`."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS = {
+    "train": "train a masked PPO agent",
+    "evaluate": "score agents against the optimum",
+    "solve": "solve boards, optimally or with an agent",
+    "play": "play in a window",
+    "export": "write an agent as ONNX",
+}
+_USAGE = "\n".join(
+    [
+        "usage: slide-puzzle COMMAND [OPTIONS]\n\ncommands:",
+        *(f"  {name:10}{summary}" for name, summary in COMMANDS.items()),
+        "\n`slide-puzzle COMMAND --help` lists a command's options. --version prints the version.",
+    ]
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a Windows console may lack a character
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    if command in ("-h", "--help"):
+        print(_USAGE)
+        return 0
+    if command == "--version":
+        print(f"slide-puzzle {import_module('slide_env').__version__}")
+        return 0
+    if command not in COMMANDS:
+        cause = f"there is no command {command!r}" if command else "name a command"
+        print(f"error: {cause}\n\n{_USAGE}", file=sys.stderr)
+        return 2
+    try:
+        return _run(command, arguments)
+    except BrokenPipeError:
+        # The reader has what it wanted, as under `| head`. This keeps Python's last flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ValueError, OSError, ImportError, FloatingPointError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+
+
+def _run(command: str, arguments: list[str]) -> int:
+    import tyro
+
+    module = import_module(f"slide_agents.cli.{command}")
+    try:
+        options = tyro.cli(module.Options, args=arguments, prog=f"slide-puzzle {command}")
+    except SystemExit as stop:  # after the help, or a message about a bad option
+        return int(stop.code or 0)
+    return int(module.run(options))

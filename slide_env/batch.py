@@ -1,0 +1,188 @@
+"""Many boards as plain arrays. The vector env, the SB3 env and the trainer all step this."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_env import kernels, rules
+from slide_env.checks import is_whole, refuse, whole_number
+from slide_env.config import EnvConfig
+from slide_env.limits import require_memory
+from slide_env.rng import MASK
+from slide_env.rules import NO_MOVE
+from slide_env.starts import Depth, Starts, is_one_board, playable_tiles
+
+MAX_WALK_MOVES = 4_000_000_000
+"""The most moves that one reset of a whole batch may walk: some tens of seconds."""
+
+
+class Step(NamedTuple):
+    """What one step did to each board, as fresh arrays."""
+
+    rewards: NDArray[np.float64]
+    solved: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    invalid: NDArray[np.bool_]
+
+
+class Batch:
+    """`count` boards under one config. Nothing resets by itself: the caller says which and when.
+
+    This class stands between users' values and the kernels, so each method checks first.
+    """
+
+    def __init__(self, config: EnvConfig, count: int, name: str = "num_envs") -> None:
+        self.config, self._name = config, name
+        self.count = count = whole_number(name, count, 1)
+        # A batched space copies its bounds for every env, and two observations are often alive.
+        require_memory(name, count, 8 * config.observer.bytes_each + 2 * config.cells + 200)
+        self._check_cost(config.starts)
+        self.tiles = np.tile(rules.goal_tiles(config.shape), (count, 1))
+        self.state = np.zeros((kernels.FIELDS, count), np.int32)
+        self.streams = np.zeros(count, np.uint64)
+        self.started = False
+        self._seed(secrets.randbits(64), np.arange(count))
+        # Writable copies: numba compiles anew for read-only arrays, which unpickling also undoes.
+        self._sources = rules.source_cells(config.shape).copy()
+        self._distances = rules.tile_distances(config.shape).copy()
+        self._moves = rules.walk_moves(config.shape).copy()
+        masks = rules.move_masks(config.shape, config.mask_undo)
+        self._packed_masks = masks.view(np.uint32).ravel()
+
+    def reset(
+        self, envs: NDArray[np.intp], seed: Any = None, options: Mapping[str, Any] | None = None
+    ) -> None:
+        """Reset `envs` as a user asks. Env `i` takes seed `seed + i`, or `seed[i]` from a list."""
+        options, boards, starts = options or {}, None, self.config.starts
+        seed = self._check_seed(seed)
+        if "board" in options:
+            boards = self._check_boards(options["board"])
+        elif "scramble_depth" in options:
+            starts = self._check_cost(self.config.starts_at(options["scramble_depth"]))
+        self._seed(seed, envs)
+        if boards is None:
+            self.restart(envs, starts)
+        else:
+            self.tiles[envs] = boards[envs] if len(boards) > 1 else boards
+            self.state[kernels.DEPTH, envs] = 0
+            self._begin(envs)
+        self.started = True
+
+    def restart(self, envs: NDArray[np.intp], starts: Starts | None = None) -> None:
+        """Give each of `envs`, which come from `np.flatnonzero`, its next episode."""
+        starts = starts or self.config.starts
+        kernels.draw(
+            self.tiles, self.state, self.streams, envs,
+            starts.low, starts.high, starts.pool, starts.offsets,
+            self.config.shape[1], self._moves, self._sources,
+        )  # fmt: skip
+        self._begin(envs)
+
+    def step(self, actions: Any) -> Step:
+        actions = self._check_actions(actions)
+        rewards, flags = np.empty(self.count), np.empty((3, self.count), np.bool_)
+        kernels.step(
+            self.tiles, self.state, actions, self._sources, self._distances,
+            *self.config.rewards, self.config.max_steps, rewards, flags,
+        )  # fmt: skip
+        return Step(rewards, flags[0], flags[1], flags[2])
+
+    def observe(self, envs: NDArray[np.intp] | slice = slice(None)) -> NDArray[Any]:
+        return self.config.observer.many(self.tiles[envs], self.pictures[envs])
+
+    def masks(self) -> NDArray[np.bool_]:
+        """`(N, 4)`: the allowed actions."""
+        rows = self.state[kernels.BLANK] * (NO_MOVE + 1) + self.state[kernels.LAST]
+        return self._packed_masks.take(rows).view(np.bool_).reshape(-1, 4)
+
+    def info(self, invalid: NDArray[np.bool_] | None = None) -> dict[str, NDArray[Any]]:
+        """The single env's info, with an array for each key."""
+        manhattan = self.state[kernels.MANHATTAN]
+        return {
+            "action_mask": self.masks().view(np.int8),
+            "is_success": manhattan == 0,
+            "invalid_move": np.zeros(self.count, np.bool_) if invalid is None else invalid,
+            "manhattan": manhattan.astype(np.int64),
+            "scramble_depth": self.state[kernels.DEPTH].astype(np.int64),
+        }
+
+    @property
+    def steps(self) -> NDArray[np.int32]:
+        """The steps taken in each episode so far."""
+        return self.state[kernels.STEPS, :]
+
+    @property
+    def pictures(self) -> NDArray[np.int32]:
+        return self.state[kernels.PICTURE, :]
+
+    def set_scramble_depth(self, depth: Depth) -> None:
+        self.config.starts = self._check_cost(self.config.lasting_starts_at(depth))
+
+    def restore(self, tiles: NDArray[Any], state: NDArray[Any], streams: NDArray[Any]) -> None:
+        """Go on from stored arrays, which may come from a stranger's file."""
+        tiles = playable_tiles(self.config.shape, tiles, "the stored boards")
+        shapes = (tiles.shape, state.shape, streams.shape)
+        if shapes != (self.tiles.shape, self.state.shape, self.streams.shape) or not (
+            state.min() >= 0
+            and state[kernels.LAST].max() <= NO_MOVE
+            and state[kernels.PICTURE].max() < self.config.picture_count
+            and (state[kernels.BLANK] == tiles.argmin(axis=1)).all()
+        ):
+            raise ValueError("the stored boards in play do not fit this env")
+        self.tiles[:], self.state[:], self.streams[:] = tiles, state, streams
+        self.started = True
+
+    def _begin(self, envs: NDArray[np.intp]) -> None:
+        pictures = self.config.picture_count
+        kernels.begin(
+            self.tiles, self.state, self.streams, envs, self._distances, NO_MOVE, pictures
+        )
+
+    def _seed(self, seed: int | list[int | None] | None, envs: NDArray[np.intp]) -> None:
+        if isinstance(seed, int):
+            self.streams[envs] = envs.astype(np.uint64) + np.uint64(seed & MASK)
+        elif seed is not None:
+            for env in envs.tolist():
+                if (own := seed[env]) is not None:
+                    self.streams[env] = own & MASK
+
+    def _check_seed(self, seed: Any) -> int | list[int | None] | None:
+        if seed is None or is_whole(seed):
+            return None if seed is None else whole_number("seed", seed, 0)
+        seeds = seed.tolist() if isinstance(seed, np.ndarray) else seed
+        if not isinstance(seeds, list | tuple) or len(seeds) != self.count:
+            raise refuse("seed", f"a whole number, or a list of {self.count:,} of them", seed)
+        return [None if own is None else whole_number("each seed", own, 0) for own in seeds]
+
+    def _check_boards(self, value: Any) -> NDArray[np.uint8]:
+        shape = self.config.shape
+        if is_one_board(shape, value):
+            return playable_tiles(shape, [value], "board")
+        if len(value) != self.count:
+            raise ValueError(f"board must be one board or {self.count:,}, not {len(value):,}")
+        return playable_tiles(shape, value, "board")
+
+    def _check_actions(self, actions: Any) -> NDArray[np.int64]:
+        try:
+            array = np.asarray(actions)
+        except (TypeError, ValueError):
+            array = np.empty(0)
+        if array.shape != (self.count,) or array.dtype.kind not in "iu":
+            raise refuse("actions", f"{self.count:,} whole numbers from 0 to 3", actions)
+        array = np.ascontiguousarray(array, np.int64)
+        if array.view(np.uint64).max() > 3:
+            env = array.view(np.uint64).argmax()
+            rules.as_action(int(array[env]), f"actions[{env}]")
+        return array
+
+    def _check_cost(self, starts: Starts) -> Starts:
+        moves = 0 if len(starts.pool) else self.count * (starts.low + starts.high) // 2
+        if moves > MAX_WALK_MOVES:
+            raise ValueError(
+                f"{self._name}={self.count:,} at this scramble_depth would walk {moves:,} moves at "
+                f"each reset, and the limit is {MAX_WALK_MOVES:,}: lower one, or use 'uniform'"
+            )
+        return starts

@@ -1,0 +1,124 @@
+"""The env's arguments, checked once for the single, vector and SB3 envs."""
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from slide_env.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
+from slide_env.rewards import REWARDS, make_rewards
+from slide_env.rules import Size, as_shape
+from slide_env.starts import Depth, Starts, as_depth, given_starts, scrambled_starts
+
+if TYPE_CHECKING:
+    from slide_env.render.pixels import Pictures
+    from slide_env.render.renderer import Renderer
+
+OBSERVATIONS = ("tiles", "onehot", "pixels")
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+METADATA = {"render_modes": RENDER_MODES, "render_fps": 4}
+_MOST_STEPS = 2**31 - 1
+
+
+class UnknownArgumentError(ValueError, TypeError):
+    """A bad argument is a ValueError here, and Python's own habit for this one is a TypeError."""
+
+
+class EnvConfig:
+    """What the arguments in `SlidePuzzleEnv`'s docstring come to."""
+
+    def __init__(
+        self,
+        *,
+        size: Size = 3,
+        scramble_depth: Depth = (1, 20),
+        exact_depth: bool = False,
+        start_boards: Any = None,
+        observation: str = "tiles",
+        image: Any = None,
+        image_size: int | tuple[int, int] | None = None,
+        reward: str = "step",
+        invalid_penalty: float = 0.0,
+        mask_undo: bool = False,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        if unknown:
+            known = ", ".join(list(inspect.signature(EnvConfig).parameters)[:-1])
+            raise UnknownArgumentError(f"unknown argument {min(unknown)!r}: the env takes {known}")
+        self.shape = as_shape(size)
+        self.cells = self.shape[0] * self.shape[1]
+        self.mask_undo = flag("mask_undo", mask_undo)
+        self.exact_depth = flag("exact_depth", exact_depth)
+        self.reward = one_of("reward", reward, REWARDS)
+        penalty = real_number("invalid_penalty", invalid_penalty, 0)
+        self.rewards = make_rewards(reward, self.shape, penalty)
+        self.set_max_steps(max_steps)
+        if render_mode is not None:
+            one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self.observation = one_of("observation", observation, OBSERVATIONS)
+        self._set_observer(image, image_size)
+        self.has_start_boards = start_boards is not None
+        self._set_starts(as_depth(scramble_depth), start_boards)
+
+    def _set_observer(self, image: Any, image_size: Any) -> None:
+        self._pictures: Pictures | None = None
+        self.observer: Observer
+        if self.observation == "pixels":
+            from slide_env.render import pixels
+
+            pictures = pixels.Pictures(self.shape, image, 84 if image_size is None else image_size)
+            self.observer = PixelObserver(pictures)
+            self._pictures = None if image is None else pictures
+        elif image is not None or image_size is not None:
+            raise ValueError("image and image_size need observation='pixels'")
+        else:
+            kind = TileObserver if self.observation == "tiles" else OneHotObserver
+            self.observer = kind(self.cells)
+        self.picture_count = self._pictures.count if self._pictures else 1
+
+    def _set_starts(self, depth: Depth, start_boards: Any) -> None:
+        if self.exact_depth and (self.has_start_boards or depth == "uniform"):
+            other = "start_boards" if self.has_start_boards else "scramble_depth='uniform'"
+            raise ValueError(f"exact_depth needs a number or pair as scramble_depth, not {other}")
+        self.starts = (
+            given_starts(self.shape, start_boards)
+            if self.has_start_boards
+            else self.starts_at(depth)
+        )
+
+    def starts_at(self, depth: object) -> Starts:
+        return scrambled_starts(self.shape, as_depth(depth), self.exact_depth)
+
+    def lasting_starts_at(self, depth: object) -> Starts:
+        if self.has_start_boards:
+            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
+        return self.starts_at(depth)
+
+    def set_max_steps(self, max_steps: int | None) -> None:
+        if max_steps is None:
+            max_steps = 2 * self.cells * sum(self.shape)
+        self.max_steps = whole_number("max_steps", max_steps, 1, _MOST_STEPS)
+
+    def make_renderer(self) -> "Renderer | None":
+        if self.render_mode is None:
+            return None
+        from slide_env.render.renderer import Renderer
+
+        return Renderer(self.render_mode, self.shape, self._pictures)
+
+
+def reset_options(options: object, *extra: str) -> Mapping[str, Any]:
+    """`reset`'s options with their keys checked and those set to None left out."""
+    known = ("board", "scramble_depth", *extra)
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise refuse("options", f"a dict with keys from {known}", options)
+    given = {one_of("each key of options", k, known): v for k, v in options.items()}
+    given = {key: value for key, value in given.items() if value is not None}
+    if "board" in given and "scramble_depth" in given:
+        raise ValueError("options may hold a board or a scramble_depth, not both")
+    return given

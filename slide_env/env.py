@@ -1,0 +1,165 @@
+"""One puzzle as a Gymnasium env, in plain Python: one board is too small for a kernel to pay."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from slide_env import rules
+from slide_env.board import Board
+from slide_env.checks import whole_number
+from slide_env.config import METADATA, EnvConfig, reset_options
+from slide_env.rng import SplitMix64
+from slide_env.rules import NO_MOVE, as_action
+from slide_env.starts import Depth, playable_tiles
+
+_USUAL_ACTION_TYPES = frozenset({int, np.int64, np.int32})
+
+
+class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
+    """Slide the tiles into the order `1, 2, ..., 0`, where 0 is the blank.
+
+    Actions name the way a tile slides: 0 UP, 1 DOWN, 2 LEFT, 3 RIGHT. An invalid move leaves the
+    board alone and costs a step. Solved is `terminated`; out of steps and unsolved is `truncated`.
+    `info` holds `action_mask`, `is_success`, `invalid_move`, `manhattan` and `scramble_depth`.
+
+    Keyword Args:
+        size: A side or `(rows, cols)`, each from 2 to 15. Default 3.
+        scramble_depth: The length of a walk from the goal, a `(low, high)` range of lengths, or
+            `"uniform"` for any solvable, unsolved board. Default `(1, 20)`.
+        exact_depth: The depth is the optimal solution's length, not the walk's.
+        start_boards: Boards, or a file of them, to draw every start from instead.
+        observation: `"tiles"` (flat int32), `"onehot"` (flat float32) or `"pixels"` (uint8 image).
+        image: For pixels: a picture, or a folder of them, to cut into tiles in place of numbers.
+        image_size: For pixels: a side or `(height, width)`. Default 84.
+        reward: `"step"` (-1 a step), `"sparse"` (1 on solving), or `"manhattan"` or `"misplaced"`
+            (-1 plus the fall in that measure).
+        invalid_penalty: Subtracted as well when a move is invalid.
+        mask_undo: Leave the opposite of the last move out of the mask. An undo still moves.
+        max_steps: The step limit. Default `2 * cells * (rows + cols)`.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, **arguments: Any) -> None:
+        self.config = config = EnvConfig(**arguments)
+        self.render_mode = config.render_mode
+        self.observation_space = config.observer.space()
+        self.action_space = gymnasium.spaces.Discrete(4)
+        self._renderer = config.make_renderer()
+        self._observe = config.observer.one
+
+        # Indexing a list is several times faster than indexing an array.
+        self._sources: list[list[int]] = rules.source_cells(config.shape).tolist()
+        self._distances: list[list[int]] = rules.tile_distances(config.shape).tolist()
+        self._potential: list[list[int]] = config.rewards.potential.tolist()
+        masks = rules.move_masks(config.shape, config.mask_undo).astype(np.int8)
+        self._masks = [list(by_last) for by_last in masks]
+
+        self._stream: SplitMix64 | None = None
+        self._tiles = np.zeros(0, np.int32)
+        self._blank = -1
+        self._last = NO_MOVE
+        self._steps = self._manhattan = self._depth = self._picture = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
+        """Start an episode. `options` may hold a `board` or a `scramble_depth`, for it alone."""
+        config, given = self.config, reset_options(options)
+        starts, tiles, depth = config.starts, None, 0
+        if seed is not None:
+            seed = whole_number("seed", seed, 0)
+        if "board" in given:
+            tiles = playable_tiles(config.shape, [given["board"]], "board")[0].tolist()
+        elif "scramble_depth" in given:
+            starts = config.starts_at(given["scramble_depth"])
+
+        super().reset(seed=seed)
+        if seed is not None:
+            self._stream = SplitMix64(seed)
+        elif self._stream is None:
+            self._stream = SplitMix64(int(self.np_random.integers(1 << 63)))
+        if tiles is None:
+            tiles, depth = starts.draw(config.shape, self._stream)
+        if config.picture_count > 1:
+            self._picture = self._stream.below(config.picture_count)
+
+        self._tiles = np.array(tiles, np.int32)
+        self._blank, self._last, self._steps, self._depth = tiles.index(0), NO_MOVE, 0, depth
+        self._manhattan = sum(self._distances[tile][cell] for cell, tile in enumerate(tiles))
+        return self._observe(self._tiles, self._picture), self._report(False)
+
+    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        if type(action) not in _USUAL_ACTION_TYPES or not 0 <= (move := int(action)) <= 3:
+            move = int(as_action(action))
+        blank, tiles, config = self._blank, self._tiles, self.config
+        if blank < 0:
+            raise ResetNeeded("call reset() before step()")
+        reward, on_solving, invalid_penalty, _ = config.rewards
+        source = self._sources[blank][move]
+        if source < 0:
+            reward -= invalid_penalty
+        else:
+            tiles[blank] = tile = tiles.item(source)
+            tiles[source] = 0
+            self._blank, self._last = source, move
+            distance, potential = self._distances[tile], self._potential[tile]
+            self._manhattan += distance[blank] - distance[source]
+            reward += potential[source] - potential[blank]
+        self._steps += 1
+        solved = self._manhattan == 0
+        if solved:
+            reward += on_solving
+        truncated = self._steps >= config.max_steps and not solved
+        observation = self._observe(tiles, self._picture)
+        return observation, reward, solved, truncated, self._report(source < 0)
+
+    def _report(self, invalid_move: bool) -> dict[str, Any]:
+        """The info after a reset or a step, which is also when a window redraws."""
+        if self.render_mode == "human":
+            self.render()
+        return {
+            "action_mask": self._masks[self._blank][self._last].copy(),
+            "is_success": self._manhattan == 0,
+            "invalid_move": invalid_move,
+            "manhattan": self._manhattan,
+            "scramble_depth": self._depth,
+        }
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which of the four actions are allowed now, as sb3-contrib asks for them."""
+        self._require_reset("action_masks()")
+        mask: NDArray[np.int8] = self._masks[self._blank][self._last]
+        return mask.astype(np.bool_)
+
+    @property
+    def board(self) -> Board:
+        self._require_reset("reading the board")
+        return Board._unchecked(self._tiles.tolist(), self.config.shape)
+
+    def set_scramble_depth(self, depth: Depth) -> None:
+        """Scramble every later episode to this depth."""
+        self.config.starts = self.config.lasting_starts_at(depth)
+
+    def set_max_steps(self, max_steps: int | None) -> None:
+        """Change the step limit, from this episode on. None is the size's default."""
+        self.config.set_max_steps(max_steps)
+
+    def render(self) -> Any:
+        if self._renderer is None:
+            gymnasium.logger.warn("render() shows nothing unless the env has a render_mode")
+            return None
+        self._require_reset("render()")
+        return self._renderer.render(self._tiles.astype(np.uint8), self._picture)
+
+    def close(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()
+
+    def _require_reset(self, doing: str) -> None:
+        if self._blank < 0:
+            raise ResetNeeded(f"call reset() before {doing}")
