@@ -1,0 +1,247 @@
+"""Additive pattern databases that know where the blank is, at one bit an entry.
+
+The tiles are split into two patterns. A pattern's distance counts the moves of its own tiles alone,
+so the two distances add up to a lower bound. A pattern's state has two parts:
+
+    . 3 . .     the *place*: which cells its tiles fill, and which pocket of the
+    1 . 2 .     other cells holds the blank;
+    . . . .     the *order*: the rank of its tiles as they are read, here 3, 1, 2.
+
+A move across keeps the order, and a move up or down shifts one tile along it. So a breadth-first
+search can hold all the orders of a place as one row of bits, and move whole rows at a time.
+
+A move of a pattern's tile changes its distance by exactly one, so the bit worth 2 in the distance
+is enough to say which way it went. That bit is all that is stored.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from slide_env import rules
+from slide_env.jit import kernel
+from slide_env.limits import free_memory
+from slide_env.rules import Shape, shape_name
+from slide_env.solver.cache import cached_table, is_loaded
+from slide_env.solver.progress import progress_bar
+from slide_env.solver.threads import Stop, spread
+
+# The tiles of the first pattern; the rest make the second. Neither may have more than _MAX_TILES.
+_FIRST_PATTERN = {
+    (4, 4): (1, 2, 3, 4, 5, 6, 7, 8),
+    (3, 4): (1, 2, 3, 4, 5, 6, 9, 10),
+    (2, 6): (1, 2, 3, 4, 7, 8, 9, 10),
+}
+_MAX_TILES = 8
+_PLACES_A_JOB = 512
+
+
+class Databases(NamedTuple):
+    """Both patterns of one size. `cells` stands for a set of cells, as a bit mask."""
+
+    owners: NDArray[np.uint8]  # [tile]: its pattern
+    layout: NDArray[np.uint16]  # [cells, cell]: its slot if it is in the set, else the place
+    shifts: NDArray[np.uint16]  # [slot, new slot, order]: the new order
+    rows: NDArray[np.int64]  # [pattern]: where its bits start, and the words in each place's row
+    bits: NDArray[np.uint64]
+
+
+def has_patterns(shape: Shape) -> bool:
+    return shape in _FIRST_PATTERN or shape[::-1] in _FIRST_PATTERN
+
+
+def are_loaded(shape: Shape) -> bool:
+    return is_loaded(_name(shape))
+
+
+@cache
+def databases(shape: Shape) -> Databases:
+    cells = math.prod(shape)
+    layout = cached_table(f"places-{shape_name(shape)}-v1", lambda: _layout(shape))
+    shifts = cached_table("orders-v1", _shifts)
+    owners = _owners(shape)
+    empty = Databases(
+        owners,
+        layout.view(np.uint16).reshape(-1, cells),
+        shifts.view(np.uint16).reshape(_MAX_TILES, _MAX_TILES, -1),
+        np.zeros((2, 2), np.int64),
+        np.empty(0, np.uint64),
+    )
+    words = 0
+    for pattern, size in enumerate(np.bincount(owners[1:]).tolist()):
+        empty.rows[pattern] = words, -(-math.factorial(size) // 64)
+        words += _place_count(empty.layout, size) * int(empty.rows[pattern, 1])
+    bits = cached_table(_name(shape), lambda: _build(shape, empty, words))
+    return empty._replace(bits=bits.view(np.uint64))
+
+
+def _name(shape: Shape) -> str:
+    return f"patterns-{shape_name(shape)}-v1"
+
+
+def _owners(shape: Shape) -> NDArray[np.uint8]:
+    first = _FIRST_PATTERN.get(shape)
+    if first is None:
+        first = rules.mirror_tables(shape[::-1])[1][list(_FIRST_PATTERN[shape[::-1]])].tolist()
+    return np.array([tile not in first for tile in range(math.prod(shape))], np.uint8)
+
+
+def _members(sets: NDArray[np.int64], cells: int) -> NDArray[np.bool_]:
+    return np.asarray(sets[:, None] >> np.arange(cells) & 1, bool)
+
+
+def _sets_of(size: int, cells: int) -> NDArray[np.int64]:
+    return np.flatnonzero(np.bitwise_count(np.arange(1 << cells)) == size)
+
+
+def _place_count(layout: NDArray[np.uint16], size: int) -> int:
+    last = _sets_of(size, layout.shape[1])[-1:]
+    return int(layout[last][~_members(last, layout.shape[1])].max()) + 1
+
+
+def _layout(shape: Shape) -> NDArray[np.uint16]:
+    cells = math.prod(shape)
+    steps = [
+        (a, b) for a, sources in enumerate(rules.source_cells(shape)) for b in sources if b >= 0
+    ]
+    layout = np.zeros((1 << cells, cells), np.uint16)
+    for size in range(1, _MAX_TILES + 1):
+        sets = _sets_of(size, cells)
+        filled = _members(sets, cells)
+        pocket = np.tile(np.arange(cells), (len(sets), 1))  # named after its lowest cell
+        before = None
+        while not np.array_equal(pocket, before):  # type: ignore[arg-type]
+            before = pocket.copy()
+            for a, b in steps:
+                joined = ~(filled[:, a] | filled[:, b])
+                np.minimum(pocket[:, a], pocket[:, b], out=pocket[:, a], where=joined)
+        numbers = np.cumsum((pocket == np.arange(cells)) & ~filled).reshape(pocket.shape) - 1
+        # The orders of fewer tiles are the first orders of eight, read in the last slots.
+        slots = filled.cumsum(axis=1) - 1 + _MAX_TILES - size
+        layout[sets] = np.where(filled, slots, np.take_along_axis(numbers, pocket, axis=1))
+    return layout
+
+
+def _shifts() -> NDArray[np.uint16]:
+    orders = np.array(list(itertools.permutations(range(_MAX_TILES))))
+    digits = _MAX_TILES ** np.arange(_MAX_TILES)[::-1]
+    keys = orders @ digits
+    shifts = np.empty((_MAX_TILES, _MAX_TILES, len(orders)), np.uint16)
+    for old, new in np.ndindex(_MAX_TILES, _MAX_TILES):
+        slots = list(range(_MAX_TILES))
+        slots.insert(new, slots.pop(old))
+        shifts[old, new] = keys.searchsorted(orders[:, slots] @ digits)
+    return shifts
+
+
+def _edges(shape: Shape, layout: NDArray[np.uint16], size: int) -> NDArray[np.int64]:
+    """Every move between places, as rows of (to, from, slot, new slot), sorted."""
+    sets = _sets_of(size, layout.shape[1])
+    edges = []
+    for blank, sources in enumerate(rules.source_cells(shape).tolist()):
+        for source in (source for source in sources if source >= 0):
+            old = sets[(sets >> source & 1 == 1) & (sets >> blank & 1 == 0)]
+            new = old ^ (1 << source | 1 << blank)
+            edges.append(layout[[new, old, old, new], [[source], [blank], [source], [blank]]].T)
+    return np.unique(np.concatenate(edges).astype(np.int64), axis=0)
+
+
+def _build(shape: Shape, tables: Databases, words: int) -> NDArray[np.uint64]:
+    if (needed := 2 * 8 * words) > free_memory():
+        raise ValueError(
+            f"building the {shape_name(shape)} solver's tables needs {needed >> 20:,} MiB of "
+            f"memory, and {free_memory() >> 20:,} MiB is free"
+        )
+    bits = np.zeros(words, np.uint64)
+    states = done = 0
+    parts = []
+    for pattern, part in enumerate(np.split(bits, tables.rows[1:, 0])):
+        homes = np.flatnonzero(tables.owners[1:] == pattern)
+        parts.append((homes, part.reshape(-1, tables.rows[pattern, 1])))
+        states += len(parts[-1][1]) * math.factorial(len(homes))
+    with progress_bar(f"Building the {shape_name(shape)} solver's tables (once)") as report:
+
+        def count(reached: int) -> None:
+            nonlocal done
+            done += reached
+            report(done / states)
+
+        for homes, part in parts:
+            _fill(part, homes, shape, tables, count)
+    return bits
+
+
+def _fill(
+    bits: NDArray[np.uint64],
+    homes: NDArray[np.int64],
+    shape: Shape,
+    tables: Databases,
+    count: Callable[[int], None],
+) -> None:
+    """Search outward from one pattern's goal, and note each state's bit in `[place, word]`."""
+    edges = _edges(shape, tables.layout, len(homes))
+    starts = edges[:, 0].searchsorted(np.arange(len(bits) + 1))
+    front, sizes = np.zeros_like(bits), np.zeros(len(bits), np.int64)
+    goal = tables.layout[(1 << homes).sum(), -1]
+    front[goal, 0] = sizes[goal] = 1
+    places = np.array([goal], np.int64)
+    depth = 0
+    while len(live := places[sizes[places] > 0]):
+        count(int(sizes[live].sum()))
+        depth += 1
+        # Places alternate like a chessboard's squares, so no job writes a row that another reads.
+        is_live = np.zeros(len(bits), bool)
+        is_live[live] = True
+        places = np.union1d(edges[is_live[edges[:, 1]], 0], np.flatnonzero((sizes > 0) & ~is_live))
+        grow = partial(_grow, depth, edges, starts, tables.shifts, front, sizes, bits)
+        spread(grow, np.split(places, range(_PLACES_A_JOB, len(places), _PLACES_A_JOB)), Stop())
+
+
+@kernel
+def _grow(
+    depth: int,
+    edges: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    shifts: NDArray[np.uint16],
+    front: NDArray[np.uint64],
+    sizes: NDArray[np.int64],
+    bits: NDArray[np.uint64],
+    places: NDArray[np.int64],
+) -> None:
+    """Replace each place's row of `front`, its states at `depth - 2`, by those at `depth`."""
+    one, words = np.uint64(1), front.shape[1]
+    reached = np.empty(words, np.uint64)
+    for place in places:
+        for word in range(words):
+            reached[word] = 0
+        for edge in range(starts[place], starts[place + 1]):
+            if sizes[edges[edge, 1]] == 0:
+                continue
+            row = front[edges[edge, 1]]
+            if edges[edge, 2] == edges[edge, 3]:
+                for word in range(words):
+                    reached[word] |= row[word]
+                continue
+            shift = shifts[edges[edge, 2], edges[edge, 3]]
+            for word in range(words):
+                left = row[word]
+                while left:
+                    order = np.uint64(shift[np.uint64(64 * word) + trailing_zeros(left)])
+                    reached[order >> np.uint64(6)] |= one << (order & np.uint64(63))
+                    left &= left - one
+        size = 0
+        for word in range(words):
+            front[place, word] = left = reached[word] & ~front[place, word]
+            while left:  # LLVM makes one instruction of this loop
+                left &= left - one
+                size += 1
+        sizes[place] = size
+        if size and depth & 2:
+            for word in range(words):
+                bits[place, word] |= front[place, word]

@@ -1,0 +1,149 @@
+"""A solution for any board, the way people find one: place a row or column, and never touch it again.
+
+ 1  2  3  4  5       The last two tiles of a line can only go in together.
+ 6  .  .  .  .       The block that is left at the end is solved optimally.
+11  .  #  #  #
+16  .  #  #  #
+21  .  #  #  #
+"""
+
+import copy
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_env import rules
+from slide_env.jit import kernel
+from slide_env.rules import Shape, Tiles
+from slide_env.solver import tables
+
+_MAX_STATES = 400_000  # as many tiles are placed at once as keep a search within this
+_WINDOW = 5
+_MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step further from home
+
+Cells = NDArray[np.intp]
+
+
+def place(tiles: Tiles, shape: Shape) -> tuple[list[int], int]:
+    """The moves that solve a solvable board, and the nodes that it took to find them."""
+    work = _Work(tiles, shape)
+    block = np.arange(tiles.size).reshape(shape)
+    while block.size > 9:
+        is_row = block.shape[0] >= block.shape[1]
+        grid = block if is_row else block.T
+        one, other = work, copy.deepcopy(work)
+        other.nodes = 0
+        one.place_line(grid)
+        other.place_line(grid[:, ::-1])
+        work = min(one, other, key=_Work.outlook)
+        work.nodes = one.nodes + other.nodes
+        block = block[1:] if is_row else block[:, 1:]
+
+    small = (block.shape[0], block.shape[1])
+    names = np.zeros(tiles.size, np.uint8)
+    names[rules.goal_tiles(shape)[block.ravel()]] = rules.goal_tiles(small)
+    [ending], [nodes] = tables.descend(names[work.tiles[block.ravel()]][None], small)
+    return work.moves + ending, work.nodes + int(nodes)
+
+
+class _Work:
+    """A board that is being solved. Tile `cell + 1` belongs in `cell`."""
+
+    def __init__(self, tiles: Tiles, shape: Shape) -> None:
+        self.tiles, self.shape = tiles.copy(), shape
+        self.moves: list[int] = []
+        self.nodes = 0
+
+    def outlook(self) -> int:
+        return len(self.moves) + _MOVES_A_STEP * int(rules.manhattan(self.tiles, self.shape))
+
+    def place_line(self, grid: Cells) -> None:
+        """Fill `grid[0]` from its start, moving only within `grid`, which has three rows or more."""
+        line, free = grid[0], grid.ravel()
+        at_once = max(1, int(math.log(_MAX_STATES, len(free))) - 1)
+        last = max(2, at_once)
+        while len(line) > last:
+            count = (len(line) - last - 1) % at_once + 1
+            self._bring(line[:count], line[:count, None], free, free)
+            line, free = line[count:], free[count:]
+        if at_once == 1:
+            # Too many cells to steer two tiles through, so gather them near the corner first.
+            window = np.intersect1d(grid[:_WINDOW, -_WINDOW:], free)
+            self._bring(line[:1], line[1:, None], free, free)
+            self._bring(line[1:], window[None], window, free[free != line[1]])
+            free = window
+        self._bring(line, line[:, None], free, free)
+
+    def _bring(self, homes: Cells, targets: Cells, blank_targets: Cells, free: Cells) -> None:
+        """Take each tile that belongs in `homes` to a cell in its row of `targets`, within `free`."""
+        sources = rules.source_cells(self.shape)
+        numbers = np.full(self.tiles.size + 1, -1)  # the extra one answers for an invalid move
+        numbers[free] = np.arange(len(free))
+        cells = self.tiles.argsort()[[0, *(homes + 1)]]
+        wanted = np.array([np.isin(free, some) for some in (blank_targets, *targets)])
+        moves, nodes = _steer(numbers[sources[free]], numbers[cells], wanted)
+        blank = cells[0]
+        for move in moves.tolist():
+            source = sources[blank, move]
+            self.tiles[blank], self.tiles[source] = self.tiles[source], 0
+            self.moves.append(move)
+            blank = source
+        self.nodes += nodes
+
+
+@kernel
+def _steer(
+    sources: NDArray[np.int64], starts: NDArray[np.int64], wanted: NDArray[np.bool_]
+) -> tuple[NDArray[np.uint8], int]:
+    """The fewest moves that put each piece on a cell in `wanted[piece]`, and the nodes reached.
+
+    Piece 0 is the blank, and other tiles are ignored. A state has one digit for each piece's cell.
+    """
+    pieces, cells = wanted.shape
+    weights = np.empty(pieces, np.int64)
+    start, states = 0, 1
+    for piece in range(pieces):
+        weights[piece] = states
+        start += states * starts[piece]
+        states *= cells
+    seen = np.zeros(states, np.bool_)
+    queue = np.empty((states, pieces + 2), np.int32)  # each piece's cell, the parent, the move
+    for piece in range(pieces):
+        queue[0, piece] = starts[piece]
+    seen[start] = True
+    head, tail = 0, 1
+    while head < tail:
+        state, arrived = 0, True
+        for piece in range(pieces):
+            state += weights[piece] * queue[head, piece]
+            arrived &= wanted[piece, queue[head, piece]]
+        if arrived:
+            break
+        blank = queue[head, 0]
+        for move in range(4):
+            source = sources[blank, move]
+            if source < 0:
+                continue
+            after = state + source - blank
+            for piece in range(1, pieces):
+                if queue[head, piece] == source:
+                    after += weights[piece] * (blank - source)
+            if not seen[after]:
+                seen[after] = True
+                queue[tail, 0], queue[tail, pieces], queue[tail, pieces + 1] = source, head, move
+                for piece in range(1, pieces):
+                    cell = queue[head, piece]
+                    queue[tail, piece] = blank if cell == source else cell
+                tail += 1
+        head += 1
+    if head == tail:
+        raise AssertionError("the tiles cannot be steered there")
+
+    length, at = 0, head
+    while at:
+        length, at = length + 1, queue[at, pieces]
+    moves = np.empty(length, np.uint8)
+    for step in range(length - 1, -1, -1):
+        moves[step], head = queue[head, pieces + 1], queue[head, pieces]
+    return moves, tail

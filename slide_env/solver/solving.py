@@ -1,0 +1,159 @@
+"""The solver's front door: it checks what it is given, and picks the method for each size."""
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from slide_env import rules
+from slide_env.board import Board, as_board
+from slide_env.checks import real_number, refuse
+from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
+from slide_env.solution import Solution
+from slide_env.solver import tables
+
+_ACTIONS = tuple(Action)
+_GLANCE = 20_000  # the nodes that `distances` gives every large board
+_SHARED = 40_000_000  # and those that it then shares among the ones still open
+
+
+def solve(board: Any, *, time_limit: float | None = None) -> Solution:
+    """Solve a `Board`, or anything that reads as one: nested rows, a flat sequence or text.
+
+    The solution is optimal on sizes of up to 12 cells and on 4x4, and on any board that is near
+    its goal. Otherwise, or once the search has run for `time_limit` seconds, it is a valid one
+    with `optimal=False`. An unsolvable board raises `ValueError`.
+
+    >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
+    'UL'
+    """
+    return solve_many([board], time_limit=time_limit)[0]
+
+
+def solve_many(boards: Iterable[Any], *, time_limit: float | None = None) -> list[Solution]:
+    """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
+    seconds = _as_seconds(time_limit)
+    if isinstance(boards, str | bytes | Mapping) or not isinstance(boards, Iterable):
+        raise refuse("boards", "a sequence of boards (solve takes a single one)", boards)
+    given = [as_board(board) for board in boards]
+    groups: dict[Shape, list[int]] = {}
+    for index, board in enumerate(given):
+        groups.setdefault(board.shape, []).append(index)
+    batches = {
+        shape: np.array([given[index].tiles for index in indices], np.uint8)
+        for shape, indices in groups.items()
+    }
+    for shape, tiles in batches.items():
+        _check_solvable(tiles, shape, groups[shape] if len(given) > 1 else None)
+
+    solutions = {}
+    for shape in sorted(groups, key=math.prod):
+        started = time.monotonic()
+        results = _solve_batch(batches[shape], shape, seconds)
+        for index, (moves, optimal, nodes) in zip(groups[shape], results, strict=True):
+            actions = [_ACTIONS[move] for move in moves]
+            solutions[index] = Solution(actions, True, optimal, nodes, given[index])
+        seconds -= time.monotonic() - started
+    return [solutions[index] for index in range(len(given))]
+
+
+def distance(board: Any, *, time_limit: float | None = None) -> int:
+    """The length of a shortest solution.
+
+    Raises `ValueError` if the board is unsolvable, or if the length cannot be proven: the board is
+    too large and too far from its goal, or the search has run for `time_limit` seconds.
+    """
+    seconds = _as_seconds(time_limit)
+    board = as_board(board)
+    tiles, shape = np.array([board.tiles], np.uint8), board.shape
+    _check_solvable(tiles, shape, None)
+    if tables.has_table(shape):
+        return int(tables.look_up(tiles, shape)[0])
+    from slide_env.solver import patterns, search
+
+    found = search.prove(tiles, shape, seconds=seconds)
+    if found.solved[0]:
+        return int(found.bounds[0])
+    cause = (
+        f"was not proven within time_limit={time_limit:g} seconds"
+        if time_limit is not None and patterns.has_patterns(shape)
+        else "is too large to prove: beyond 12 cells and 4x4, only shallow boards can be proven"
+    )
+    raise ValueError(
+        f"the distance of this {shape_name(shape)} board {cause}. It is at least "
+        f"{max(found.bounds[0], board.manhattan)}, and solve gives a solution that may be longer"
+    )
+
+
+def distances(tiles: ArrayLike, shape: Size) -> NDArray[np.int64]:
+    """The distance of each solvable board in `(N, cells)`, or -1 where it cannot be proven.
+
+    Large boards share one allowance of search, so that many deep ones come back quickly.
+    `distance` may prove a board that gets -1 in a crowd.
+    """
+    shape = as_shape(shape)
+    boards = _as_tiles(tiles, shape)
+    _check_solvable(boards, shape, range(len(boards)))
+    if not len(boards):
+        return np.empty(0, np.int64)
+    if tables.has_table(shape):
+        return tables.look_up(boards, shape)
+    from slide_env.solver import search
+
+    found = search.prove(boards, shape, budget=_GLANCE)
+    rest = np.flatnonzero(~found.solved)
+    if len(rest) and (budget := min(search.SHORT_BUDGET, _SHARED // len(rest))) > _GLANCE:
+        found.take(rest, search.prove(boards[rest], shape, budget=budget))
+    return np.where(found.solved, found.bounds, -1)
+
+
+def _solve_batch(tiles: Tiles, shape: Shape, seconds: float) -> list[tuple[list[int], bool, int]]:
+    """For each board: its moves, whether they are optimal, and the nodes."""
+    if tables.has_table(shape):
+        solutions, counts = tables.descend(tiles, shape)
+        return [(moves, True, n) for moves, n in zip(solutions, counts.tolist(), strict=True)]
+    from slide_env.solver import placing, search, shortening, threads
+
+    found = search.prove(tiles, shape, seconds=seconds)
+    results = [(found.solution(row), True, n) for row, n in enumerate(found.nodes.tolist())]
+
+    def construct(row: int) -> None:
+        moves, placed = placing.place(tiles[row], shape)
+        moves, shortened = shortening.shorten(tiles[row], shape, moves)
+        results[row] = moves, len(moves) == found.bounds[row], results[row][2] + placed + shortened
+
+    threads.spread(construct, np.flatnonzero(~found.solved).tolist(), threads.Stop())
+    return results
+
+
+def _as_seconds(time_limit: float | None) -> float:
+    return math.inf if time_limit is None else real_number("time_limit", time_limit, 0)
+
+
+def _as_tiles(value: ArrayLike, shape: Shape) -> Tiles:
+    tiles, cells = np.asarray(value), math.prod(shape)
+    if tiles.ndim != 2 or tiles.shape[1] != cells or tiles.dtype.kind not in "iu":
+        raise ValueError(
+            f"tiles must be whole numbers of shape (N, {cells}) for {shape_name(shape)}, "
+            f"not {tiles.dtype} of shape {tiles.shape}"
+        )
+    wrong = (np.sort(tiles, axis=1) != np.arange(cells)).any(axis=1)
+    if wrong.any():
+        raise ValueError(f"tiles[{wrong.argmax()}] must hold each of 0 to {cells - 1} once")
+    return np.ascontiguousarray(tiles, np.uint8)
+
+
+def _check_solvable(tiles: Tiles, shape: Shape, indices: Iterable[int] | None) -> None:
+    solvable = rules.solvable(tiles, shape)
+    if solvable.all():
+        return
+    row = int(solvable.argmin())
+    name = "the board" if indices is None else f"the board at index {list(indices)[row]}"
+    message = f"{name} is unsolvable: it has the wrong parity, as if two tiles were swapped"
+    turned = -tiles[row, ::-1].astype(int) % tiles.shape[1]
+    if rules.solvable(turned, shape):
+        message += '. It is solvable under the goal "blank-first" (0, 1, 2, ...)'
+    raise ValueError(message)

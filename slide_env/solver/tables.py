@@ -1,0 +1,70 @@
+"""The distance of every board, for sizes of up to 10 cells."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_env import rules
+from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
+from slide_env.solver.arrays import Keys, layers, moved, pack, unpack
+from slide_env.solver.cache import cached_table
+from slide_env.solver.progress import progress_bar
+
+_MAX_CELLS = 10
+
+
+def has_table(shape: Size) -> bool:
+    """Whether every board of this size is listed, with its distance."""
+    return math.prod(as_shape(shape)) <= _MAX_CELLS
+
+
+def all_boards(shape: Size) -> tuple[Tiles, NDArray[np.int64]]:
+    """Every solvable board as `(N, cells)`, the goal included, sorted by tiles; and the distances."""
+    shape = as_shape(shape)
+    if not has_table(shape):
+        raise ValueError(
+            f"{shape_name(shape)} has too many boards to list: the limit is {_MAX_CELLS} cells"
+        )
+    table = _table(shape)
+    return unpack(table >> 8, math.prod(shape)), (table & 255).astype(np.int64)
+
+
+def look_up(tiles: Tiles, shape: Shape) -> NDArray[np.int64]:
+    """The distances of the solvable boards in `(N, cells)`."""
+    table = _table(shape)
+    return (table[table.searchsorted(pack(tiles) << 8)] & 255).astype(np.int64)
+
+
+def descend(tiles: Tiles, shape: Shape) -> tuple[list[list[int]], NDArray[np.int64]]:
+    """Each board's first shortest solution in the order U, D, L, R, and the look-ups it took."""
+    lengths = look_up(tiles, shape)
+    moves = np.zeros((len(tiles), lengths.max()), np.uint8)
+    nodes = np.ones(len(tiles), np.int64)
+    tiles = tiles.copy()
+    for step in range(moves.shape[1]):
+        going = np.flatnonzero(lengths > step)
+        valid = rules.source_cells(shape)[tiles[going].argmin(axis=1)] >= 0
+        row, move = np.nonzero(valid)
+        after = np.full((len(going), len(Action)), lengths.max() + 2)
+        after[row, move] = look_up(moved(tiles[going[row]], move, shape), shape)
+        moves[going, step] = after.argmin(axis=1)
+        tiles[going] = moved(tiles[going], moves[going, step], shape)
+        nodes[going] += valid.sum(axis=1)
+    return [row[:length].tolist() for row, length in zip(moves, lengths, strict=True)], nodes
+
+
+def _table(shape: Shape) -> Keys:
+    """Sorted numbers, each a board's key followed by one byte of distance."""
+    name = f"distances-{shape_name(shape)}-v1"
+    return cached_table(name, lambda: _build(shape)).view(np.uint64)
+
+
+def _build(shape: Shape) -> Keys:
+    total = math.factorial(math.prod(shape)) // 2
+    entries = []
+    with progress_bar(f"Listing the {shape_name(shape)} boards") as report:
+        for depth, keys in enumerate(layers(shape)):
+            entries.append(keys << 8 | depth)
+            report(sum(map(len, entries)) / total)
+    return np.sort(np.concatenate(entries))
