@@ -13,10 +13,13 @@ from slide_env.config import EnvConfig
 from slide_env.limits import require_memory
 from slide_env.rng import MASK
 from slide_env.rules import NO_MOVE
+from slide_env.scrambling import rolled_moves
 from slide_env.starts import Depth, Starts, is_one_board, playable_tiles
 
 MAX_WALK_MOVES = 4_000_000_000
-"""The most moves that one reset of a whole batch may walk: some tens of seconds."""
+"""The most moves that one reset of a whole batch may walk: some ten seconds."""
+
+_MOVES_A_CALL = 50_000_000
 
 
 class Step(NamedTuple):
@@ -48,37 +51,43 @@ class Batch:
         # Writable copies: numba compiles anew for read-only arrays, which unpickling also undoes.
         self._sources = rules.source_cells(config.shape).copy()
         self._distances = rules.tile_distances(config.shape).copy()
-        self._moves = rules.walk_moves(config.shape).copy()
+        self._routes = kernels.walk_routes(rolled_moves(config.shape), self._sources)
         masks = rules.move_masks(config.shape, config.mask_undo)
-        self._packed_masks = masks.view(np.uint32).ravel()
+        self._packed_masks = masks.view(np.uint32)[..., 0].copy()
 
     def reset(
         self, envs: NDArray[np.intp], seed: Any = None, options: Mapping[str, Any] | None = None
     ) -> None:
         """Reset `envs` as a user asks. Env `i` takes seed `seed + i`, or `seed[i]` from a list."""
-        options, boards, starts = options or {}, None, self.config.starts
-        seed = self._check_seed(seed)
-        if "board" in options:
-            boards = self._check_boards(options["board"])
-        elif "scramble_depth" in options:
-            starts = self._check_cost(self.config.starts_at(options["scramble_depth"]))
+        seed, start = self._check_seed(seed), self.check_options(options or {})
         self._seed(seed, envs)
-        if boards is None:
-            self.restart(envs, starts)
+        if start is None or isinstance(start, Starts):
+            self.restart(envs, start)
         else:
-            self.tiles[envs] = boards[envs] if len(boards) > 1 else boards
+            self.tiles[envs] = start[envs] if len(start) > 1 else start
             self.state[kernels.DEPTH, envs] = 0
             self._begin(envs)
         self.started = True
 
+    def check_options(self, options: Mapping[str, Any]) -> Starts | NDArray[np.uint8] | None:
+        """Where `reset`'s options say to start: other starts, one or `count` boards, or None."""
+        if "board" in options:
+            return self._check_boards(options["board"])
+        if "scramble_depth" in options:
+            return self._check_cost(self.config.starts_at(options["scramble_depth"]))
+        return None
+
     def restart(self, envs: NDArray[np.intp], starts: Starts | None = None) -> None:
         """Give each of `envs`, which come from `np.flatnonzero`, its next episode."""
         starts = starts or self.config.starts
-        kernels.draw(
-            self.tiles, self.state, self.streams, envs,
-            starts.low, starts.high, starts.pool, starts.offsets,
-            self.config.shape[1], self._moves, self._sources,
-        )  # fmt: skip
+        # Ctrl-C cannot enter a kernel, so a long job goes in parts.
+        part = _MOVES_A_CALL // max(starts.high, self.config.cells)
+        for first in range(0, len(envs), part):
+            kernels.draw(
+                self.tiles, self.state, self.streams, envs[first : first + part],
+                starts.low, starts.high, starts.pool, starts.offsets,
+                self.config.shape[1], self._routes,
+            )  # fmt: skip
         self._begin(envs)
 
     def step(self, actions: Any) -> Step:
@@ -95,8 +104,9 @@ class Batch:
 
     def masks(self) -> NDArray[np.bool_]:
         """`(N, 4)`: the allowed actions."""
-        rows = self.state[kernels.BLANK] * (NO_MOVE + 1) + self.state[kernels.LAST]
-        return self._packed_masks.take(rows).view(np.bool_).reshape(-1, 4)
+        masks = np.empty((self.count, 4), np.bool_)
+        kernels.look_up_masks(self.state, self._packed_masks, masks.view(np.uint32).ravel())
+        return masks
 
     def info(self, invalid: NDArray[np.bool_] | None = None) -> dict[str, NDArray[Any]]:
         """The single env's info, with an array for each key."""
@@ -126,10 +136,12 @@ class Batch:
         tiles = playable_tiles(self.config.shape, tiles, "the stored boards")
         shapes = (tiles.shape, state.shape, streams.shape)
         if shapes != (self.tiles.shape, self.state.shape, self.streams.shape) or not (
-            state.min() >= 0
+            {state.dtype.kind, streams.dtype.kind} <= {"i", "u"}
+            and 0 <= state.min() <= state.max() < 1 << 31
             and state[kernels.LAST].max() <= NO_MOVE
             and state[kernels.PICTURE].max() < self.config.picture_count
             and (state[kernels.BLANK] == tiles.argmin(axis=1)).all()
+            and (state[kernels.MANHATTAN] == rules.manhattan(tiles, self.config.shape)).all()
         ):
             raise ValueError("the stored boards in play do not fit this env")
         self.tiles[:], self.state[:], self.streams[:] = tiles, state, streams
@@ -165,18 +177,19 @@ class Batch:
             raise ValueError(f"board must be one board or {self.count:,}, not {len(value):,}")
         return playable_tiles(shape, value, "board")
 
-    def _check_actions(self, actions: Any) -> NDArray[np.int64]:
+    def _check_actions(self, actions: Any) -> NDArray[np.uint64]:
         try:
             array = np.asarray(actions)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, RuntimeError):  # ragged, or a tensor NumPy cannot read
             array = np.empty(0)
         if array.shape != (self.count,) or array.dtype.kind not in "iu":
             raise refuse("actions", f"{self.count:,} whole numbers from 0 to 3", actions)
-        array = np.ascontiguousarray(array, np.int64)
-        if array.view(np.uint64).max() > 3:
-            env = array.view(np.uint64).argmax()
-            rules.as_action(int(array[env]), f"actions[{env}]")
-        return array
+        # A copy of our own: one type for numba to compile, and no other thread can change it.
+        wide = array.astype(np.uint64)
+        if np.bitwise_or.reduce(wide) > 3:
+            env = (wide > 3).argmax()
+            rules.as_action(array.item(env), f"actions[{env}]")
+        return wide
 
     def _check_cost(self, starts: Starts) -> Starts:
         moves = 0 if len(starts.pool) else self.count * (starts.low + starts.high) // 2

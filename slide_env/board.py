@@ -117,7 +117,7 @@ class Board:
 
 def as_board(value: Any, size: Size | None = None) -> Board:
     """A `Board`, nested rows, a flat sequence or text, as a `Board`."""
-    if isinstance(value, Board) and size in (None, value.shape):
+    if isinstance(value, Board) and (size is None or as_shape(size) == value.shape):
         return value
     return Board.parse(value, size) if isinstance(value, str) else Board(value, size)
 

@@ -1,5 +1,6 @@
 """One puzzle as a Gymnasium env, in plain Python: one board is too small for a kernel to pay."""
 
+from functools import cache
 from typing import Any
 
 import gymnasium
@@ -11,11 +12,33 @@ from slide_env import rules
 from slide_env.board import Board
 from slide_env.checks import whole_number
 from slide_env.config import METADATA, EnvConfig, reset_options
+from slide_env.rewards import make_rewards
 from slide_env.rng import SplitMix64
-from slide_env.rules import NO_MOVE, as_action
+from slide_env.rules import NO_MOVE, Action, Shape, as_action
 from slide_env.starts import Depth, playable_tiles
 
-_USUAL_ACTION_TYPES = frozenset({int, np.int64, np.int32})
+_USUAL_ACTION_TYPES = frozenset({int, np.int64, np.int32, Action})
+
+
+class _Tables:
+    """The rules as lists, which Python indexes several times faster than arrays."""
+
+    def __init__(self, shape: Shape, mask_undo: bool, reward: str) -> None:
+        self._key = (shape, mask_undo, reward)
+        self.sources: list[list[int]] = rules.source_cells(shape).tolist()
+        self.distances: list[list[int]] = rules.tile_distances(shape).tolist()
+        self.potential: list[list[int]] = make_rewards(reward, shape, 0).potential.tolist()
+        masks = rules.move_masks(shape, mask_undo).astype(np.int8)
+        self.masks: list[list[NDArray[np.int8]]] = [list(by_last) for by_last in masks]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copies of an env share its tables: a tree search makes thousands.
+        return _shared_tables, self._key
+
+
+@cache
+def _shared_tables(shape: Shape, mask_undo: bool, reward: str) -> _Tables:
+    return _Tables(shape, mask_undo, reward)
 
 
 class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
@@ -46,18 +69,14 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
 
     def __init__(self, **arguments: Any) -> None:
         self.config = config = EnvConfig(**arguments)
+        self.metadata = dict(METADATA)  # some versions of SyncVectorEnv write to it
         self.render_mode = config.render_mode
         self.observation_space = config.observer.space()
         self.action_space = gymnasium.spaces.Discrete(4)
         self._renderer = config.make_renderer()
         self._observe = config.observer.one
-
-        # Indexing a list is several times faster than indexing an array.
-        self._sources: list[list[int]] = rules.source_cells(config.shape).tolist()
-        self._distances: list[list[int]] = rules.tile_distances(config.shape).tolist()
-        self._potential: list[list[int]] = config.rewards.potential.tolist()
-        masks = rules.move_masks(config.shape, config.mask_undo).astype(np.int8)
-        self._masks = [list(by_last) for by_last in masks]
+        self._tables = _shared_tables(config.shape, config.mask_undo, config.reward)
+        self._each_step, self._on_solving, self._invalid_penalty, _ = config.rewards
 
         self._stream: SplitMix64 | None = None
         self._tiles = np.zeros(0, np.int32)
@@ -90,31 +109,31 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
 
         self._tiles = np.array(tiles, np.int32)
         self._blank, self._last, self._steps, self._depth = tiles.index(0), NO_MOVE, 0, depth
-        self._manhattan = sum(self._distances[tile][cell] for cell, tile in enumerate(tiles))
+        distances = self._tables.distances
+        self._manhattan = sum(distances[tile][cell] for cell, tile in enumerate(tiles))
         return self._observe(self._tiles, self._picture), self._report(False)
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
         if type(action) not in _USUAL_ACTION_TYPES or not 0 <= (move := int(action)) <= 3:
             move = int(as_action(action))
-        blank, tiles, config = self._blank, self._tiles, self.config
+        blank, tiles, tables = self._blank, self._tiles, self._tables
         if blank < 0:
             raise ResetNeeded("call reset() before step()")
-        reward, on_solving, invalid_penalty, _ = config.rewards
-        source = self._sources[blank][move]
+        source = tables.sources[blank][move]
         if source < 0:
-            reward -= invalid_penalty
+            reward = self._each_step - self._invalid_penalty
         else:
             tiles[blank] = tile = tiles.item(source)
             tiles[source] = 0
             self._blank, self._last = source, move
-            distance, potential = self._distances[tile], self._potential[tile]
+            distance, potential = tables.distances[tile], tables.potential[tile]
             self._manhattan += distance[blank] - distance[source]
-            reward += potential[source] - potential[blank]
+            reward = self._each_step + (potential[source] - potential[blank])
         self._steps += 1
         solved = self._manhattan == 0
         if solved:
-            reward += on_solving
-        truncated = self._steps >= config.max_steps and not solved
+            reward += self._on_solving
+        truncated = self._steps >= self.config.max_steps and not solved
         observation = self._observe(tiles, self._picture)
         return observation, reward, solved, truncated, self._report(source < 0)
 
@@ -123,7 +142,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         if self.render_mode == "human":
             self.render()
         return {
-            "action_mask": self._masks[self._blank][self._last].copy(),
+            "action_mask": self._tables.masks[self._blank][self._last].copy(),
             "is_success": self._manhattan == 0,
             "invalid_move": invalid_move,
             "manhattan": self._manhattan,
@@ -133,8 +152,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """Which of the four actions are allowed now, as sb3-contrib asks for them."""
         self._require_reset("action_masks()")
-        mask: NDArray[np.int8] = self._masks[self._blank][self._last]
-        return mask.astype(np.bool_)
+        return self._tables.masks[self._blank][self._last].astype(np.bool_)
 
     @property
     def board(self) -> Board:

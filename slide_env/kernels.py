@@ -17,6 +17,23 @@ Array: TypeAlias = NDArray[Any]
 BLANK, LAST, STEPS, MANHATTAN, DEPTH, PICTURE = range(6)
 FIELDS = 6
 
+_FACES, _ROUTE_BITS = 12, 6
+
+
+def walk_routes(moves: Array, sources: Array) -> NDArray[np.uint16]:
+    """`scrambling.rolled_moves` as a table in which each move of a walk is one look-up.
+
+    A route stands for a blank and a last move, as `blank << 6 | last * 12`. The table holds the
+    next route at `route + face`, and ends with the route that a walk starts on.
+    """
+    cells, no_move = len(moves), moves.shape[1] - 1
+    moves = moves.reshape(cells, -1).astype(np.intp)
+    routes = np.zeros((cells, 1 << _ROUTE_BITS), np.uint16)
+    blanks = np.take_along_axis(sources, moves, axis=1)
+    routes[:, : moves.shape[1]] = blanks << _ROUTE_BITS | moves * _FACES
+    routes[-1, -1] = (cells - 1) << _ROUTE_BITS | no_move * _FACES
+    return routes.ravel()
+
 
 @inline
 def _below(stream: Any, count: Any) -> tuple[Any, Any]:
@@ -44,13 +61,13 @@ def _set_goal(tiles: Array, env: Any) -> None:
 
 
 @inline
-def _walk(tiles: Array, env: Any, depth: int, stream: Any, moves: Array, sources: Array) -> Any:
+def _walk(tiles: Array, env: Any, depth: int, stream: Any, routes: Array) -> Any:
     _set_goal(tiles, env)
-    blank, move = index(tiles.shape[1] - 1), index(moves.shape[1] - 1)
+    blank, route = index(tiles.shape[1] - 1), index(routes[-1])
     while depth > 0 or _is_goal(tiles, env):
-        stream, choice = _below(stream, moves[blank, move, 0])
-        move = index(moves[blank, move, index(1 + choice)])
-        source = index(sources[blank, move])
+        stream, face = _below(stream, _FACES)
+        route = index(routes[route + index(face)])
+        source = route >> index(_ROUTE_BITS)
         tiles[env, blank] = tiles[env, source]
         tiles[env, source] = 0
         blank = source
@@ -89,8 +106,7 @@ def draw(
     pool: Array,
     offsets: Array,
     cols: int,
-    moves: Array,
-    sources: Array,
+    routes: Array,
 ) -> None:
     """`Starts.draw` for each of `envs`."""
     for number in envs:
@@ -105,7 +121,7 @@ def draw(
             for cell in range(tiles.shape[1]):
                 tiles[env, cell] = pool[first + row, cell]
         elif depth:
-            stream = _walk(tiles, env, depth, stream, moves, sources)
+            stream = _walk(tiles, env, depth, stream, routes)
         else:
             stream = _shuffle(tiles, env, cols, stream)
         streams[env], state[DEPTH, env] = stream, depth
@@ -149,21 +165,38 @@ def step(
     flags: Array,
 ) -> None:
     """Move every board, and fill `rewards[N]` and `flags[(solved, truncated, invalid), N]`."""
-    for env in range(len(tiles)):
-        blank, action = index(state[BLANK, env]), index(actions[env])
+    blanks, lasts, steps, manhattans = state[BLANK], state[LAST], state[STEPS], state[MANHATTAN]
+    solved, truncated, invalid = flags[0], flags[1], flags[2]
+    count, cells = index(tiles.shape[0]), index(tiles.shape[1])
+    tiles, sources = tiles.ravel(), sources.ravel()
+    distances, potential = distances.ravel(), potential.ravel()
+    for env in range(count):
+        blank = index(blanks[env])
+        target = sources[blank * index(4) + index(actions[env])]
+        invalid[env] = target < 0
         # An invalid move swaps the blank with itself: random play would mispredict a branch.
-        target = sources[blank, action]
-        invalid = target < 0
-        source = blank if invalid else index(target)
-        tile = tiles[env, source]
-        tiles[env, blank] = tile
-        tiles[env, source] = 0
-        manhattan = state[MANHATTAN, env] + distances[tile, blank] - distances[tile, source]
-        steps = state[STEPS, env] + 1
-        solved = manhattan == 0
-        state[LAST, env] += (not invalid) * (np.int64(action) - state[LAST, env])
-        state[BLANK, env], state[STEPS, env], state[MANHATTAN, env] = source, steps, manhattan
-        fall = potential[tile, source] - potential[tile, blank]
-        rewards[env] = each_step - invalid * invalid_penalty + fall + solved * on_solving
-        flags[0, env], flags[1, env] = solved, (steps >= max_steps) & (not solved)
-        flags[2, env] = invalid
+        source = index(target + (target < 0) * (blanks[env] + 1))
+        tile = tiles[env * cells + source]
+        tiles[env * cells + blank] = tile
+        tiles[env * cells + source] = 0
+        blanks[env] = source
+        before, after = tile * cells + source, tile * cells + blank
+        manhattans[env] += distances[after] - distances[before]
+        rewards[env] = potential[before] - potential[after]
+    # What needs no table has loops of its own, which compile to SIMD.
+    for env in range(count):
+        lasts[env] = lasts[env] if invalid[env] else actions[env]
+    for env in range(count):
+        steps[env] += 1
+        solved[env] = manhattans[env] == 0
+        truncated[env] = (steps[env] >= max_steps) & (manhattans[env] != 0)
+    for env in range(count):
+        rewards[env] += each_step - invalid[env] * invalid_penalty + solved[env] * on_solving
+
+
+@kernel
+def look_up_masks(state: Array, table: Array, masks: Array) -> None:
+    """Fill `masks[N]` from `table[blank, last move]`, with four bools in each element."""
+    blanks, lasts = state[BLANK], state[LAST]
+    for env in range(index(len(masks))):
+        masks[env] = table[index(blanks[env]), index(lasts[env])]

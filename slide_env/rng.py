@@ -4,12 +4,17 @@
 """
 
 import secrets
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slide_env.checks import is_whole, refuse
 
 MASK = (1 << 64) - 1
+_STRIDE = 0x9E3779B97F4A7C15
+_WORTH_AN_ARRAY = 16
+_Words = TypeVar("_Words", int, NDArray[Any])
 
 
 class SplitMix64:
@@ -17,14 +22,27 @@ class SplitMix64:
         self.state = seed & MASK
 
     def next(self) -> int:
-        self.state = z = (self.state + 0x9E3779B97F4A7C15) & MASK
-        z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
-        z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
-        return z ^ (z >> 31)
+        self.state = (self.state + _STRIDE) & MASK
+        return _mix(self.state)
 
     def below(self, count: int) -> int:
         """A number in `range(count)`, even to within `count / 2**32`."""
         return ((self.next() >> 32) * count) >> 32
+
+    def many_below(self, count: int, draws: int) -> list[int]:
+        """What `draws` calls of `below` give. The state is a counter, so NumPy can mix them all."""
+        if draws < _WORTH_AN_ARRAY:
+            return [self.below(count) for _ in range(draws)]
+        states = np.arange(1, draws + 1, dtype=np.uint64) * _STRIDE + self.state
+        self.state = states.item(-1)
+        numbers: list[int] = (((_mix(states) >> 32) * count) >> 32).tolist()
+        return numbers
+
+
+def _mix(z: _Words) -> _Words:
+    z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
+    z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
+    return z ^ (z >> 31)
 
 
 def as_stream(rng: object) -> SplitMix64:

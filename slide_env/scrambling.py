@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env.board import Board, as_board
@@ -11,6 +12,8 @@ from slide_env.rng import SplitMix64, as_stream
 from slide_env.rules import NO_MOVE, Action, Shape, Size, as_action, as_shape
 
 MAX_DEPTH = 100_000
+FACES = 12
+"""A walk rolls a die of 12 faces at each move, which 1, 2, 3 or 4 choices all share evenly."""
 
 
 def random_move(
@@ -19,8 +22,8 @@ def random_move(
     """A move drawn evenly from the valid ones, less the opposite of `last_move`."""
     board = as_board(board)
     last = NO_MOVE if last_move is None else as_action(last_move, "last_move")
-    choices = _choices(board.shape)[board.tiles.index(0)][last]
-    return Action(choices[as_stream(rng).below(len(choices))][0])
+    face = as_stream(rng).below(FACES)
+    return Action(rolled_moves(board.shape)[board.tiles.index(0), last, face])
 
 
 def scramble(
@@ -37,16 +40,15 @@ def scramble(
 
 def walk(shape: Shape, depth: int, stream: SplitMix64) -> tuple[list[int], list[int]]:
     """The tiles and the moves of one walk."""
-    choices, below = _choices(shape), stream.below
-    goal = rules.goal_tiles(shape).tolist()
+    rolls, goal = _rolls(shape), rules.goal_tiles(shape).tolist()
     tiles, blank, move = goal.copy(), len(goal) - 1, NO_MOVE
     moves: list[int] = []
-    while len(moves) < depth or tiles == goal:
-        options = choices[blank][move]
-        move, source = options[below(len(options))]
-        tiles[blank], tiles[source] = tiles[source], 0
-        blank = source
-        moves.append(move)
+    while tiles == goal:
+        for face in stream.many_below(FACES, 1 if moves else depth):
+            move, source = rolls[blank][move][face]
+            tiles[blank], blank = tiles[source], source
+            moves.append(move)
+        tiles[blank] = 0
     return tiles, moves
 
 
@@ -69,10 +71,17 @@ def uniform(shape: Shape, stream: SplitMix64) -> list[int]:
 
 
 @cache
-def _choices(shape: Shape) -> list[list[list[tuple[int, int]]]]:
-    """`[blank][last move]`: the `(move, source cell)` pairs that a walk may take."""
-    tables = zip(rules.walk_moves(shape).tolist(), rules.source_cells(shape).tolist(), strict=True)
+def rolled_moves(shape: Shape) -> NDArray[np.uint8]:
+    """`[blank, last move or NO_MOVE, face]`: the move that a walk takes on that roll."""
+    table = rules.walk_moves(shape)
+    return np.take_along_axis(table, 1 + np.arange(FACES) * table[..., :1] // FACES, axis=2)
+
+
+@cache
+def _rolls(shape: Shape) -> list[list[list[tuple[int, int]]]]:
+    """`rolled_moves` as lists of `(move, source cell)`, which Python reads faster."""
+    tables = zip(rolled_moves(shape).tolist(), rules.source_cells(shape).tolist(), strict=True)
     return [
-        [[(move, sources[move]) for move in moves[:count]] for count, *moves in by_last]
+        [[(move, sources[move]) for move in by_face] for by_face in by_last]
         for by_last, sources in tables
     ]

@@ -31,6 +31,9 @@ class Starts:
     pool: Tiles = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
     offsets: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Starts":
+        return self  # it never changes, and a pool can be large
+
     def draw(self, shape: Shape, stream: SplitMix64) -> tuple[list[int], int]:
         """The tiles and the depth of one start. `kernels.draw` takes the same draws."""
         depth = self.low
@@ -75,7 +78,7 @@ def given_starts(shape: Shape, boards: Any) -> Starts:
             boards = read_boards(boards, shape)
         except OSError as error:
             raise ValueError(f"start_boards cannot be read: {error}") from error
-    elif isinstance(boards, Board):
+    elif isinstance(boards, Board | list | tuple | np.ndarray) and is_one_board(shape, boards):
         boards = [boards]
     pool = playable_tiles(shape, boards, "start_boards")
     return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))

@@ -1,7 +1,8 @@
 """The batch as a Stable-Baselines3 `VecEnv`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium
@@ -13,7 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from slide_env import Board
 from slide_env.batch import Batch
-from slide_env.checks import refuse, whole_number
+from slide_env.checks import is_whole, refuse, whole_number
 from slide_env.config import METADATA, EnvConfig, reset_options
 from slide_env.limits import require_memory
 from slide_env.starts import Depth
@@ -36,6 +37,8 @@ def make_vec_env(n_envs: int, seed: int | None = None, **env_arguments: Any) -> 
 
 
 class SlideVecEnv(VecEnv):
+    """Behaves as a `DummyVecEnv` of monitored single envs does, but for settings being shared."""
+
     def __init__(self, n_envs: int, config: EnvConfig) -> None:
         require_memory("n_envs", whole_number("n_envs", n_envs, 1), _INFO_BYTES)
         self.config = config
@@ -56,19 +59,24 @@ class SlideVecEnv(VecEnv):
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         """Options for the next `reset`: one dict for all the envs, or a list with one each."""
-        if isinstance(options, list) and len(options) != self.num_envs:
+        if not isinstance(options, list):
+            self.batch.check_options(reset_options(options))
+        elif len(options) != self.num_envs:
             raise refuse("options", f"one dict, or a list of {self.num_envs:,}", options)
-        # Tried on a spare board now, so that a bad one cannot stop a reset halfway.
-        for own in options if isinstance(options, list) else []:
-            Batch(self.config, 1).reset(np.arange(1), options=reset_options(own))
-        self._next_options = options
+        else:  # all are checked now, so that a bad one cannot stop a reset halfway
+            spare = Batch(self.config, 1)
+            for own in options:
+                spare.check_options(reset_options(own))
+        self._next_options = deepcopy(options)
 
     def reset(self) -> NDArray[Any]:
         options, self._next_options = self._next_options, None
         envs = np.arange(self.num_envs)
         if isinstance(options, list):
-            for env, own in enumerate(options):
-                self.batch.reset(envs[env : env + 1], self._seeds, reset_options(own))
+            for env, (own, seed) in enumerate(zip(options, self._seeds, strict=True)):
+                # The batch adds each env's number to a lone seed, and `seed()` already has.
+                first = None if seed is None else seed - env
+                self.batch.reset(envs[env : env + 1], first, reset_options(own))
         else:
             self.batch.reset(envs, self._seeds, reset_options(options))
         self._reset_seeds()
@@ -90,7 +98,8 @@ class SlideVecEnv(VecEnv):
         if len(ended):
             now = round(time.time() - self._born, 6)
             for env, last in zip(ended.tolist(), batch.observe(ended), strict=True):
-                episode = {"r": self._returns.item(env), "l": batch.steps.item(env), "t": now}
+                total = round(self._returns.item(env), 6)
+                episode = {"r": total, "l": batch.steps.item(env), "t": now}
                 infos[env].update(terminal_observation=last, episode=episode)
             self._returns[ended] = 0
             batch.restart(ended)
@@ -113,9 +122,12 @@ class SlideVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        envs = list(self._get_indices(indices))
+        envs = self._get_indices(indices)
         if method_name == "action_masks":
-            return list(self.action_masks()[envs])
+            masks = self.action_masks()
+            return list(masks if indices is None else masks[envs])
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(*args, indices=indices)
         if method_name == "render":
             frames = self.get_images()
             return [frames[env] for env in envs]
@@ -136,6 +148,9 @@ class SlideVecEnv(VecEnv):
         if attr_name not in _SHARED:
             raise AttributeError(f"the batched env has no attribute {attr_name!r}")
         return [getattr(self, attr_name) for _ in envs]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name in (*_SHARED, "board", "action_masks")
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name!r} cannot be set: use env_method with one of {_SETTERS}")
@@ -158,6 +173,15 @@ class SlideVecEnv(VecEnv):
     def close(self) -> None:
         if self._renderer is not None:
             self._renderer.close()
+
+    def _get_indices(self, indices: VecEnvIndices) -> Sequence[int]:
+        everyone = range(self.num_envs)
+        if indices is None:
+            return everyone
+        envs = list(indices) if isinstance(indices, Iterable) else [indices]
+        if not all(is_whole(env) and -self.num_envs <= env < self.num_envs for env in envs):
+            raise refuse("indices", f"env numbers from 0 to {self.num_envs - 1:,}", indices)
+        return [everyone[env] for env in envs]
 
     def _observe(self) -> NDArray[Any]:
         if self.render_mode == "human":
