@@ -1,0 +1,54 @@
+"""One 4x4 env through `gym.make`, beside `sliding-puzzles`: python tests/benchmarks/single_env.py
+
+Both take the same random actions in 200-step episodes, with resets included.
+"""
+
+import json
+import sys
+
+import gymnasium as gym
+import numpy as np
+from measuring import best_seconds, heading, peer_python, result_of, verdict
+
+PEER = "sliding-puzzles==0.9.3"
+STEPS, TURNS, TARGET = 20_000, 5, 4
+CASES = {
+    PEER: ("sliding_puzzles:SlidingPuzzles-v0", {"w": 4, "variation": "raw"}),
+    "slide-env, uniform boards": ("slide_env:SlidePuzzle-4x4-v0", {}),
+    "slide-env, depth 80": ("slide_env:SlidePuzzle-v0", {"size": 4, "scramble_depth": 80}),
+}
+
+
+def steps_per_second(case):
+    env_id, arguments = CASES[case]
+    env = gym.make(env_id, max_steps=200, **arguments)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(4, size=STEPS).tolist()
+
+    def play():
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+
+    return STEPS / best_seconds(play)
+
+
+def main():
+    heading("One 4x4 env through gym.make, resets included")
+    pythons = dict.fromkeys(CASES, sys.executable) | {PEER: peer_python("sliding-puzzles", PEER)}
+    rates = dict.fromkeys(CASES, 0)
+    for _ in range(TURNS):  # in turns, so that all meet the same load
+        for case, python in pythons.items():
+            rates[case] = max(rates[case], result_of(python, __file__, case))
+    for case, rate in rates.items():
+        print(f"{case:<28}{rate:>12,.0f} steps/s{rate / rates[PEER]:>7.1f}x")
+    peer = rates.pop(PEER)
+    return verdict(f"{TARGET}x the peer", min(rates.values()) >= TARGET * peer)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print(json.dumps(steps_per_second(sys.argv[1])))
+    else:
+        sys.exit(not main())
