@@ -1,0 +1,124 @@
+"""Bad text gets a ValueError with the line and the cause, and nothing else."""
+
+import contextlib
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from slide_env import Board
+from slide_env.notation import parse_listing
+
+GOOD = "1 2 3 4 5 6 7 0 8"
+TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no board"),
+        ("# only a comment", "no board"),
+        ("hello", "line 1: 'hello' is not a board"),
+        ("1 2 3\n4 5 5\n7 8 0", "line 2: tile 5 is repeated and tile 6 is missing"),
+        ("# a\n\n1 2 3\n4 5 6\n7 8 9", "line 5: each tile of this board must be from 0"),
+        ("1 2 3\n4 5\n7 8 0", "line 2: the grid is ragged: this row has 2 tiles"),
+        ("1 2\n4 5 6\n7 8 0", "line 1: the grid is ragged"),
+        ("1 2 3\n4 5 6 9\n7 8 0", "line 2: the grid is ragged: this row has 4 tiles"),
+        ("1 2 3\n4   6\n7 8 5", "write the blank as 0 or _"),
+        ("1,2,3\n4,,6\n7,,8", "line 3: the blank (0) is repeated and tile 5 is missing"),
+        ("1 2 3/4 5/7 8 0", "line 1: the board is ragged: its rows have 3, 2, 3 tiles"),
+        ("1 2 3/4 5 5/7 8 0", "tile 5 is repeated"),
+        ("[[1, 2, 3], [4, 5], [7, 8, 0]]", "ragged"),
+        ("1 2 3\n4 five 6\n7 8 0", "line 2: 'five' is not a tile"),
+        ("1 2 3\n4 5.5 6\n7 8 0", "line 2: '5.5' is not a tile"),
+        ("1 2 3\n4 -5 6\n7 8 0", "line 2: '-5' is not a tile"),
+        ("1 2 3 4 5 6 7 8", "the blank (0) is missing: a 3x3 board has 9 cells, not 8"),
+        ("1 2 3 4 6 7 8 0", "tile 5 is missing"),
+        ("123456788", "tile 8 is repeated and the blank (0) is missing"),
+        (TWELVE, "could be 3x4 or 4x3 or 2x6 or 6x2: put / between the rows, or give the size"),
+        (f"7 {TWELVE} 31", "12 tiles in a line could be 3x4 or 4x3"),
+        (f"9 {GOOD}", "10 tiles in a line could be 2x5 or 5x2"),
+        (f"{GOOD} 1", "either the first 1 is an id or the last is a length"),
+        (",1,2,3,4,5,6,7,8,", "the blank could be at either end"),
+        (f"{GOOD}\n{GOOD}\n1 2 3 4 5 6 7 7 0", "line 3: tile 7 is repeated"),
+        (f"{GOOD}\noops\n{GOOD}", "line 2: 'oops' is not a board"),
+        (f"{GOOD}\nThe end", "line 2: 'The end' is not a board"),
+        ("12345678z\n123456708", "line 1: '12345678z' is not a tile"),
+        # Alone, the last line would be a board and its length.
+        (f"20 {GOOD}\n21 {GOOD}\n3 1 2 5 4 0 6 7 8 5", "line 3: tile 5 is repeated"),
+        ("4\n1 2 3\n4 5 6\n7 8 0", "line 1: the size given here is 4x4, but the grid under it"),
+        ("4\n1 2 3 4\n5 6 7 8\n9 10 11 0", "the grid under it is 3x4"),
+        ("20x20\n1 2 3 0", "line 1: size must be"),
+        ("3x3", "no board follows"),
+        ("[[1, 2, 3],\n [4, 5, 6],\n [7, 8", "line 3: a [ is never closed"),
+        (str(np.tile(np.arange(9), (500, 1))), "print array.tolist()"),
+        ('{"board": [1, 2, 3, 0]}\n{"board": [1, 2, 2, 0]}', "line 2: board 2: tile 2 is repeated"),
+        ('{"board": [1, 2, 3, 0],\n oops}', "line 2: this is not valid JSON"),
+        ('{"colour": "red"}', 'needs the key "board"'),
+        ('{"a":' * 100_000, "nested too deeply"),
+        ("id,board,optimal\n1,123456708,soon", "line 2: the optimal length must be a whole"),
+        (" ".join(map(str, range(256))), "the largest size is 15x15"),
+        ("1 " * 50_000, "too long for a board"),
+        (b"PK\x03\x04\x14\x00\x06\x00", "not text"),
+        (None, "text must be a string"),
+    ],
+    ids=lambda value: repr(value)[:40],
+)
+def test_the_message_names_the_cause(text, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        parse_listing(text)
+
+
+def test_each_remedy_for_an_ambiguous_line_works():
+    wanted = Board(map(int, TWELVE.split()), (4, 3))
+    assert Board.parse(TWELVE, (4, 3)) == wanted
+    assert Board.parse(f"4x3\n{TWELVE}") == Board.parse(f"4 3\n{TWELVE}") == wanted
+    assert parse_listing(f"4x3\n\n{TWELVE}\n\n{TWELVE}").boards == [wanted] * 2
+    assert Board.parse("1: 2 3 4 5 6 7 0 8 1").tiles == (2, 3, 4, 5, 6, 7, 0, 8, 1)
+    assert Board.parse(f"9 {GOOD}", 3) == Board.parse("1 2 3/4 5 6/7 0 8 1")
+
+
+@pytest.mark.parametrize("text", ["1 2 3\n4 5 6\n7 8 0", "1 2 3/4 5 6/7 8 0", f"3\n{GOOD}", GOOD])
+def test_a_size_that_does_not_fit_is_refused(text):
+    with pytest.raises(ValueError, match="4x4"):
+        Board.parse(text, size=4)
+
+
+def test_parse_wants_one_board():
+    with pytest.raises(ValueError, match="2 boards, not one"):
+        Board.parse(f"{GOOD}\n{GOOD}")
+
+
+PIECES = [*'0123456789_x.-,;|/[](){}#:"\t\n\n\n    ', "10", "id", "board", "3x3", "None", "²", "٣"]
+
+
+@settings(max_examples=500)
+@given(
+    st.text() | st.binary() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join),
+    st.sampled_from([None, 2, (2, 3)]),
+)
+def test_any_text_gives_boards_or_a_value_error(text, size):
+    with contextlib.suppress(ValueError):
+        for board in parse_listing(text, size).boards:
+            assert Board(board.tiles, board.shape) == board
+
+
+def test_damaged_files_give_boards_or_a_value_error():
+    rng = np.random.default_rng(0)
+    samples = [
+        "3\n1 2 3\n4 0 6\n7 5 8",
+        'id,board,optimal\n1,"1,2,3,0",0\n2,1 2/0 3,1',
+        '[{"id": 1, "size": 2, "board": [[1, 2], [3, 0]], "optimal": 0}]',
+        "a;b;c\n1;2;3\n4;;6\n7;5;8",
+        "array([[1, 2],\n [3, 0]], dtype=uint8)",
+    ]
+    read = 0
+    for _ in range(4000):
+        text = list(samples[rng.integers(len(samples))])
+        for at in rng.integers(len(text), size=rng.integers(1, 4)):
+            text[at] = ["", text[at] * 2, PIECES[rng.integers(len(PIECES))]][rng.integers(3)]
+        with contextlib.suppress(ValueError):
+            read += all(Board(b.tiles, b.shape) == b for b in parse_listing("".join(text)).boards)
+    assert 100 < read < 3900

@@ -1,0 +1,204 @@
+"""Every notation gives the same board."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from slide_env import Board
+from slide_env.notation import one_line, parse_listing
+
+ROWS = [[1, 2, 3], [4, 0, 6], [7, 5, 8]]
+BOARD = Board(ROWS)
+OTHER = Board([[8, 6, 7], [2, 5, 4], [3, 0, 1]])
+
+ONE_BOARD = [
+    "1 2 3\n4 0 6\n7 5 8",
+    "\n\n   1  2  3  \n   4  0  6\n   7  5  8\n\n",
+    "1 2 3\r\n4 0 6\r\n7 5 8\r\n",
+    "1 2 3\r4 0 6\r7 5 8",
+    "1 2 3\n\n4 0 6\n\n7 5 8",
+    "\ufeff1 2 3\n4 0 6\n7 5 8",
+    *(f"{size}\n1 2 3\n4 0 6\n7 5 8" for size in ("3", "3 3", "3x3", "3 X 3", "size: 3", "3\n")),
+    "3,,\n1,2,3\n4,,6\n7,5,8",
+    "3\n1 2 3 4 0 6 7 5 8",
+    "3x3: 1 2 3 4 0 6 7 5 8",
+    *(f"1 2 3\n4 {blank} 6\n7 5 8" for blank in ("_", ".", "x", "X", "-", "None", "*", "00")),
+    *(f"1 2 3 4 {blank} 6 7 5 8" for blank in "0_.x-"),
+    *(mark.join("123406758") for mark in (",", ", ", ";", "\t", "|", " | ", "\u00a0")),
+    *(f"1{mark}2{mark}3\n4{mark}{mark}6\n7{mark}5{mark}8" for mark in ",;\t|"),
+    *(mark.join(["1 2 3", "4 0 6", "7 5 8"]) for mark in ("/", " / ", ";", " | ", ", ")),
+    "1,2,3;4,,6;7,5,8",
+    "1,2,3/4,,6/7,5,8",
+    "1,2,3,4,,6,7,5,8",
+    "1,2,3,4,0,6,7,5,8,",
+    "1,2,3,\n4,0,6,\n7,5,8,",
+    "1,2,3,\n4,,6,\n7,5,8",
+    ",,,\n,1,2,3\n,4,,6\n,7,5,8",
+    "\t1 2 3\n\t4 0 6\n\t7 5 8",
+    '"1","2","3"\n"4","","6"\n"7","5","8"',
+    '"1 2 3 4 0 6 7 5 8"',
+    "123406758",
+    "1234_6758",
+    "123/406/758",
+    "123 406 758",
+    "123\n4.6\n758",
+    "17 123406758 2",
+    "17 1 2 3 4 0 6 7 5 8",
+    "1 2 3 4 0 6 7 5 8 2",
+    "9 1 2 3 4 0 6 7 5 8 2",
+    "17 1 2 3/4 0 6/7 5 8 2",
+    "17,1 2 3/4 0 6/7 5 8,2",
+    '17,"1,2,3,4,0,6,7,5,8",2',
+    "17\t1 2 3 4 0 6 7 5 8\t2",
+    "17 [[1, 2, 3], [4, 0, 6], [7, 5, 8]] 2",
+    "17, [1, 2, 3, 4, 0, 6, 7, 5, 8], 2",
+    "easy-1 1 2 3 4 0 6 7 5 8",
+    "Board 8: 1 2 3 4 0 6 7 5 8",
+    "1) 1 2 3 4 0 6 7 5 8",
+    "[1 2 3; 4 0 6; 7 5 8]",
+    "(1, 2, 3, 4, 0, 6, 7, 5, 8)",
+    "((1, 2, 3), (4, None, 6), (7, 5, 8))",
+    "{{1,2,3},{4,0,6},{7,5,8}}",
+    "board = [[1, 2, 3],\n         [4, 0, 6],\n         [7, 5, 8]]",
+    "[1, 2, 3]\n[4, 0, 6]\n[7, 5, 8]",
+    "[1][2][3]\n[4][ ][6]\n[7][5][8]",
+    "[['1', '2', '3'], ['4', ' ', '6'], ['7', '5', '8']]",
+    '["1", "2", "3", "4", "", "6", "7", "5", "8"]',
+    "[[1, 2, 3], [4, null, 6], [7, 5, 8]]",
+    "tensor([[1, 2, 3],\n        [4, 0, 6],\n        [7, 5, 8]], device='cuda:0')",
+    str(list(np.ravel(ROWS))),
+    str(list(np.array(ROWS))),
+    repr(np.array(ROWS, np.float32)),
+    json.dumps({"name": "easy", "size": 3, "board": ROWS}, indent=2),
+    "+---+---+---+\n| 1 | 2 | 3 |\n+---+---+---+\n| 4 |   | 6 |\n| 7 | 5 | 8 |\n+---+---+---+",
+    "┌─┬─┬─┐\n│1│2│3│\n│4│ │6│\n│7│5│8│\n└─┴─┴─┘",
+    "| a | b | c |\n|---|---|---|\n| 1 | 2 | 3 |\n| 4 |   | 6 |\n| 7 | 5 | 8 |",
+    "# mine\n1 2 3 # top [\n# the middle\n4 0 6\n7 5 8",
+    "8 puzzle (easy)\nSaved 25/12/2026 10:30\n\n1 2 3\n4 0 6\n7 5 8",
+    "3x3 puzzle\n1 2 3\n4 0 6\n7 5 8",
+    "sep=;\nA;B;C\n1;2;3\n4;;6\n7;5;8",
+    ",0,1,2\n0,1,2,3\n1,4,0,6\n2,7,5,8",
+    ",0,1,2,3,4,5,6,7,8\n0,1,2,3,4,0,6,7,5,8",
+    "id,0,1,2,3,4,5,6,7,8,optimal\n1,1,2,3,4,0,6,7,5,8,2",
+    'note,board,by\n"hard, they say","[[1, 2, 3], [4, 0, 6], [7, 5, 8]]",me',
+    "id tiles length\n1 1 2 3 4 0 6 7 5 8 2",
+]
+
+
+@pytest.mark.parametrize("text", ONE_BOARD)
+def test_a_form_of_one_board(text):
+    assert Board.parse(text) == BOARD
+    assert Board.parse(text, size=3) == BOARD
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2 3\n4 0 6\n7 5 8\n\n8 6 7\n2 5 4\n3 0 1",
+        "1 2 3\n4 0 6\n7 5 8\n8 6 7\n2 5 4\n3 0 1",
+        "1 2 3\n4 0 6\n7 5 8\n-----\n8 6 7\n2 5 4\n3 0 1",
+        "3\n1 2 3\n4 0 6\n7 5 8\n3\n8 6 7\n2 5 4\n3 0 1",
+        "Board 1\n1 2 3\n4 0 6\n7 5 8\nBoard 2\n8 6 7\n2 5 4\n3 0 1",
+        "1,2,3\n4,,6\n7,5,8\n,,\n8,6,7\n2,5,4\n3,,1",
+        "1 2 3 4 0 6 7 5 8\n8 6 7 2 5 4 3 0 1",
+        "1,2,3,4,,6,7,5,8\n8,6,7,2,5,4,3,,1",
+        "0,1,2,3,4,,6,7,5,8\n1,8,6,7,2,5,4,3,,1",
+        "8 1 2 3 4 0 6 7 5 8\n9 8 6 7 2 5 4 3 0 1",
+        "1 1 2 3 4 0 6 7 5 8 2\n2 8 6 7 2 5 4 3 0 1",
+        "123406758\n867254301",
+        "Easy\n123406758\n\nHard\n8 6 7/2 5 4/3 0 1",
+        '["1 2 3/4 0 6/7 5 8", "867254301"]',
+        '{"id": 1, "tiles": "123406758"}\n{"id": 2, "tiles": [8, 6, 7, 2, 5, 4, 3, 0, 1]}',
+        json.dumps({"boards": [BOARD.tiles, OTHER.tiles]}),
+        json.dumps([{"board": BOARD.tiles}, {"board": OTHER.tiles}], indent=2),
+        repr([BOARD, OTHER]),
+    ],
+)
+def test_a_form_of_two_boards(text):
+    assert parse_listing(text).boards == [BOARD, OTHER]
+
+
+@pytest.mark.parametrize(
+    "text", ["123456789abcde0f", "123456789ABCDE_F", "0x123456789abcde0f", "1234/5678/9abc/de0f"]
+)
+def test_hex_digits(text):
+    assert Board.parse(text).tiles == (*range(1, 15), 0, 15)
+
+
+def test_an_empty_cell_at_an_end_is_the_blank():
+    assert Board.parse("1,2,3,4,5,6,7,8,") == Board.parse("1,2,3\n4,5,6\n7,8,") == Board.goal(3)
+    assert Board.parse(",1,2,3,4,5,6,7,8") == Board.parse(",1,2\n3,4,5\n6,7,8") == Board(range(9))
+
+
+def test_a_row_that_is_a_small_board_stays_a_row():
+    assert Board.parse("1 2 3 0\n5 6 7 4").shape == (2, 4)
+    assert Board.parse("3 2\n1 0").tiles == (3, 2, 1, 0)
+    assert Board.parse("2 2\n3 2\n1 0").tiles == (3, 2, 1, 0)
+
+
+@st.composite
+def boards(draw, sides=(2, 2, 3, 3, 4, 5, 8, 15), shape=None):
+    rows, cols = shape or (draw(st.sampled_from(sides)), draw(st.sampled_from(sides)))
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    return Board(rng.permutation(rows * cols), (rows, cols))
+
+
+def nested(board, dtype=int):
+    return np.array(board.tiles, dtype).reshape(board.shape)
+
+
+def spreadsheet(board):
+    return "\n".join(",".join(str(tile or "") for tile in row) for row in nested(board))
+
+
+GRIDS = [
+    str,
+    repr,
+    one_line,
+    spreadsheet,
+    lambda board: f"{board.shape[0]} {board.shape[1]}\n{board}",
+    lambda board: str(nested(board)),
+    lambda board: repr(nested(board, np.uint8)),
+    lambda board: json.dumps(nested(board).tolist()),
+    lambda board: json.dumps(nested(board).tolist(), indent=2),
+]
+LINES = [
+    lambda board: " ".join(map(str, board.tiles)),
+    lambda board: ",".join(str(tile or "") for tile in board.tiles),
+    lambda board: " ".join(f"{tile:.18e}" for tile in board.tiles),
+    lambda board: str(np.array(board.tiles)),
+    lambda board: str(board.tiles),
+]
+
+
+@settings(max_examples=150)
+@given(boards())
+def test_printing_and_parsing_gives_the_board_back(board):
+    for show in GRIDS:
+        assert Board.parse(show(board)) == board
+    for show in LINES:
+        assert Board.parse(show(board), board.shape) == board
+
+
+@given(st.lists(boards(), min_size=2, max_size=4))
+def test_grids_of_mixed_sizes(many):
+    for show in GRIDS:
+        assert parse_listing("\n\n".join(map(show, many))).boards == many
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from([(2, 2), (2, 3), (3, 2), (2, 4), (3, 3), (3, 4), (4, 4), (5, 5)]))
+def test_lists_of_one_size(data, shape):
+    many = data.draw(st.lists(boards(shape=shape), min_size=2, max_size=5))
+    for show in LINES:
+        assert parse_listing("\n".join(map(show, many)), shape).boards == many
+    for show in (str, one_line):
+        assert parse_listing("\n".join(map(show, many))).boards == many
+    numbered = [f"{at} {LINES[0](board)} {at + 3}" for at, board in enumerate(many)]
+    assert parse_listing("\n".join(numbered), shape).boards == many
+    array = np.array([board.tiles for board in many])
+    assert parse_listing(repr(array), shape).boards == many
+    assert parse_listing(str(array.reshape(-1, *shape))).boards == many
