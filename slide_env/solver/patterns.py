@@ -35,8 +35,8 @@ from slide_env.solver.threads import Stop, spread
 # The tiles of the first pattern; the rest make the second. Neither may have more than _MAX_TILES.
 _FIRST_PATTERN = {
     (4, 4): (1, 2, 3, 4, 5, 6, 7, 8),
-    (3, 4): (1, 2, 3, 4, 5, 6, 9, 10),
-    (2, 6): (1, 2, 3, 4, 7, 8, 9, 10),
+    (3, 4): (2, 3, 4, 6, 7, 8, 10, 11),
+    (2, 6): (1, 2, 3, 7, 8, 9),
 }
 _MAX_TILES = 8
 _PLACES_A_JOB = 512

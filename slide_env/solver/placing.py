@@ -1,4 +1,4 @@
-"""A solution for any board, the way people find one: place a row or column, and never touch it again.
+"""Solving any board as people do: place a row or column, and never touch it again.
 
  1  2  3  4  5       The last two tiles of a line can only go in together.
  6  .  .  .  .       The block that is left at the end is solved optimally.
@@ -59,7 +59,7 @@ class _Work:
         return len(self.moves) + _MOVES_A_STEP * int(rules.manhattan(self.tiles, self.shape))
 
     def place_line(self, grid: Cells) -> None:
-        """Fill `grid[0]` from its start, moving only within `grid`, which has three rows or more."""
+        """Fill `grid[0]` from its start, within `grid`, which has three rows or more."""
         line, free = grid[0], grid.ravel()
         at_once = max(1, int(math.log(_MAX_STATES, len(free))) - 1)
         last = max(2, at_once)
@@ -76,7 +76,7 @@ class _Work:
         self._bring(line, line[:, None], free, free)
 
     def _bring(self, homes: Cells, targets: Cells, blank_targets: Cells, free: Cells) -> None:
-        """Take each tile that belongs in `homes` to a cell in its row of `targets`, within `free`."""
+        """Take the tiles of `homes` to cells in their rows of `targets`, within `free`."""
         sources = rules.source_cells(self.shape)
         numbers = np.full(self.tiles.size + 1, -1)  # the extra one answers for an invalid move
         numbers[free] = np.arange(len(free))

@@ -32,7 +32,7 @@ _BEFORE_TABLES = 4_000_000  # the nodes that are spent to avoid loading or build
 _ONE_CORE = 1_000_000  # a board that takes more nodes is split over the cores
 _SPLIT_DEPTH = 8
 _BOARDS_A_JOB = 64
-_NO_BUDGET = 1 << 62
+NO_BUDGET = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def _round(
 
     def work(at: int) -> None:
         rows = slice(at, at + 1)
-        engine(boards[rows], last_moves[rows], length, _NO_BUDGET, stop.flag, *found.arrays(rows))
+        engine(boards[rows], last_moves[rows], length, NO_BUDGET, stop.flag, *found.arrays(rows))
         if found.solved[(found.bounds <= length).argmax()]:
             stop.set()
 

@@ -1,5 +1,7 @@
 """Making a long solution shorter, by solving stretches of it optimally."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from slide_env import rules
@@ -18,7 +20,7 @@ def shorten(tiles: Tiles, shape: Shape, moves: list[int]) -> tuple[list[int], in
     for width in _WIDTHS:
         for shift in range(_SHIFTS):
             cuts = [0, *range(width - shift * width // _SHIFTS, len(moves), width), len(moves)]
-            stretches = [moves[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+            stretches = [moves[start:end] for start, end in pairwise(cuts)]
             homes = _as_puzzles(int(tiles.argmin()), shape, stretches)
             found = search_short(homes, shape, width - 2, _NODES_A_PASS // len(stretches))
             moves = [

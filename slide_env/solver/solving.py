@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,22 @@ def distances(tiles: ArrayLike, shape: Size) -> NDArray[np.int64]:
     if len(rest) and (budget := min(search.SHORT_BUDGET, _SHARED // len(rest))) > _GLANCE:
         found.take(rest, search.prove(boards[rest], shape, budget=budget))
     return np.where(found.solved, found.bounds, -1)
+
+
+def optimal_actions(board: Board, length: int) -> list[Action]:
+    """The moves that begin a shortest solution of a board at distance `length`."""
+    moves, shape = board.valid_moves(), board.shape
+    if length == 0:
+        return []
+    after = np.array([board.move(move).tiles for move in moves], np.uint8)
+    if tables.has_table(shape):
+        closer = tables.look_up(after, shape) < length
+    else:
+        from slide_env.solver import search
+
+        # No budget is needed: this only finishes the last round of the search that gave `length`.
+        closer = search.prove(after, shape, limit=length - 1, budget=search.NO_BUDGET).solved
+    return list(compress(moves, closer))
 
 
 def _solve_batch(tiles: Tiles, shape: Shape, seconds: float) -> list[tuple[list[int], bool, int]]:

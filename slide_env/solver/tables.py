@@ -20,7 +20,7 @@ def has_table(shape: Size) -> bool:
 
 
 def all_boards(shape: Size) -> tuple[Tiles, NDArray[np.int64]]:
-    """Every solvable board as `(N, cells)`, the goal included, sorted by tiles; and the distances."""
+    """All solvable boards as `(N, cells)`, goal included, sorted by tiles; and their distances."""
     shape = as_shape(shape)
     if not has_table(shape):
         raise ValueError(

@@ -1,0 +1,155 @@
+"""Pools of boards at an exact distance, for `exact_depth=True`.
+
+Seeded episodes draw from these pools by row, so neither their boards nor their order may change.
+Each is defined by seeds and true distance alone, and sorted by tiles, so a better solver changes
+nothing. There are three kinds:
+
+    every     every board at that distance
+    descents  evenly drawn boards, each taken along its first shortest solution to that distance
+    walks     the walks from the goal that turn out to be shortest paths
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache, lru_cache
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_env import rules, scrambling
+from slide_env.checks import is_whole
+from slide_env.rng import SplitMix64
+from slide_env.rules import Shape, Size, Tiles, as_shape, shape_name
+from slide_env.solver.arrays import layers, moved, pack, unpack
+from slide_env.solver.cache import cached_table
+from slide_env.solver.progress import progress_bar
+from slide_env.solver.tables import all_boards, has_table
+
+Pools = tuple[Tiles, NDArray[np.int64]]
+_Maker = Callable[[Shape, range], list[Tiles]]
+
+_SEED = 0
+_EVERY_CELLS, _EVERY_DEPTH = 16, 20
+_DESCENTS = {(4, 4): (8192, 60), (3, 4): (32768, 46), (2, 6): (32768, 66)}  # boards, deepest
+_WALKS, _WALK_DEPTH = 8192, 30
+_BOARDS_A_REPORT = 512
+
+
+def check_exact_depth(shape: Size, low: int, high: int) -> None:
+    """Raise `ValueError` unless every depth from `low` to `high` can be served."""
+    shape = as_shape(shape)
+    deepest = _plan(shape)[-1][1][-1]
+    if not (is_whole(low) and is_whole(high) and 1 <= low <= high <= deepest):
+        asked = repr(low) if low is high else f"{low!r} to {high!r}"
+        reason = f": no {shape_name(shape)} board is deeper" if has_table(shape) else ""
+        raise ValueError(
+            f"with exact_depth=True, scramble_depth on {shape_name(shape)} must be "
+            f"from 1 to {deepest}, not {asked}{reason}"
+        )
+
+
+def exact_pools(shape: Size, low: int, high: int) -> Pools:
+    """Read-only boards as `(M, cells)`, and offsets into them.
+
+    The boards at distance `d` are the rows from `offsets[d - low]` up to `offsets[d - low + 1]`.
+    There is at least one, and they do not depend on `low` or `high`.
+    """
+    check_exact_depth(shape, low, high)
+    return _joined(as_shape(shape), int(low), int(high))
+
+
+@lru_cache(maxsize=2)
+def _joined(shape: Shape, low: int, high: int) -> Pools:
+    parts, sizes = [], [0]
+    for make, depths in _plan(shape):
+        if low <= depths[-1] and high >= depths[0]:
+            tiles, offsets = _stored(make, shape, depths)
+            offsets = offsets[max(low - depths[0], 0) : high - depths[0] + 2]
+            parts.append(tiles[offsets[0] : offsets[-1]])
+            sizes += np.diff(offsets).tolist()
+    tiles, offsets = parts[0] if len(parts) == 1 else np.concatenate(parts), np.cumsum(sizes)
+    tiles.flags.writeable = offsets.flags.writeable = False
+    return tiles, offsets
+
+
+@cache
+def _plan(shape: Shape) -> list[tuple[_Maker, range]]:
+    """Which kind of pool serves which depths."""
+    if has_table(shape):
+        return [(_every, range(1, int(all_boards(shape)[1].max()) + 1))]
+    if math.prod(shape) > _EVERY_CELLS:
+        return [(_walks, range(1, _WALK_DEPTH + 1))]
+    sample = _DESCENTS.get((min(shape), max(shape)))
+    make, deepest = (_descents, sample[1]) if sample else (_walks, _WALK_DEPTH)
+    return [(_every, range(1, _EVERY_DEPTH + 1)), (make, range(_EVERY_DEPTH + 1, deepest + 1))]
+
+
+def _stored(make: _Maker, shape: Shape, depths: range) -> Pools:
+    """One kind's pools, from a table that holds the offsets and then the boards."""
+
+    def build() -> Tiles:
+        pools = make(shape, depths)
+        offsets = np.cumsum([0, *map(len, pools)], dtype=np.int64)
+        return np.concatenate([offsets.view(np.uint8), *(pool.ravel() for pool in pools)])
+
+    table = cached_table(f"pools-{shape_name(shape)}-{depths[0]}-{depths[-1]}-v1", build)
+    offsets, tiles = np.split(table, [8 * (len(depths) + 1)])
+    return tiles.reshape(-1, math.prod(shape)), offsets.view(np.int64)
+
+
+def _every(shape: Shape, depths: range) -> list[Tiles]:
+    wanted = islice(layers(shape), depths.start, depths.stop)
+    return [unpack(keys, math.prod(shape)) for keys in wanted]
+
+
+def _descents(shape: Shape, depths: range) -> list[Tiles]:
+    """The first shortest solution is the first in the order U, D, L, R, whichever search finds it.
+
+    That order favours some directions, so a square board's mirror image joins it in the pool.
+    """
+    from slide_env.solver import pattern_search, search
+
+    count, stream = _DESCENTS[min(shape), max(shape)][0], SplitMix64(_SEED)
+    tiles = np.array([scrambling.uniform(shape, stream) for _ in range(count)], np.uint8)
+    pattern_search.tables(shape)  # now, so that two progress bars never show at once
+    found = search.Found.nothing(count, pattern_search.LONGEST)
+    with progress_bar(f"Solving {shape_name(shape)} boards for exact_depth (once)") as report:
+        for rows in np.arange(count).reshape(-1, _BOARDS_A_REPORT):
+            found.take(rows, search.prove(tiles[rows], shape))
+            report((rows[-1] + 1) / count)
+
+    pools = []
+    for depth in range(found.bounds.max(), depths.start - 1, -1):
+        above = np.flatnonzero(found.bounds > depth)
+        tiles[above] = moved(
+            tiles[above], found.moves[above, found.bounds[above] - depth - 1], shape
+        )
+        if depth in depths:
+            pool = tiles[found.bounds >= depth]
+            if shape[0] == shape[1]:
+                cells, names = rules.mirror_tables(shape)
+                pool = np.concatenate([pool, names[pool[:, cells]]])
+            pools.append(unpack(np.unique(pack(pool)), pool.shape[1]))
+    return pools[::-1]
+
+
+def _walks(shape: Shape, depths: range) -> list[Tiles]:
+    from slide_env.solver import search
+
+    stream = SplitMix64(_SEED)
+    walks = (scrambling.walk(shape, depths[-1], stream)[1] for _ in range(_WALKS))
+    moves = np.array([walk[: depths[-1]] for walk in walks])  # one that ends on the goal is longer
+    tiles = np.tile(rules.goal_tiles(shape), (_WALKS, 1))
+    pools = []
+    with progress_bar(f"Solving {shape_name(shape)} boards for exact_depth (once)") as report:
+        for depth in range(1, depths.stop):
+            tiles = moved(tiles, moves[:, depth - 1], shape)
+            # A walk that has had a shorter way home always will, so it is dropped for good.
+            shorter = search.prove(tiles, shape, limit=max(depth - 2, 0), budget=search.NO_BUDGET)
+            tiles, moves = tiles[~shorter.solved], moves[~shorter.solved]
+            if depth in depths:
+                rows = b"".join(sorted(set(map(bytes, tiles))))
+                pools.append(np.frombuffer(rows, np.uint8).reshape(-1, tiles.shape[1]))
+            report(depth / depths[-1])
+    return pools

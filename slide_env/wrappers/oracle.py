@@ -1,0 +1,61 @@
+"""The solver's view of every step, in `info`."""
+
+from functools import lru_cache
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+
+from slide_env.board import Board
+from slide_env.checks import refuse
+from slide_env.rules import Action
+from slide_env.solver.solving import distance, optimal_actions
+
+
+class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """Adds the ground truth to `info`, for imitation learning and for studying a policy.
+
+    - `distance`: the length of a shortest solution of the board as it now stands.
+    - `optimal_actions`: int8[4], 1 for each action that begins one, and all 0 at the goal. It takes
+      no notice of `mask_undo`: after a wrong move, the undo is optimal.
+    - `regret`: 1 + the new distance - the old. That is 0 for an optimal move, 1 for an invalid one
+      and 2 for any other, so a solved episode's regrets add up to its wasted steps. 0 at reset.
+
+    Any board of up to 12 cells, or 4x4, can be proven. On other sizes, `reset` and `step` raise
+    `ValueError` at a board that is too far from the goal to prove.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        if not isinstance(env, gymnasium.Env) or not hasattr(type(env.unwrapped), "board"):
+            raise refuse("Oracle's env", "a single SlidePuzzle env (not a vector env)", env)
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, {**info, **self._truth(), "regret": 0}
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        before = self._board()
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        info = {**info, **self._truth()}
+        info["regret"] = 1 + info["distance"] - _judge(before)[0]
+        return observation, reward, terminated, truncated, info
+
+    def _board(self) -> Board:
+        board: Board = self.env.unwrapped.get_wrapper_attr("board")
+        return board
+
+    def _truth(self) -> dict[str, Any]:
+        length, actions = _judge(self._board())
+        marks = np.array([action in actions for action in Action], np.int8)
+        return {"distance": length, "optimal_actions": marks}
+
+
+@lru_cache(maxsize=1 << 14)  # a policy comes back to the same boards again and again
+def _judge(board: Board) -> tuple[int, list[Action]]:
+    length = distance(board)
+    return length, optimal_actions(board, length)
