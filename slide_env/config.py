@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from slide_env.checks import flag, one_of, real_number, refuse, whole_number
 from slide_env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
-from slide_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
 from slide_env.rewards import REWARDS, make_rewards
 from slide_env.rules import Size, as_shape
 from slide_env.starts import Depth, Starts, as_depth, given_starts, scrambled_starts
 
 if TYPE_CHECKING:
     from slide_env.render.pixels import Pictures
+    from slide_env.render.renderer import Renderer
 
 OBSERVATIONS = ("tiles", "onehot", "pixels")
-METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+METADATA = {"render_modes": RENDER_MODES, "render_fps": 4}
 _MOST_STEPS = 2**31 - 1
 
 
@@ -101,9 +102,11 @@ class EnvConfig:
             max_steps = 2 * self.cells * sum(self.shape)
         self.max_steps = whole_number("max_steps", max_steps, 1, _MOST_STEPS)
 
-    def make_renderer(self) -> Renderer | None:
+    def make_renderer(self) -> "Renderer | None":
         if self.render_mode is None:
             return None
+        from slide_env.render.renderer import Renderer
+
         return Renderer(self.render_mode, self.shape, self._pictures)
 
 
