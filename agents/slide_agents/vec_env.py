@@ -127,7 +127,7 @@ class SlideVecEnv(VecEnv):
             masks = self.action_masks()
             return list(masks if indices is None else masks[envs])
         if method_name == "get_wrapper_attr":
-            return self.get_attr(*args, indices=indices)
+            return self.get_attr(args[0], indices)
         if method_name == "render":
             frames = self.get_images()
             return [frames[env] for env in envs]

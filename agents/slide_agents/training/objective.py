@@ -1,0 +1,64 @@
+"""PPO's arithmetic, on whole tensors. The tests hold it equal to stock MaskablePPO's."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from slide_agents.network import mask_logits
+
+LOSS_TERMS = (
+    *("loss", "policy_gradient_loss", "value_loss"),
+    *("entropy_loss", "approx_kl", "clip_fraction"),
+)
+
+
+class Samples(NamedTuple):
+    """What the loss needs of each step."""
+
+    inputs: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    values: Tensor
+    advantages: Tensor
+
+
+class LossSettings(NamedTuple):
+    clip_range: float
+    clip_range_vf: float | None
+    vf_coef: float
+    normalize_advantage: bool
+
+
+def advantages(
+    rewards: Tensor, values: Tensor, last_values: Tensor, done: Tensor, gamma: float, lam: float
+) -> Tensor:
+    """Generalised advantage estimates for `(steps, envs)` tensors."""
+    carry = gamma * ~done
+    result = rewards + carry * torch.cat([values[1:], last_values[None]]) - values
+    for step in reversed(range(len(result) - 1)):
+        result[step].addcmul_(carry[step], result[step + 1], value=lam)
+    return result
+
+
+def ppo_loss(
+    logits: Tensor, values: Tensor, old: Samples, ent_coef: Tensor, settings: LossSettings
+) -> tuple[Tensor, Tensor]:
+    """The loss, and the `LOSS_TERMS` for the log."""
+    clip, value_clip, vf_coef, normalize = settings
+    log_probs = mask_logits(logits, old.masks)
+    log_ratio = log_probs.gather(1, old.actions[:, None])[:, 0] - old.log_probs
+    ratio, gain = log_ratio.exp(), old.advantages
+    if normalize:
+        gain = (gain - gain.mean()) / (gain.std() + 1e-8)
+    policy_loss = -torch.minimum(gain * ratio, gain * ratio.clamp(1 - clip, 1 + clip)).mean()
+    if value_clip is not None:
+        values = old.values + (values - old.values).clamp(-value_clip, value_clip)
+    value_loss = (values - (old.values + old.advantages)).square().mean()
+    entropy_loss = (log_probs.exp() * log_probs).sum() / len(values)
+    loss = policy_loss + ent_coef * entropy_loss + vf_coef * value_loss
+    with torch.no_grad():
+        kl = (ratio - 1 - log_ratio).mean()
+        clipped = ((ratio - 1).abs() > clip).float().mean()
+        return loss, torch.stack([loss, policy_loss, value_loss, entropy_loss, kl, clipped])

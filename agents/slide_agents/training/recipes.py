@@ -1,0 +1,64 @@
+"""The tuned settings for each size and device."""
+
+from typing import Any
+
+from slide_env.rules import Shape
+
+_COMMON: dict[str, Any] = {
+    "seed": 0,
+    "scramble_depth": "uniform",
+    "observation": "tiles",
+    "reward": "manhattan",
+    "curriculum_threshold": 0.8,
+    "n_steps": 16,
+    "n_epochs": 1,
+    "gamma": 1.0,
+    "gae_lambda": 0.6,
+    "clip_range": 0.2,
+    "ent_coef": 0.08,
+    "ent_decay": 0.3,
+    "vf_coef": 0.5,
+    "max_grad_norm": 0.5,
+    "reward_scale": 0.1,
+    "weight_decay": 0.01,
+    "mirror": False,
+}
+_CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02, "threads": 2}
+_GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01, "threads": 2}
+_TINY = {**_CPU, "n_envs": 64, "batch_size": 256, "threads": 1}
+
+
+def _network(width: int, hidden: int, blocks: int) -> dict[str, int]:
+    return {"width": width, "hidden": hidden, "blocks": blocks}
+
+
+# Each recipe serves the boards of up to that many cells.
+_ON_CPU: dict[int, dict[str, Any]] = {
+    6: {**_TINY, **_network(64, 64, 1), "steps": 300_000},
+    10: {**_CPU, **_network(96, 96, 2), "steps": 10_000_000},
+    16: {**_CPU, **_network(128, 128, 2), "steps": 50_000_000},
+    225: {**_CPU, **_network(128, 128, 3), "steps": 200_000_000},
+}
+_ON_GPU: dict[int, dict[str, Any]] = {
+    6: _ON_CPU[6],
+    10: {**_GPU, **_network(256, 256, 4), "steps": 200_000_000},
+    16: {**_GPU, **_network(1024, 1024, 4), "steps": 2_000_000_000},
+    225: {**_GPU, **_network(1024, 1024, 4), "steps": 2_500_000_000},
+}
+_PIXELS = {**_TINY, **_network(128, 128, 1), "learning_rate": 5e-4, "muon_rate": 0.005}
+
+
+def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]:
+    """The settings for a board, fitted to the observation and the reward in `chosen`."""
+    cells = shape[0] * shape[1]
+    table = _ON_GPU if on_gpu else _ON_CPU
+    settings = _COMMON | table[min(most for most in table if most >= cells)]
+    settings["curriculum_depth"] = cells * sum(shape) // 2
+    if chosen.get("observation") == "pixels":
+        steps = 20_000 if cells == 4 else 200_000 if cells <= 6 else 2_000_000
+        settings |= {**_PIXELS, "steps": steps, "threads": 2, "mirror": False}
+    if chosen.get("reward") == "sparse":
+        # Only the discount makes a short solution worth more than a long one.
+        settings |= {"gamma": 1 - 0.3 / cells, "reward_scale": 3.0}
+    settings["mirror"] &= shape[0] == shape[1]
+    return settings
