@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 OBSERVATIONS = ("tiles", "onehot", "pixels")
 RENDER_MODES = ["ansi", "rgb_array", "human"]
-METADATA = {"render_modes": RENDER_MODES, "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}
 _MOST_STEPS = 2**31 - 1
 
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import caching
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_FunctionCache: Any = caching.FunctionCache  # numba leaves it untyped
 
 
-class _ForgivingCache(FunctionCache):
+class _ForgivingCache(_FunctionCache):  # type: ignore[misc]
     """A damaged or unwritable cache costs a compilation, not a crash."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -32,7 +33,7 @@ def kernel(function: _Function) -> _Function:
     The cache only notices changes in the kernel's own file, so keep its callees there and pass
     tables as arguments. Kernels check no bounds: check every value before it reaches one.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled._cache = _ForgivingCache(function)
     return cast(_Function, compiled)

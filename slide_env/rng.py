@@ -4,17 +4,15 @@
 """
 
 import secrets
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slide_env.checks import is_whole, refuse
 
 MASK = (1 << 64) - 1
 _STRIDE = 0x9E3779B97F4A7C15
 _WORTH_AN_ARRAY = 16
-_Words = TypeVar("_Words", int, NDArray[Any])
 
 
 class SplitMix64:
@@ -23,7 +21,7 @@ class SplitMix64:
 
     def next(self) -> int:
         self.state = (self.state + _STRIDE) & MASK
-        return _mix(self.state)
+        return int(_mix(self.state))
 
     def below(self, count: int) -> int:
         """A number in `range(count)`, even to within `count / 2**32`."""
@@ -39,7 +37,8 @@ class SplitMix64:
         return numbers
 
 
-def _mix(z: _Words) -> _Words:
+def _mix(z: Any) -> Any:
+    """Scramble a Python int, or each element of a uint64 array."""
     z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
     z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
     return z ^ (z >> 31)

@@ -21,7 +21,7 @@ CASES = {
 
 def steps_per_second(case):
     env_id, arguments = CASES[case]
-    env = gym.make(env_id, max_steps=200, **arguments)
+    env = gym.make(env_id, max_steps=200, disable_env_checker=True, **arguments)
     env.reset(seed=0)
     actions = np.random.default_rng(0).integers(4, size=STEPS).tolist()
 
