@@ -1,0 +1,195 @@
+"""`slide-puzzle solve`: solutions for one board or a file of them."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from tyro.conf import FlagCreatePairsOff, Positional, arg
+
+from slide_agents.cli.outputs import check_outputs
+
+if TYPE_CHECKING:
+    from slide_agents import Agent
+    from slide_env import Board, Solution
+    from slide_env.notation import Listing
+    from slide_env.rules import Shape
+
+_FILE_NAME = re.compile(r"[^\n]*(\.[A-Za-z]\w*|[/\\][A-Za-z]{2}[^\s,]*)|[A-Za-z][\w-]*")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Solve boards. U, D, L and R name the way a tile slides into the blank.
+
+    The solutions are optimal up to 12 cells and on 4x4, and valid on any size. The exit status is
+    1 if a board is left unsolved.
+    """
+
+    board: Annotated[Positional[tuple[str, ...]], arg(metavar="BOARD|FILE|-")]
+    """A board such as "1 2 3/4 0 6/7 5 8", a file of boards, or - for standard input."""
+    size: str | None = None
+    """The size, such as 3x4. Only a board in one line that is not square needs it."""
+    agent: str | None = None
+    """A run folder or a shipped agent (3x3, 4x4, 5x5), to play in place of the solver."""
+    goal: Literal["blank-last", "blank-first"] | None = None
+    """The goal that the boards are written for. Most papers put the blank first."""
+    beam_width: int = 1
+    """How widely the agent searches. 1 is its policy alone."""
+    time_limit: float | None = None
+    """Seconds of search for all the boards. Any left then get a solution that may be longer."""
+    json: FlagCreatePairsOff[bool] = False
+    """Print one JSON object a line, for each board."""
+    gif: Path | None = None
+    """Write one board's solution to this file, as an animation."""
+
+
+def run(options: Options) -> int:
+    from slide_env.rules import parse_shape
+
+    size = None if options.size is None else parse_shape(options.size)
+    agent = _load_agent(options, size)
+    listing = _read(options, agent.shape if agent else size)
+    if options.gif is not None:
+        if len(listing.boards) > 1:
+            raise ValueError(f"--gif shows one board, but there are {len(listing.boards):,}")
+        check_outputs({"--gif": options.gif}, options.board)
+
+    unsolved = 0
+    for index, answer in enumerate(_answers(listing, agent, options)):
+        if not isinstance(answer, str) and listing.goal == "blank-first":
+            answer = _as_given(answer, listing.boards[index])
+        record = _record(answer, listing.ids[index] or str(index + 1))
+        unsolved += not record["solved"]
+        print(json.dumps(record) if options.json else _sentence(record, listing), flush=True)
+        if options.gif is not None and not isinstance(answer, str):
+            from slide_env.render.animation import write_gif
+
+            write_gif(answer, options.gif)
+    return 1 if unsolved else 0
+
+
+def _load_agent(options: Options, size: "Shape | None") -> "Agent | None":
+    from slide_env.checks import real_number, whole_number
+    from slide_env.rules import shape_name
+
+    whole_number("--beam-width", options.beam_width, 1)
+    if options.time_limit is not None:
+        real_number("--time-limit", options.time_limit, 0)
+    if options.agent is None:
+        if options.beam_width != 1:
+            raise ValueError("--beam-width is how widely an agent searches: give --agent too")
+        return None
+    if options.time_limit is not None:
+        raise ValueError("--time-limit is for the solver: an agent's effort is its --beam-width")
+    from slide_agents.storage import locate
+
+    locate(options.agent)  # a mistyped name should not wait for torch
+    from slide_agents import load
+
+    agent = load(options.agent)
+    if size not in (None, agent.shape):
+        raise ValueError(f"the agent plays {shape_name(agent.shape)}, not {shape_name(size)}")
+    return agent
+
+
+def _read(options: Options, size: "Shape | None") -> "Listing":
+    from slide_env.notation import MAX_BYTES, parse_listing, read_listing
+
+    # Unquoted, a board arrives as many arguments, and so might its rows.
+    text = ("\n" if any(" " in part for part in options.board) else " ").join(options.board)
+    if not options.board:
+        raise ValueError(
+            'give a board such as "1 2 3/4 0 6/7 5 8", a file, or - for standard input'
+        )
+    if text == "-":
+        stream: Any = getattr(sys.stdin, "buffer", sys.stdin)
+        return parse_listing(stream.read(MAX_BYTES + 1), size, options.goal)
+    # Path.exists raises on a name as long as a large board.
+    files = [part for part in options.board if os.path.exists(os.path.expanduser(part))]  # noqa: PTH110, PTH111
+    if files == [text]:
+        return read_listing(text, size, options.goal)
+    try:
+        return parse_listing(text.replace("\\n", "\n"), size, options.goal)
+    except ValueError:
+        if len(options.board) > 1 and any(map(_FILE_NAME.fullmatch, files)):
+            raise ValueError("give one file of boards at a time") from None
+        if _FILE_NAME.fullmatch(text) and sum(map(str.isdigit, text)) < len(text) * 0.6:
+            raise ValueError(f"there is no file {text!r}, and that is not a board") from None
+        raise
+
+
+def _answers(
+    listing: "Listing", agent: "Agent | None", options: Options
+) -> "Iterator[Solution | str]":
+    """Each board's solution, or the reason that it has none, as soon as its batch is done."""
+    from slide_env.notation import why_unsolvable
+
+    cells = max(len(board.tiles) for board in listing.boards)
+    step = 4096 if cells <= 10 else 128 if cells <= 16 or agent else 4
+    if options.time_limit is not None:
+        step = len(listing.boards)
+    for start in range(0, len(listing.boards), step):
+        boards = listing.boards[start : start + step]
+        solvable = [board.is_solvable for board in boards]
+        playable = [board for board, can in zip(boards, solvable, strict=True) if can]
+        answers = iter(_solve(playable, agent, options) if playable else ())
+        for board, can in zip(boards, solvable, strict=True):
+            yield next(answers) if can else why_unsolvable(board, listing.goal)
+
+
+def _solve(
+    boards: "list[Board]", agent: "Agent | None", options: Options
+) -> "list[Solution | str]":
+    if agent is None:
+        from slide_env.solver import solve_many
+
+        return list(solve_many(boards, time_limit=options.time_limit))
+    import numpy as np
+
+    attempts = agent.play(np.array([board.tiles for board in boards], np.uint8), options.beam_width)
+    return [
+        attempts.solution(index, board)
+        if attempts.solved[index]
+        else f"the agent {'went round in a loop' if attempts.looped[index] else 'ran out of steps'}"
+        ": a wider --beam-width may solve it"
+        for index, board in enumerate(boards)
+    ]
+
+
+def _as_given(solution: "Solution", board: "Board") -> "Solution":
+    """The solution for the blank-first board that was written, not for the one it became."""
+    from slide_env import Solution
+    from slide_env.notation import other_goal
+
+    moves = [move.opposite for move in solution.moves]
+    return Solution(moves, True, solution.optimal, solution.nodes, other_goal(board))
+
+
+def _record(answer: "Solution | str", name: str) -> dict[str, Any]:
+    if isinstance(answer, str):
+        nothing = {"moves": None, "length": None, "optimal": False, "nodes": None}
+        return {"id": name, "solved": False, **nothing, "reason": answer}
+    return {
+        "id": name,
+        "solved": True,
+        "moves": str(answer),
+        "length": len(answer.moves),
+        "optimal": answer.optimal,
+        "nodes": answer.nodes,
+    }
+
+
+def _sentence(record: dict[str, Any], listing: "Listing") -> str:
+    label = f"{record['id']}: " * (len(listing.boards) > 1)
+    if not record["solved"]:
+        return f"{label}not solved: {record['reason']}"
+    if not record["length"]:
+        return f"{label}already solved"
+    proof = "optimal" if record["optimal"] else "not proven optimal"
+    length = f"{record['length']:,} move{'s' * (record['length'] > 1)}"
+    return f"{label}{record['moves']} ({length}, {proof})"

@@ -1,0 +1,71 @@
+"""Several agents' results on the same boards, with the mean and spread over seeds."""
+
+import os
+import statistics
+from typing import TYPE_CHECKING, Any
+
+from slide_agents.evaluation.report import Report, Row, write_csv
+from slide_agents.evaluation.tables import comparison_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_AVERAGED = ("solve_rate", "mean_length", "mean_optimal", "ratio", "optimal_rate", "loops")
+
+
+class Comparison:
+    """What `compare` found. Printing it gives a table.
+
+    Attributes:
+        groups: Each name's reports: one, or one for each seed.
+        reports: All of them, in order.
+    """
+
+    def __init__(self, groups: dict[str, list[Report]]) -> None:
+        self.groups = groups
+        self.reports = [report for group in groups.values() for report in group]
+
+    def summary(self) -> dict[str, Any]:
+        """Each agent's own summary, and each group's mean and sample standard deviation."""
+        agents, groups = [], []
+        for name, reports in self.groups.items():
+            own = [{"agent": report.name, "group": name, **report.summary()} for report in reports]
+            spreads = {key: _spread([summary[key] for summary in own]) for key in _AVERAGED}
+            agents += own
+            groups.append({"group": name, "runs": len(own), **spreads})
+        size, boards = agents[0]["size"], agents[0]["boards"]
+        return {"size": size, "boards": boards, "agents": agents, "groups": groups}
+
+    def table(self) -> str:
+        """The figures in ASCII, which is also Markdown."""
+        return comparison_table(self.reports[0]._boards.name, self.summary())
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        """One line for each agent and board."""
+        rows = ((report.name, *row) for report in self.reports for row in report._csv_rows())
+        write_csv(path, ("agent", *Row._fields), rows)
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """A line for each group, in a band from its lowest seed to its highest."""
+        from slide_agents.evaluation.plots import plot
+
+        return plot(self.groups, path)
+
+    def __str__(self) -> str:
+        return self.table()
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(self.groups)}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.table()
+
+
+def _spread(values: list[float | None]) -> dict[str, float | None]:
+    """Leaving out a seed that solved nothing would flatter the rest, so then all is unknown."""
+    known = [value for value in values if value is not None]
+    whole = len(known) == len(values)
+    return {
+        "mean": statistics.fmean(known) if whole else None,
+        "std": statistics.stdev(known) if whole and len(known) > 1 else None,
+    }

@@ -1,0 +1,171 @@
+"""Everything that can be scored, behind one interface: a batch of boards in, attempts out."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_agents.evaluation.baselines import BASELINES, play_nearest_home, play_randomly
+from slide_agents.evaluation.solvers import play_solver, solver_batch
+from slide_agents.greedy import Attempts, play_out
+from slide_env import rules
+from slide_env.checks import refuse
+from slide_env.config import EnvConfig
+from slide_env.rules import Shape, Tiles, as_shape, shape_name
+from slide_env.solver import solve_many
+
+_BATCH_BYTES = 1 << 27  # of observations
+_BATCH = 16_384
+
+_Play = Callable[[Tiles, Shape], Attempts]
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    play: _Play
+    batch: Callable[[Shape], int]  # boards between reports of progress
+    shape: Shape | None = None  # None if it plays any size
+    beam_width: int | None = None  # None unless it can search
+    is_named: bool = False  # by the user, as a run folder is
+
+
+def as_player(
+    agent: Any, beam_width: int, env_kwargs: Mapping[str, Any] | None, device: str, seed: int
+) -> Player:
+    if isinstance(agent, str) and agent in BASELINES:
+        if Path(agent).is_dir():
+            raise ValueError(
+                f"{agent!r} is both a baseline and a folder here: write ./{agent} for the folder, "
+                "or run from another place for the baseline"
+            )
+        return _baseline(agent, _settings(env_kwargs), seed)
+    if _is_model(agent):
+        return _model(agent, _settings(env_kwargs))
+    if not isinstance(agent, str | os.PathLike) and not hasattr(agent, "play"):
+        hint = " (pass a function as policy= or solver=)" * callable(agent)
+        allowed = f"an Agent, a run folder, a shipped agent, an SB3 model or one of {BASELINES}"
+        raise refuse("agent", allowed + hint, agent)
+    if env_kwargs is not None:
+        raise ValueError("env_kwargs is for models, policies and baselines: an agent has its own")
+    return _trained(agent, beam_width, device)
+
+
+def from_policy(policy: Any, env_kwargs: Mapping[str, Any] | None) -> Player:
+    if not callable(policy):
+        raise refuse("policy", "a function (observations, masks) -> actions", policy)
+    # It may be random, so coming back to a board does not end its attempt.
+    return _observing(_name(policy), policy, _settings(env_kwargs), deterministic=False)
+
+
+def from_solver(solver: Any, env_kwargs: Mapping[str, Any] | None) -> Player:
+    if not callable(solver):
+        raise refuse("solver", "a function Board -> Solution", solver)
+
+    def play(tiles: Tiles, shape: Shape) -> Attempts:
+        return play_solver(lambda boards: map(solver, boards), tiles, shape)
+
+    return Player(_name(solver), play, lambda shape: 8, _shape(_settings(env_kwargs)))
+
+
+def _trained(agent: Any, beam_width: int, device: str) -> Player:
+    name, is_named = "agent", isinstance(agent, str | os.PathLike)
+    if is_named:
+        from slide_agents.storage import locate
+
+        locate(agent)  # a mistyped name should not wait for torch
+        from slide_agents import load
+
+        name, agent = str(agent), load(agent, device=device)
+    return Player(
+        name,
+        lambda tiles, shape: agent.play(tiles, beam_width),
+        lambda shape: max(_BATCH // beam_width, 8),
+        agent.shape,
+        beam_width,
+        is_named,
+    )
+
+
+def _baseline(name: str, settings: dict[str, Any], seed: int) -> Player:
+    rng = np.random.default_rng(seed)
+
+    def play(tiles: Tiles, shape: Shape) -> Attempts:
+        if name == "random":
+            return play_randomly(tiles, _config(settings, shape), rng)
+        if name == "manhattan":
+            return play_nearest_home(tiles, _config({"mask_undo": True, **settings}, shape))
+        return play_solver(solve_many, tiles, shape)
+
+    batch = solver_batch if name == "optimal" else lambda shape: _BATCH
+    return Player(name, play, batch, _shape(settings))
+
+
+def _is_model(agent: Any) -> bool:
+    base = sys.modules.get("stable_baselines3.common.base_class")  # importing it would load torch
+    return base is not None and isinstance(agent, base.BaseAlgorithm)
+
+
+def _model(model: Any, settings: dict[str, Any]) -> Player:
+    if hasattr(model.policy, "lstm_actor"):
+        raise ValueError("a recurrent model needs its state kept: wrap it in a solver= function")
+    settings = {"size": 3, **settings}
+    config = EnvConfig(**settings)
+    space, wanted = config.observer.space(), model.observation_space
+    turned = len(space.shape or ()) == 3 and wanted.shape == (space.shape[2], *space.shape[:2])
+    if space != wanted and not turned:  # SB3 puts an image's channels first, and undoes it itself
+        raise ValueError(
+            f"the model was not made for the {config.observation!r} observations of a "
+            f"{shape_name(config.shape)} env: give the env's arguments as env_kwargs, "
+            "or, if the env was wrapped, a policy= function"
+        )
+    masked = "action_masks" in inspect.signature(model.predict).parameters
+
+    def act(observations: NDArray[Any], masks: NDArray[np.bool_]) -> Any:
+        options = {"action_masks": masks} if masked else {}
+        return model.predict(observations, deterministic=True, **options)[0]
+
+    return _observing(type(model).__name__, act, settings, deterministic=True)
+
+
+def _observing(
+    name: str, act: Callable[..., Any], settings: dict[str, Any], deterministic: bool
+) -> Player:
+    def play(tiles: Tiles, shape: Shape) -> Attempts:
+        config = _config(settings, shape)
+        observe = config.observer.many
+        return play_out(lambda t, _, masks: act(observe(t), masks), tiles, config, deterministic)
+
+    def batch(shape: Shape) -> int:
+        one = _config(settings, shape).observer.many(rules.goal_tiles(shape)[None].copy())
+        return max(1, min(_BATCH, _BATCH_BYTES // (4 * one.size)))
+
+    return Player(name, play, batch, _shape(settings))
+
+
+def _settings(env_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The env's arguments, less those that choose the start boards, which may be costly."""
+    if env_kwargs is not None and not isinstance(env_kwargs, Mapping):
+        raise refuse("env_kwargs", "a dict of the env's arguments", env_kwargs)
+    unused = ("scramble_depth", "exact_depth", "start_boards", "render_mode")
+    settings = {key: value for key, value in (env_kwargs or {}).items() if key not in unused}
+    EnvConfig(**settings)
+    return settings
+
+
+def _config(settings: dict[str, Any], shape: Shape) -> EnvConfig:
+    return EnvConfig(**{**settings, "size": shape})
+
+
+def _shape(settings: dict[str, Any]) -> Shape | None:
+    return as_shape(settings["size"]) if "size" in settings else None
+
+
+def _name(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))

@@ -1,0 +1,137 @@
+"""One agent's results, as rows, a summary, a table, a CSV file and a plot."""
+
+import csv
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from slide_agents.evaluation.boards import UNKNOWN, BoardSet
+from slide_agents.evaluation.scores import Outcomes, scores
+from slide_agents.evaluation.tables import report_table
+from slide_env import Board
+from slide_env.notation import one_line
+from slide_env.rules import shape_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Row(NamedTuple):
+    """The attempt at one board."""
+
+    id: str
+    """The board's id in its file, or else its place, from 1."""
+    board: Board
+    solved: bool
+    length: int | None
+    """The solution's length. None if there was none."""
+    optimal: int | None
+    """The board's true distance, where that is known."""
+    looped: bool
+    """Whether it failed by going round in a circle."""
+    nodes: int
+    moves: str
+    """The moves that were made, solved or not."""
+
+
+class Report:
+    """What `evaluate` found. Printing it gives a table."""
+
+    def __init__(
+        self, name: str, boards: BoardSet, outcomes: Outcomes, beam_width: int, seconds: float
+    ) -> None:
+        self.name, self.beam_width, self.seconds = name, beam_width, seconds
+        self._boards, self._outcomes = boards, outcomes
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """One for each board, in the order given."""
+        return list(self._rows())
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader needs to know to trust the figures."""
+        optimal, outcomes = self._boards.optimal, self._outcomes
+        notes = list(self._boards.notes)
+        if unknown := int((optimal == UNKNOWN).sum()):
+            notes.append(f"The optimal length is unknown for {unknown:,} of the boards.")
+        if beaten := int((outcomes.solved & (outcomes.lengths < optimal)).sum()):
+            notes.append(
+                f"{self.name} beat the file's length on {beaten:,} of the boards, so those lengths "
+                "are not optimal and the ratio is too low."
+            )
+        return notes
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as `evaluate --json` prints them. docs/evaluation.md defines each."""
+        optimal = self._boards.optimal
+        by_distance = [
+            {"distance": distance, **scores(self._outcomes, optimal, optimal == distance)}
+            for distance in np.unique(optimal[optimal != UNKNOWN]).tolist()
+        ]
+        return {
+            "size": ", ".join(map(shape_name, self._boards.sizes())),
+            "beam_width": self.beam_width,
+            **scores(self._outcomes, optimal),
+            "notes": self.notes,
+            "by_distance": by_distance,
+        }
+
+    def table(self, by_distance: bool = True) -> str:
+        """The figures in ASCII, which is also Markdown."""
+        return report_table(self.name, self._boards.name, self.summary(), by_distance)
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        """One line for each board. `read_boards` can read it back."""
+        write_csv(path, Row._fields, self._csv_rows())
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """The figures against true distance, saved to `path` if one is given."""
+        from slide_agents.evaluation.plots import plot
+
+        return plot({self.name: [self]}, path)
+
+    def __str__(self) -> str:
+        return self.table()
+
+    def __repr__(self) -> str:
+        solved = f"{self._outcomes.solved.sum():,} of {len(self._boards):,} boards solved"
+        return f"<Report on {self.name}: {solved}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.table(by_distance=False)
+
+    def _named(self, name: str) -> "Report":
+        return Report(name, self._boards, self._outcomes, self.beam_width, self.seconds)
+
+    def _rows(self) -> Iterator[Row]:
+        boards, outcomes = self._boards, self._outcomes
+        columns = outcomes.solved, outcomes.lengths, boards.optimal, outcomes.looped, outcomes.nodes
+        facts = zip(*(column.tolist() for column in columns), strict=True)
+        for index, (solved, length, optimal, looped, nodes) in enumerate(facts):
+            yield Row(
+                boards.id(index),
+                boards.board(index),
+                solved,
+                length if solved else None,
+                None if optimal == UNKNOWN else optimal,
+                looped,
+                nodes,
+                outcomes.moves[index],
+            )
+
+    def _csv_rows(self) -> Iterator[tuple[Any, ...]]:
+        return ((row.id, one_line(row.board), *row[2:]) for row in self._rows())
+
+
+def write_csv(
+    path: str | os.PathLike[str], header: Iterable[str], rows: Iterable[Iterable[Any]]
+) -> None:
+    with Path(path).expanduser().open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(rows)

@@ -1,0 +1,158 @@
+"""`evaluate` and `compare`: players meet boards."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from slide_agents.evaluation.boards import BoardSet, gather
+from slide_agents.evaluation.comparison import Comparison
+from slide_agents.evaluation.players import Player, as_player, from_policy, from_solver
+from slide_agents.evaluation.report import Report
+from slide_agents.evaluation.scores import Outcomes
+from slide_agents.evaluation.seeds import group_seeds
+from slide_env import Board, rules
+from slide_env.checks import refuse, whole_number
+from slide_env.rules import Shape, Size, as_shape, shape_name
+from slide_env.solver.progress import progress_bar
+
+
+def evaluate(
+    agent: Any = None,
+    boards: str | os.PathLike[str] | Iterable[Any] | None = None,
+    beam_width: int = 1,
+    *,
+    policy: Callable[..., Any] | None = None,
+    solver: Callable[[Board], Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    size: Size | None = None,
+    goal: str | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    name: str | None = None,
+) -> Report:
+    """Play every board once, and score the result against the optimum.
+
+    Args:
+        agent: An `Agent`, a run folder, a shipped agent's name, an SB3 model, or a baseline:
+            `"random"`, `"manhattan"` or `"optimal"`.
+        boards: None for the size's standard set, `"all"`, a file, or the boards themselves.
+        beam_width: How widely an `Agent` searches. 1 is its policy alone.
+        policy: In place of `agent`, a batched function `(observations, masks) -> actions`.
+        solver: In place of `agent`, a function `Board -> Solution`. Its moves are replayed.
+        env_kwargs: The env that a model, policy or baseline plays in.
+        size: The size, where neither the player nor the boards give one. By default 3.
+        goal: The goal that a file of boards is written for, as in `read_boards`.
+        device: Where to load an agent that is given by name.
+        seed: For the `"random"` baseline.
+        name: What the report calls the player.
+    """
+    beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
+    if sum(given is not None for given in (agent, policy, solver)) != 1:
+        raise ValueError("give exactly one of agent, policy= and solver=")
+    if policy is not None:
+        player = from_policy(policy, env_kwargs)
+    elif solver is not None:
+        player = from_solver(solver, env_kwargs)
+    else:
+        player = as_player(agent, beam_width, env_kwargs, device, seed)
+    if name is not None:
+        player = replace(player, name=str(name))
+    return _score(player, gather(boards, _agree([player], size, beam_width), goal))
+
+
+def compare(
+    agents: Iterable[Any] | Mapping[str, Any],
+    boards: str | os.PathLike[str] | Iterable[Any] | None = None,
+    beam_width: int = 1,
+    *,
+    size: Size | None = None,
+    goal: str | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+) -> Comparison:
+    """Score several agents on the same boards, with the mean and spread over seeds.
+
+    `agents` is a list, in which run folders that differ only in their seed form a group; or a
+    dict from a name to an agent or to a list of its seeds. Each is what `evaluate` takes as
+    `agent`, or a `Report` on these boards. `beam_width` applies to those that can search.
+    """
+    beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
+    groups = {
+        group: [
+            one if isinstance(one, Report) else as_player(one, beam_width, None, device, seed)
+            for one in members
+        ]
+        for group, members in _grouped(agents).items()
+    }
+    everyone = [one for members in groups.values() for one in members]
+    done = [one for one in everyone if isinstance(one, Report)]
+    shape = _agree([one for one in everyone if isinstance(one, Player)], size, beam_width)
+    if done and boards is None and goal is None:
+        found = done[0]._boards
+        if shape is not None and found.sizes() != [shape]:
+            raise ValueError(f"the report on {done[0].name} is not on {shape_name(shape)} boards")
+    else:
+        found = gather(boards, shape, goal)
+    for report in done:
+        if not found.same_as(report._boards):
+            raise ValueError(f"the report on {report.name} is on other boards than the rest")
+
+    reports: dict[str, list[Report]] = {group: [] for group in groups}
+    for group, members in groups.items():
+        for number, one in enumerate(members, 1):
+            name = group if len(members) == 1 else f"{group} #{number}"
+            if isinstance(one, Report):
+                reports[group].append(one._named(name))
+            else:
+                keeps = len(members) > 1 and one.is_named
+                reports[group].append(_score(one if keeps else replace(one, name=name), found))
+    return Comparison(reports)
+
+
+def _grouped(agents: Any) -> dict[str, list[Any]]:
+    if isinstance(agents, Mapping):
+        groups = {
+            str(name): list(members) if isinstance(members, list | tuple) else [members]
+            for name, members in agents.items()
+        }
+    elif isinstance(agents, Iterable) and not isinstance(agents, str):
+        groups = group_seeds(list(agents))
+    else:
+        groups = {}
+    if not groups or not all(groups.values()):
+        raise refuse("agents", "a list of agents, or a dict of agents or of lists of them", agents)
+    return groups
+
+
+def _agree(players: list[Player], size: Size | None, beam_width: int) -> Shape | None:
+    """The one size that everyone plays, if any names one."""
+    if beam_width > 1 and all(player.beam_width is None for player in players):
+        raise ValueError("a beam_width above 1 needs a trained agent: nothing else here can search")
+    claims = {player.shape: f"{player.name} plays" for player in players if player.shape}
+    if size is not None:
+        claims.setdefault(as_shape(size), "the size given is")
+    if len(claims) > 1:
+        sizes = " and ".join(f"{who} {shape_name(shape)}" for shape, who in claims.items())
+        raise ValueError(f"the sizes must agree, but {sizes}")
+    return next(iter(claims), None)
+
+
+def _score(player: Player, boards: BoardSet) -> Report:
+    started, outcomes, done = time.perf_counter(), Outcomes(len(boards)), 0
+    for shape, indices, tiles in boards.by_size():
+        unsolved = np.flatnonzero((tiles != rules.goal_tiles(shape)).any(axis=1))
+        step = player.batch(shape)
+        # The bar shows only after the first batch, when any solver table has had its own.
+        with progress_bar(f"Playing {len(boards):,} boards") as report:
+            for start in range(0, len(unsolved), step):
+                rows = unsolved[start : start + step]
+                outcomes.record(indices[rows], player.play(tiles[rows], shape))
+                done += len(rows)
+                if len(unsolved) > step:
+                    report(done / len(boards))
+    seconds = time.perf_counter() - started
+    return Report(player.name, boards, outcomes, player.beam_width or 1, seconds)

@@ -1,0 +1,49 @@
+"""Telling which of several agents are seeds of one experiment."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from slide_agents.evaluation.baselines import BASELINES
+from slide_agents.evaluation.report import Report
+from slide_agents.storage import SHIPPED
+
+
+def group_seeds(agents: list[Any]) -> dict[str, list[Any]]:
+    """Runs whose settings differ only in the seed share a group. Anything else stands alone."""
+    alike: dict[object, list[Any]] = {}
+    for place, agent in enumerate(agents):
+        alike.setdefault(_experiment(agent) or place, []).append(agent)
+    groups: dict[str, list[Any]] = {}
+    for members in alike.values():
+        name = label = _label(members)
+        copies = 1
+        while name in groups:
+            copies += 1
+            name = f"{label} ({copies})"
+        groups[name] = members
+    return groups
+
+
+def _experiment(agent: Any) -> str | None:
+    if not isinstance(agent, str | os.PathLike) or agent in (*BASELINES, *SHIPPED):
+        return None
+    try:
+        config = json.loads((Path(agent).expanduser() / "config.json").read_bytes())
+        return json.dumps({**config["settings"], "seed": None}, sort_keys=True)
+    except (OSError, ValueError, KeyError, TypeError):  # a saved agent has no settings
+        return None
+
+
+def _label(members: list[Any]) -> str:
+    first = members[0]
+    if isinstance(first, Report):
+        return first.name
+    if not isinstance(first, str | os.PathLike):
+        return type(first).__name__
+    if len(members) == 1:
+        return str(first)
+    # runs/masks-10 and runs/masks-11 become runs/masks-*
+    return re.sub(r"\d+$", "", os.path.commonprefix([str(member) for member in members])) + "*"
