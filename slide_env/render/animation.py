@@ -20,6 +20,7 @@ from slide_env.solution import Solution
 _FIRST_PAUSE, _LAST_PAUSE, _SLIDE_FRAME = 900, 2000, 30
 _MOST_SLIDE_FRAMES = 5
 _COLOURS = 31  # and one more that stands for "unchanged"
+_SPARSE = 0.3  # where less of a patch has changed, it packs better with the rest left clear
 
 
 def write_gif(
@@ -79,7 +80,8 @@ def _counter(painter: Painter, done: int, total: int) -> Pixels:
     width = painter.frame_shape[1]
     height, inset = max(9, width // 26), painter.margin * 3 // 2
     strip = np.full((height + inset + 2, width, 3), palette.TRAY, np.uint8)
-    room = lettering(f"{total}/{total}".translate(dict.fromkeys(range(48, 58), "4")), height)
+    widest = "4" * len(str(total))
+    room = lettering(f"{widest}/{widest}", height)
     length, thickness = width - 2 * inset - room.shape[1] - height, height // 3
     if length < height:  # a tiny board with a long solution
         return strip[:0]
@@ -104,22 +106,17 @@ def _encode(frames: Iterator[tuple[Pixels, int]], colours: Image.Image, file: Bi
     """Write what changed in each frame. `Image.save` would hold thousands of them in memory."""
     previous = None
     for frame, duration in frames:
-        if previous is None:
-            changed = np.ones(frame.shape, bool)
-        else:
-            changed = frame != previous
-        rows = np.flatnonzero(changed.reshape(len(frame), -1).any(axis=1))
-        cols = np.flatnonzero(changed.any(axis=0).any(axis=1))
-        box = np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
-        patch = Image.fromarray(frame[box]).quantize(palette=colours, dither=Image.Dither.NONE)
+        differs = np.ones(frame.shape, bool) if previous is None else frame != previous
+        changed = Image.fromarray(differs[..., 0] | differs[..., 1] | differs[..., 2])
+        left, top, right, bottom = box = changed.getbbox() or (0, 0, 1, 1)
+        patch = Image.fromarray(frame[top:bottom, left:right])
+        patch = patch.quantize(palette=colours, dither=Image.Dither.NONE)
+        options = {"duration": duration, "disposal": 1}
         if previous is None:
             file.writelines(GifImagePlugin.getheader(patch, info={"loop": 0})[0])
-        red, green, blue = np.moveaxis(changed[box], 2, 0)
-        patch.paste(_COLOURS, mask=Image.fromarray(~(red | green | blue)))
-        offset = (int(cols[0]), int(rows[0]))
-        options = {} if previous is None else {"transparency": _COLOURS}
-        file.writelines(
-            GifImagePlugin.getdata(patch, offset, duration=duration, disposal=1, **options)
-        )
+        elif np.asarray(changed.crop(box)).mean() < _SPARSE:
+            patch = Image.composite(patch, Image.new("P", patch.size, _COLOURS), changed.crop(box))
+            options["transparency"] = _COLOURS
+        file.writelines(GifImagePlugin.getdata(patch, (left, top), **options))
         previous = frame
     file.write(b";")

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from slide_env.checks import refuse
 from slide_env.limits import require_memory
@@ -76,7 +76,7 @@ def _opened(source: Source) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
         raise ValueError(f"image: {name} is too large; the limit is {limit:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         kinds = "PNG, JPEG, WebP, GIF, BMP or TIFF"
         raise ValueError(
             f"image: {name} is not a picture that Pillow reads: use {kinds}"

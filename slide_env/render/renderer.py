@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from slide_env.board import Board
 from slide_env.checks import one_of
+from slide_env.config import METADATA, RENDER_MODES
 from slide_env.limits import require_memory
 from slide_env.rules import Shape, Tiles, shape_name
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from slide_env.render.pixels import Pictures
     from slide_env.render.screen import Screen
 
-RENDER_MODES = ("ansi", "rgb_array", "human")
-RENDER_FPS = 4
 _BOARDS_IN_WINDOW = 16
 _WINDOW_SIDE = 720
 _PAINTERS_KEPT = 32
@@ -79,7 +78,7 @@ class Renderer:
         sheet = _contact_sheet(self._draw(tiles, pictures, side), across)
         if self._screen is None:
             title = f"Slide puzzle {shape_name(self._shape)}"
-            self._screen = Screen(title, (sheet.shape[1], sheet.shape[0]), RENDER_FPS)
+            self._screen = Screen(title, (sheet.shape[1], sheet.shape[0]), METADATA["render_fps"])
         self._screen.show(sheet)
 
     def __reduce__(self) -> tuple[Any, ...]:

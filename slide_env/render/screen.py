@@ -3,6 +3,7 @@
 import os
 import sys
 import weakref
+from typing import ClassVar
 
 from slide_env.render.shapes import Pixels
 
@@ -48,7 +49,7 @@ def to_surface(frame: Pixels) -> pygame.Surface:
 class Screen:
     """A window that shows frames at a steady rate. Once it is closed, frames cost nothing."""
 
-    _open: "weakref.WeakSet[Screen]" = weakref.WeakSet()
+    _open: ClassVar[weakref.WeakSet["Screen"]] = weakref.WeakSet()
 
     def __init__(self, title: str, size: tuple[int, int], fps: int) -> None:
         self._window = open_window(title, size)

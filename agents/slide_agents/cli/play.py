@@ -1,0 +1,51 @@
+"""`slide-puzzle play`: the puzzle in a window."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    """Play in a window. Click a tile, or press an arrow or WASD for the way a tile should slide.
+
+    N starts a new game, R resets, U undoes, H gives a hint, Space solves and Escape leaves.
+    """
+
+    size: str | None = None
+    """The board's size, such as 4 or 3x4. By default the board's or the agent's, or else 4."""
+    agent: str | None = None
+    """A run folder or a shipped agent, to give the hints and solutions in place of the solver."""
+    beam_width: int = 1
+    """How widely the agent searches on Solve. 1 is its policy alone."""
+    board: str | None = None
+    """The first board to play, such as "1 2 3/4 0 6/7 5 8"."""
+    scramble_depth: int | None = None
+    """Make each board by a walk of this many moves. By default any solvable board may come."""
+    image: Path | None = None
+    """A picture to cut the tiles from, or a folder of them."""
+    seed: int | None = None
+    """Makes the boards repeat."""
+
+
+def run(options: Options) -> int:
+    from slide_env.play import Game, play_in_window
+    from slide_env.rules import parse_shape
+
+    size = None if options.size is None else parse_shape(options.size)
+    agent = None
+    if options.agent is not None:
+        from slide_agents import load
+
+        agent = load(options.agent)
+    elif options.beam_width != 1:
+        raise ValueError("--beam-width is how widely an agent searches: give --agent too")
+    game = Game(
+        size,
+        board=options.board,
+        agent=agent,
+        beam_width=options.beam_width,
+        scramble_depth="uniform" if options.scramble_depth is None else options.scramble_depth,
+        seed=options.seed,
+    )
+    play_in_window(game, image=options.image)
+    return 0

@@ -1,0 +1,144 @@
+"""What the solver and an agent say about a board. Each answer is None until it is ready."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from slide_env.board import Board
+from slide_env.play.worker import Worker
+from slide_env.rules import Action, Shape, as_action
+from slide_env.solution import Solution
+
+# Long enough to prove any ordinary 4x4 board. Larger ones are rarely proven however long we wait.
+_SECONDS_UP_TO_4X4, _SECONDS_BEYOND = 20.0, 1.0
+_PROVABLE = 24  # moves from the goal, on a board of any size
+_ROUTES_KEPT = 500_000
+
+
+class Agent(Protocol):
+    """What a game needs of an agent. Those of `slide_agents` fit."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    def act(self, board: Board, last_move: Action | None, /) -> int: ...
+
+    def policy_value(
+        self, boards: Sequence[Board], last_moves: Sequence[Action | None], /
+    ) -> tuple[NDArray[Any], NDArray[Any]]: ...
+
+    def solve(self, board: Board, beam_width: int, /) -> Solution: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """The shortest way home that is known from a board: the last `length` of `path`."""
+
+    length: int
+    optimal: bool
+    path: tuple[Action, ...] = ()
+
+    @property
+    def moves(self) -> tuple[Action, ...]:
+        return self.path[len(self.path) - self.length :]
+
+    def __str__(self) -> str:
+        return f"{self.length:,}" if self.optimal else f"\N{LESS-THAN OR EQUAL TO} {self.length:,}"
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """An agent's probability for each action, and its estimate of the moves to go."""
+
+    probabilities: tuple[float, ...]
+    value: float
+
+
+class SolverAdvice:
+    """One search answers for every board along its solution, so following hints costs nothing."""
+
+    name = "solver"
+
+    def __init__(self) -> None:
+        self.worker = Worker()
+        self._routes: dict[bytes, Route] = {}
+
+    def route(self, board: Board) -> Route | None:
+        if board.is_solved:
+            return Route(0, True)
+        key = bytes(board.tiles)
+        if key not in self._routes:
+            if len(self._routes) > _ROUTES_KEPT:
+                self.forget()
+            for passed, found in (self.worker.ask(_search, board) or {}).items():
+                known = self._routes.get(passed, found)
+                # Keeping the shorter one means that hints can never lead round in a circle.
+                self._routes[passed] = min(found, known, key=lambda r: (r.length, not r.optimal))
+        return self._routes.get(key)
+
+    def hint(self, board: Board, last_move: Action | None) -> Action | None:
+        route = self.route(board)
+        return route.moves[0] if route else None
+
+    def solution(self, board: Board) -> Solution | None:
+        route = self.route(board)
+        return Solution(route.moves, optimal=route.optimal) if route else None
+
+    def forget(self) -> None:
+        self._routes.clear()
+        self.worker.forget()
+
+
+class AgentAdvice:
+    """It has a worker of its own, so that the agent answers while the solver builds its tables."""
+
+    name = "agent"
+
+    def __init__(self, agent: Agent, beam_width: int) -> None:
+        self.worker = Worker()
+        self._agent, self._beam_width = agent, beam_width
+
+    def hint(self, board: Board, last_move: Action | None) -> Action | None:
+        return self.worker.ask(self._act, board, last_move)
+
+    def solution(self, board: Board) -> Solution | None:
+        return self.worker.ask(self._solve, board)
+
+    def opinion(self, board: Board, last_move: Action | None) -> Opinion | None:
+        return self.worker.ask(self._judge, board, last_move)
+
+    def forget(self) -> None:
+        self.worker.forget()
+
+    def _act(self, board: Board, last_move: Action | None) -> Action:
+        return as_action(self._agent.act(board, last_move))
+
+    def _solve(self, board: Board) -> Solution:
+        return self._agent.solve(board, self._beam_width)
+
+    def _judge(self, board: Board, last_move: Action | None) -> Opinion:
+        probabilities, values = self._agent.policy_value([board], [last_move])
+        return Opinion(tuple(map(float, probabilities[0])), float(values[0]))
+
+
+def _search(board: Board) -> dict[bytes, Route]:
+    """A route for each board along a solution, by its tiles."""
+    from slide_env import solver  # importing numba takes a while, so that is done here too
+
+    seconds = _SECONDS_UP_TO_4X4 if len(board.tiles) <= 16 else _SECONDS_BEYOND
+    ending = solver.solve(board, time_limit=seconds)
+    moves = ending.moves
+    if not ending.optimal:  # the last stretch can be proven even so
+        opening = moves[:-_PROVABLE]
+        ending = solver.solve(reduce(Board.move, opening, board), time_limit=_SECONDS_BEYOND)
+        moves = opening + ending.moves if ending.optimal else moves
+    proven = len(ending.moves) if ending.optimal else 0
+    boards = accumulate(moves, Board.move, initial=board)
+    return {
+        bytes(each.tiles): Route(length, length <= proven, moves)
+        for each, length in zip(boards, range(len(moves), -1, -1), strict=True)
+    }

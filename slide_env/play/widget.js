@@ -1,0 +1,156 @@
+// Draws the view that Python sends, and reports clicks and keys. It knows none of the rules.
+// Everything from Python goes in as textContent, never as HTML.
+
+const POLL_MS = 40;
+const MOVES = ["↑ Up", "↓ Down", "← Left", "→ Right"];
+const BUTTONS = { new_game: "New game", reset: "Reset", undo: "Undo", hint: "Hint", solve: "Solve" };
+const MOVE_KEYS = { arrowup: 0, arrowdown: 1, arrowleft: 2, arrowright: 3, w: 0, s: 1, a: 2, d: 3 };
+const COMMAND_KEYS = { n: "new_game", r: "reset", u: "undo", h: "hint", " ": "solve" };
+
+function add(parent, tag, className, text = "") {
+  const element = parent.appendChild(document.createElement(tag));
+  element.className = className;
+  element.textContent = text;
+  return element;
+}
+
+function addFigure(parent, name, caption) {
+  const figure = add(parent, "div", "sp-figure");
+  add(figure, "div", "sp-caption", caption);
+  return add(figure, "div", `sp-number sp-${name}`);
+}
+
+function makeBoard(parent, { shape: [rows, cols], goal }, send) {
+  const board = add(parent, "div", "sp-board");
+  board.tabIndex = 0;
+  board.setAttribute("role", "group");
+  board.setAttribute("aria-label", "Sliding puzzle. The arrow keys slide a tile.");
+  board.style.setProperty("--rows", rows);
+  board.style.setProperty("--cols", cols);
+  board.style.setProperty("--side", `${Math.max(34, Math.min(92, Math.floor(300 / Math.max(rows, cols))))}px`);
+  const tiles = new Map();
+  goal.forEach((number, home) => {
+    if (number === 0) return;
+    const tile = add(board, "div", "sp-tile");
+    add(tile, "span", "", number);
+    tile.dataset.tile = number;
+    tile.style.setProperty("--home-row", Math.floor(home / cols));
+    tile.style.setProperty("--home-col", home % cols);
+    tile.addEventListener("click", () => send("click", Number(tile.dataset.cell)));
+    tiles.set(number, tile);
+  });
+
+  function show(view) {
+    view.tiles.forEach((number, cell) => {
+      const tile = tiles.get(number);
+      if (!tile) return;
+      tile.dataset.cell = cell;
+      tile.style.setProperty("--row", Math.floor(cell / cols));
+      tile.style.setProperty("--col", cell % cols);
+      tile.classList.toggle("sp-home", number === goal[cell]);
+      tile.classList.toggle("sp-movable", view.sources.includes(cell));
+      tile.classList.toggle("sp-hint", cell === view.hint);
+    });
+  }
+  return { board, show };
+}
+
+function makePolicy(parent) {
+  const policy = add(parent, "div", "sp-policy");
+  add(policy, "div", "sp-caption", "Agent's move probabilities");
+  const rows = MOVES.map((name) => {
+    const row = add(policy, "div", "sp-action");
+    add(row, "span", "", name);
+    const bar = add(add(row, "div", "sp-track"), "div", "sp-bar");
+    return { row, bar, percent: add(row, "span", "sp-percent") };
+  });
+  return ({ probabilities, valid, busy }) => {
+    policy.classList.toggle("sp-stale", !probabilities);
+    if (!probabilities && busy) return; // the bars move on from where they are, with no flicker
+    rows.forEach(({ row, bar, percent }, action) => {
+      const share = probabilities ? probabilities[action] : 0;
+      row.classList.toggle("sp-invalid", !valid.includes(action));
+      bar.style.width = `${100 * share}%`;
+      percent.textContent = probabilities ? `${Math.round(100 * share)}%` : "–";
+    });
+  };
+}
+
+function render({ model, el }) {
+  const send = (command, ...args) => model.send({ command, arguments: args });
+  const first = model.get("_view");
+  const root = add(el, "div", "slide-puzzle");
+  root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes A and D D as its own commands
+  const label = add(root, "div", "sp-label");
+  const body = add(root, "div", "sp-body");
+  const { board, show: showBoard } = makeBoard(body, first, send);
+  const panel = add(body, "div", "sp-panel");
+  const figures = add(panel, "div", "sp-figures");
+  const moves = addFigure(figures, "moves", "Moves");
+  const best = addFigure(figures, "best", "Optimal");
+  const value = first.has_agent && addFigure(figures, "value", "Agent's value");
+  const distance = addFigure(figures, "distance", "True distance");
+  const showPolicy = first.has_agent && makePolicy(panel);
+  const message = add(panel, "div", "sp-message");
+  message.setAttribute("role", "status");
+  const controls = add(root, "div", "sp-controls");
+  const buttons = {};
+  for (const [command, name] of Object.entries(BUTTONS)) {
+    buttons[command] = add(controls, "button", "", name);
+    buttons[command].addEventListener("click", () => {
+      send(command);
+      board.focus({ preventScroll: true }); // a button that gets disabled would drop the keys
+    });
+  }
+
+  root.addEventListener("keydown", (event) => {
+    const key = event.key.toLowerCase();
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === " " && event.target !== board) return; // it presses the button that has focus
+    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
+    else if (key in COMMAND_KEYS) send(COMMAND_KEYS[key]);
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  });
+
+  let timer;
+  function show() {
+    const view = model.get("_view");
+    const unknown = view.busy ? "…" : "–";
+    showBoard(view);
+    moves.textContent = view.moves;
+    best.textContent = view.best ?? unknown;
+    distance.textContent = view.distance ?? unknown;
+    if (view.has_agent) {
+      value.textContent = view.value?.toFixed(1) ?? unknown;
+      showPolicy(view);
+    }
+    if (message.textContent !== view.message) message.textContent = view.message;
+    buttons.reset.disabled = buttons.undo.disabled = view.moves === 0;
+    buttons.hint.disabled = buttons.solve.disabled = view.solved;
+    buttons.solve.textContent = view.solving ? "Stop" : BUTTONS.solve;
+    root.classList.toggle("sp-solved", view.solved);
+    // One poll for each answer, so none pile up while the kernel runs another cell.
+    clearTimeout(timer);
+    if (view.busy) timer = setTimeout(() => send("poll"), POLL_MS);
+  }
+
+  function showExtras() {
+    const picture = model.get("_picture");
+    label.textContent = model.get("label");
+    board.classList.toggle("sp-picture", Boolean(picture));
+    board.style.setProperty("--picture", picture ? `url("${picture}")` : "none");
+  }
+
+  const listeners = { "change:_view": show, "change:label": showExtras, "change:_picture": showExtras };
+  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  showExtras();
+  show();
+  return () => {
+    clearTimeout(timer);
+    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+  };
+}
+
+export default { render };

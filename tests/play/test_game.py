@@ -1,0 +1,193 @@
+import threading
+
+import pytest
+
+from slide_env import Action, Board, Solution, distance, scramble, solver
+from slide_env.play import Game
+
+from .doubles import TWO_AWAY, LastMoveAgent, settle, until
+
+UP, DOWN, LEFT, RIGHT = Action
+
+
+def test_a_click_slides_only_a_tile_beside_the_blank():
+    game = Game(board=TWO_AWAY)
+    for cell in (0, 2, 4, 6, 8):
+        game.click(cell)
+    assert game.board == TWO_AWAY
+    game.click(7)
+    assert (game.board, game.moves) == (Board([[1, 2, 3], [4, 5, 6], [7, 0, 8]]), (UP,))
+
+
+def test_a_move_into_the_wall_is_not_counted():
+    game = Game(board=TWO_AWAY)
+    game.move(UP)
+    game.move(UP)
+    assert game.update().moves == 1
+
+
+def test_undo_and_reset_go_back():
+    game = Game(board=TWO_AWAY)
+    game.undo()
+    for move in (DOWN, LEFT, UP):
+        game.move(move)
+    game.undo()
+    assert (game.board, game.moves) == (TWO_AWAY.move(DOWN).move(LEFT), (DOWN, LEFT))
+    game.reset()
+    assert (game.board, game.moves) == (TWO_AWAY, ())
+
+
+def test_new_games_differ_and_repeat_under_a_seed():
+    def starts(game):
+        return [game.new_game() or game.board for _ in range(5)]
+
+    boards = starts(Game((2, 5), seed=1))
+    assert boards == starts(Game((2, 5), seed=1))
+    assert len(set(boards)) == 5
+    assert all(board.is_solvable and board.shape == (2, 5) for board in boards)
+    assert Game(3, scramble_depth=9, seed=4).board == scramble(3, 9, 4)[0]
+
+
+def test_the_optimum_stays_while_the_distance_follows_the_board():
+    game = Game(board=TWO_AWAY)
+    game.move(DOWN)
+    view = settle(game, analyse=True)
+    assert (str(view.best), str(view.distance)) == ("2", "3")
+    for move in (UP, UP, LEFT):
+        game.move(move)
+    assert settle(game).message == "Solved in 4 moves, 2 more than optimal."
+
+
+def test_following_hints_is_optimal_and_takes_one_search(monkeypatch):
+    searched, solve = [], solver.solve
+    monkeypatch.setattr(solver, "solve", lambda b, **limit: searched.append(b) or solve(b, **limit))
+    game = Game(3, seed=0)
+    while not game.board.is_solved:
+        game.hint()
+        game.move(settle(game).hint)
+        assert game.update().hint is None
+    assert game.update().message == f"Solved in {distance(game.start)} moves: optimal!"
+    assert searched == [game.start]
+
+
+def test_solve_plays_from_where_the_player_is():
+    game = Game(board=TWO_AWAY)
+    game.move(DOWN)
+    game.solve()
+    assert settle(game).board.is_solved
+    assert game.moves == (DOWN, UP, UP, LEFT)
+
+
+@pytest.mark.parametrize("stop", [Game.solve, Game.undo, Game.reset, lambda game: game.move(LEFT)])
+def test_the_player_can_take_over_from_solve(monkeypatch, stop):
+    monkeypatch.setattr("slide_env.play.game._SECONDS_A_MOVE", 1000)
+    monkeypatch.setattr("slide_env.play.game._SECONDS_A_SOLUTION", 1e6)
+    game = Game(board=TWO_AWAY.move(DOWN))
+    game.solve()
+    assert until(game.update, lambda view: view.moves == 1).solving
+    stop(game)
+    assert not game.update().solving
+    assert not settle(game).board.is_solved
+
+
+def test_play_goes_on_while_the_solver_thinks(monkeypatch):
+    may_answer, solve = threading.Event(), solver.solve
+    monkeypatch.setattr(solver, "solve", lambda b, **limit: may_answer.wait(60) and solve(b))
+    game = Game(board=TWO_AWAY, agent=LastMoveAgent())
+    game.move(DOWN)
+    view = until(lambda: game.update(analyse=True), lambda view: view.opinion)
+    assert (view.moves, view.best, view.busy) == (1, None, True)
+    may_answer.set()
+    assert settle(game).best.length == 2
+
+
+def test_a_hint_for_an_earlier_board_is_not_shown():
+    agent = LastMoveAgent()
+    agent.may_answer.clear()
+    game = Game(board=TWO_AWAY, agent=agent)
+    game.hint()
+    assert game.update().busy
+    game.move(DOWN)
+    agent.may_answer.set()
+    assert settle(game, analyse=True).hint is None
+
+
+def test_an_unproven_length_is_marked_until_the_end_is_near(monkeypatch):
+    solve = solver.solve
+
+    def prove_only_short_ones(board, time_limit):
+        moves = solve(board).moves
+        return Solution(moves, optimal=len(moves) <= 24)
+
+    monkeypatch.setattr(solver, "solve", prove_only_short_ones)
+    hardest = Board([[8, 6, 7], [2, 5, 4], [3, 0, 1]])
+    game = Game(board=hardest)
+    assert str(settle(game).best) == "\N{LESS-THAN OR EQUAL TO} 31"
+    for _ in range(7):
+        game.hint()
+        game.move(settle(game).hint)
+    assert str(settle(game, analyse=True).distance) == "24"
+    game.solve()
+    assert settle(game).message == "Solved in 31 moves!"
+
+
+def test_an_agent_gives_the_hints_and_solutions():
+    agent = LastMoveAgent()
+    game = Game(board=TWO_AWAY.move(DOWN), agent=agent, beam_width=7)
+    game.move(UP)
+    game.hint()
+    view = settle(game, analyse=True)
+    assert view.message == "The agent would slide 4 right."
+    assert view.opinion.probabilities == pytest.approx((0.1, 0.1, 0.1, 0.7))
+    assert view.opinion.value == 2.5
+    game.solve()
+    settle(game)
+    assert game.moves == (UP, RIGHT, LEFT, UP, LEFT)
+    assert agent.asked == [(TWO_AWAY, UP), (TWO_AWAY, 7)]
+
+
+def test_an_agent_that_fails_to_solve_says_so_and_moves_nothing():
+    agent = LastMoveAgent()
+    agent.gives_up = True
+    game = Game(board=TWO_AWAY, agent=agent)
+    game.solve()
+    view = settle(game)
+    assert (view.board, view.solving) == (TWO_AWAY, False)
+    assert "found no solution" in view.message
+
+
+def test_a_solver_that_raises_is_reported_and_can_be_tried_again(monkeypatch):
+    def full_disk(board, time_limit):
+        raise OSError("the disk is full")
+
+    game = Game(board=TWO_AWAY)
+    with monkeypatch.context() as patch:
+        patch.setattr(solver, "solve", full_disk)
+        game.hint()
+        assert settle(game).message == "The solver failed: the disk is full"
+    game.hint()
+    assert settle(game).hint == UP
+
+
+def test_the_size_comes_from_the_board_or_the_agent():
+    assert Game().shape == (4, 4)
+    assert Game(agent=LastMoveAgent()).shape == (3, 3)
+    assert Game(board="1 2 3/4 0 5").shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"size": 16}, "size must be"),
+        ({"size": 4, "agent": LastMoveAgent()}, "plays 3x3 boards, not 4x4"),
+        ({"size": 4, "board": TWO_AWAY}, "3x3, not 4x4"),
+        ({"board": [[2, 1], [3, 0]]}, "unsolvable"),
+        ({"agent": "3x3"}, "slide_agents.load"),
+        ({"scramble_depth": 0}, "scramble_depth must be"),
+        ({"beam_width": 0}, "beam_width must be"),
+        ({"seed": -1}, "seed must be"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        Game(**arguments)

@@ -1,0 +1,159 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from slide_agents.cli import main
+from slide_env import Action
+from slide_env.play import Game
+from slide_env.play.window import GameWindow
+from slide_env.render import palette
+from slide_env.render.screen import pygame
+
+from .doubles import TWO_AWAY, until
+
+UP, DOWN, LEFT, RIGHT = Action
+
+
+@pytest.fixture
+def game():
+    return Game(board=TWO_AWAY, seed=0)
+
+
+@pytest.fixture
+def window(game):
+    window = GameWindow(game)
+    pygame.event.clear()
+    yield window
+    window.close()
+
+
+def press(window, *keys):
+    for key in keys:
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key))
+    return window.step()
+
+
+def click(window, box):
+    pygame.event.post(pygame.Event(pygame.MOUSEBUTTONDOWN, pos=box.center, button=1))
+    window.step()
+
+
+def share(window, cell, colour):
+    """How much of a cell has that colour, after one more frame."""
+    window.step()
+    pixels = pygame.surfarray.array3d(
+        window.window.get_surface().subsurface(window.cell_rect(cell))
+    )
+    return (pixels == colour).all(axis=2).mean()
+
+
+@pytest.mark.parametrize("names", [("up", "down", "left", "right"), "wsad"])
+def test_a_key_names_the_way_the_tile_slides(game, window, names):
+    press(window, *map(pygame.key.key_code, names))
+    assert game.moves == (UP, DOWN, LEFT, RIGHT)
+
+
+def test_clicks_reach_the_tiles_and_buttons(game, window):
+    click(window, window.cell_rect(1))
+    click(window, window.cell_rect(0))
+    assert game.moves == (DOWN, RIGHT)
+    click(window, window.buttons["Undo"])
+    assert game.moves == (DOWN,)
+    click(window, window.buttons["Reset"])
+    assert game.moves == ()
+    click(window, window.buttons["Hint"])
+    until(lambda: share(window, 7, palette.ACCENT), bool)
+    click(window, window.buttons["Solve"])
+    until(window.step, lambda _: game.board.is_solved)
+    click(window, window.buttons["New game"])
+    assert game.start != TWO_AWAY
+
+
+def test_a_tile_slides_and_then_shows_that_it_is_home(window, monkeypatch):
+    clock = [1e6]
+    monkeypatch.setattr("slide_env.play.window.monotonic", lambda: clock[0])
+    press(window, pygame.K_UP)
+    assert share(window, 4, palette.TRAY) == 1
+    clock[0] += 0.065
+    assert share(window, 4, palette.AWAY) > 0.25 < share(window, 7, palette.AWAY)
+    clock[0] += 1
+    assert share(window, 4, palette.HOME) > 0.6
+    assert share(window, 7, palette.TRAY) == 1
+
+
+@pytest.mark.parametrize("size", [2, (2, 15), (15, 2), 15])
+def test_the_board_fits_the_window_before_and_after_resizing(size, monkeypatch):
+    monkeypatch.setattr("slide_env.play.advice._search", lambda board: {})
+    game = Game(size)
+    window = GameWindow(game, np.full((40, 50), 200, np.uint8) if size == (2, 15) else None)
+    for pixels in (window.window.size, window.window.minimum_size, (900, 700)):
+        window.window.size = pixels
+        window.step()
+        board = window.cell_rect(0).union(window.cell_rect(len(game.board.tiles) - 1))
+        assert pygame.Rect((0, 0), window.window.size).contains(board)
+        assert board.collidelist(list(window.buttons.values())) == -1
+    window.close()
+
+
+def test_escape_and_the_close_button_leave(window):
+    assert press(window, pygame.K_x)
+    assert not press(window, pygame.K_ESCAPE)
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=window.window))
+    assert not window.step()
+
+
+def test_the_command_plays_until_the_window_closes(monkeypatch):
+    games, step = [], GameWindow.step
+
+    def play_one_move(window):
+        games.append(window._game)
+        for key in (pygame.K_UP, pygame.K_ESCAPE):
+            pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key))
+        return step(window)
+
+    monkeypatch.setattr(GameWindow, "step", play_one_move)
+    assert main(["play", "--board", "1 2 3/4 0 6/7 5 8"]) == 0
+    assert [game.board for game in games] == [TWO_AWAY.move(UP)]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--size", "huge"], "size must be"),
+        (["--image", "nowhere.png"], "no file or folder"),
+        (["--beam-width", "8"], "give --agent"),
+    ],
+)
+def test_the_command_names_bad_options(options, cause, capsys):
+    assert main(["play", *options]) == 2
+    assert cause in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_with_no_display_the_command_says_so(monkeypatch, capsys):
+    for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    assert main(["play"]) == 2
+    assert capsys.readouterr().err.startswith("error: there is no display")
+
+
+def test_a_missing_extra_gives_one_line_with_the_command():
+    script = """
+import sys
+sys.modules["pygame"] = sys.modules["anywidget"] = None
+from slide_agents.cli import main
+assert main(["play"]) == 2
+try:
+    from slide_env.play import PuzzleWidget
+except ImportError as error:
+    print(error, file=sys.stderr)
+assert "torch" not in sys.modules
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    window, widget = done.stderr.splitlines()
+    assert window.endswith("pip install pygame-ce")
+    assert widget.endswith("pip install anywidget")
