@@ -34,15 +34,23 @@ def is_loaded(name: str) -> bool:
     return name in _loaded
 
 
+def is_stored(name: str) -> bool:
+    return os.access(_path(name), os.R_OK)
+
+
 def cached_table(name: str, build: Callable[[], NDArray[Any]]) -> NDArray[np.uint8]:
     """The bytes of the array that `build` makes, read-only. It is called only if it must be."""
     if name not in _loaded:
         with _locks.setdefault(name, threading.Lock()):
             if name not in _loaded:
-                table = _read_or_build(cache_folder() / f"{name}.table", build)
+                table = _read_or_build(_path(name), build)
                 table.flags.writeable = False
                 _loaded[name] = table
     return _loaded[name]
+
+
+def _path(name: str) -> Path:
+    return cache_folder() / f"{name}.table"
 
 
 def _read_or_build(path: Path, build: Callable[[], NDArray[Any]]) -> NDArray[np.uint8]:
@@ -63,6 +71,10 @@ def _sole_builder(path: Path) -> Iterator[None]:
         # Where nothing can be written or locked, each process builds its own.
         with contextlib.suppress(OSError, NotImplementedError):
             path.parent.mkdir(parents=True, exist_ok=True)
+            # On Windows a lock that cannot be made looks like a held one, so try a file first.
+            probe = path.with_suffix(f".{os.getpid()}")
+            probe.touch()
+            probe.unlink()
             stack.enter_context(FileLock(path.with_suffix(".lock")))
         yield
 

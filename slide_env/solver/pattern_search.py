@@ -21,11 +21,12 @@ from slide_env.solver.patterns import databases
 LONGEST = 80
 """No board with pattern databases needs more moves."""
 
-_BATCH = 16
-# A node is a row of numbers: the tiles at 4 bits a cell; the blank, last move and depth at 8 bits
-# each; the moves so far, 32 a number; and for each view and pattern, its set of cells and its order
-# at 16 bits each, then its distance.
-_TILES, _WHERE, _PATH, _PARTS, _NODE = 0, 1, 2, 5, 9
+_BATCH = 32
+# A node is a row of numbers. _PARTS: for each view and pattern, its set of cells and its order at
+# 16 bits each, then its distance. _TILES: 4 bits a cell. _WHERE: the blank, last move and depth at
+# 8 bits each. _PATH: the moves so far, 32 a number.
+_PARTS, _TILES, _WHERE, _PATH, _NODE = 0, 4, 5, 6, 9
+_PARENT, _MOVE, _BLANK, _SOURCE, _TILE = range(5)  # a child that is not yet a node
 
 
 @cache
@@ -33,7 +34,7 @@ def tables(shape: Shape) -> tuple[Any, ...]:
     """The arguments that `search` takes first."""
     same = np.arange(shape[0] * shape[1])
     views = [(same, same), rules.mirror_tables(shape)] if shape[0] == shape[1] else [(same, same)]
-    cells, names = np.array(views, np.int64).transpose(1, 0, 2).copy()
+    cells, names = np.array(views, np.uint8).transpose(1, 0, 2).copy()
     return rules.source_cells(shape), rules.tile_distances(shape), cells, names, *databases(shape)
 
 
@@ -41,8 +42,8 @@ def tables(shape: Shape) -> tuple[Any, ...]:
 def search(
     sources: NDArray[np.int16],
     away: NDArray[np.int16],
-    view_cells: NDArray[np.int64],
-    view_names: NDArray[np.int64],
+    view_cells: NDArray[np.uint8],
+    view_names: NDArray[np.uint8],
     owners: NDArray[np.uint8],
     layout: NDArray[np.uint16],
     shifts: NDArray[np.uint16],
@@ -61,11 +62,18 @@ def search(
     """Search each board. `search.Engine` describes the arguments from `boards` on."""
     views, cells = view_cells.shape
     root = np.zeros(_NODE, np.int64)
+    # A depth gets new nodes only once its old ones are taken, so it holds one batch's children.
     stack = np.empty((3 * _BATCH * (LONGEST + 1), _NODE), np.int64)
     parents = np.empty((_BATCH, _NODE), np.int64)
-    children = np.empty(4 * _BATCH, np.int64)  # the parent, then 2 bits of move
-    parts = np.empty((4 * _BATCH, 2), np.int64)
-    words = np.empty(8 * _BATCH, np.int64)  # first where each word is, then the word
+    children = np.empty((4 * _BATCH, 5), np.uint8)
+    survivors = np.empty(4 * _BATCH, np.uint8)
+    # [view, child], for the pattern whose tile moved. The last two first hold where to look.
+    fields = np.empty((2, 4 * _BATCH), np.uint8)
+    parts = np.empty((2, 4 * _BATCH), np.int64)
+    orders = np.empty((2, 4 * _BATCH), np.uint32)
+    words = np.empty((2, 4 * _BATCH), np.int64)
+    _, slots, order_count = shifts.shape
+    flat_shifts = shifts.reshape(-1)
     seen = np.empty(cells, np.int64)
 
     for board in range(len(boards)):
@@ -97,51 +105,64 @@ def search(
                 for parent in range(taken):
                     for field in range(_NODE):
                         parents[parent, field] = stack[top + parent, field]
-                    where = parents[parent, _WHERE]
+                    where, tiles = parents[parent, _WHERE], parents[parent, _TILES]
                     for move in range(3, -1, -1):
-                        children[born] = parent << 2 | move
-                        born += (sources[where & 255, move] >= 0) & (move ^ 1 != where >> 8 & 255)
+                        # Writing every child, and keeping only some, is quicker than a branch.
+                        source = sources[where & 15, move]
+                        children[born, _PARENT], children[born, _MOVE] = parent, move
+                        children[born, _BLANK], children[born, _SOURCE] = where & 15, source
+                        children[born, _TILE] = tiles >> 4 * (source & 15) & 15
+                        born += (source >= 0) & (move ^ 1 != where >> 8 & 255)
                 count += born
 
-                for child in range(born):
-                    parent = children[child] >> 2
-                    blank = parents[parent, _WHERE] & 255
-                    source = sources[blank, children[child] & 3]
-                    tile = parents[parent, _TILES] >> 4 * source & 15
-                    for view in range(views):
-                        pattern = owners[view_names[view, tile]]
-                        part = parents[parent, _PARTS + 2 * view + pattern]
-                        start, end = view_cells[view, source], view_cells[view, blank]
+                # Each table has a loop of its own, short enough for many look-ups to be in flight.
+                for view in range(views):
+                    for child in range(born):
+                        pattern = owners[view_names[view, children[child, _TILE]]]
+                        fields[view, child] = field = _PARTS + 2 * view + pattern
+                        part = parents[children[child, _PARENT], field]
+                        start = view_cells[view, children[child, _SOURCE]]
+                        end = view_cells[view, children[child, _BLANK]]
                         old = part & 0xFFFF
-                        new = old ^ (1 << start | 1 << end)
-                        order = shifts[layout[old, start], layout[new, end], part >> 16 & 0xFFFF]
-                        parts[child, view] = part >> 32 << 32 | np.int64(order) << 16 | new
+                        new = (old ^ (1 << start | 1 << end)) & 0xFFFF
+                        parts[view, child] = part >> 32 << 32 | new
+                        shift = layout[old, start] * slots + layout[new, end]
+                        orders[view, child] = shift * order_count + (part >> 16 & 0xFFFF)
                         row = rows[pattern, 0] + rows[pattern, 1] * layout[new, start]
-                        words[views * child + view] = row + (order >> 6)
-                for at in range(views * born):
-                    words[at] = bits[words[at]]
+                        words[view, child] = row
+                for view in range(views):
+                    for child in range(born):
+                        orders[view, child] = flat_shifts[orders[view, child]]
+                for view in range(views):
+                    for child in range(born):
+                        word = words[view, child] + (np.int64(orders[view, child]) >> 6)
+                        words[view, child] = bits[np.uint64(word)]
 
+                kept = 0
                 for child in range(born):
-                    parent, move = children[child] >> 2, children[child] & 3
-                    blank, depth = parents[parent, _WHERE] & 255, parents[parent, _WHERE] >> 16
-                    source = np.int64(sources[blank, move])
-                    tile = parents[parent, _TILES] >> 4 * source & 15
-                    # Writing every child, and keeping only some, is quicker than a branch.
-                    for field in range(_NODE):
-                        stack[top, field] = parents[parent, field]
-                    stack[top, _TILES] ^= tile << 4 * source | tile << 4 * blank
-                    stack[top, _WHERE] = source | move << 8 | (depth + 1) << 16
-                    stack[top, _PATH + (depth >> 5)] |= move << 2 * (depth & 31)
-                    left = 0
+                    parent, left = children[child, _PARENT], 0
                     for view in range(views):
-                        part, pattern = parts[child, view], owners[view_names[view, tile]]
-                        bit = words[views * child + view] >> (part >> 16 & 63)
-                        falls = (bit ^ ((part >> 32) + 1) >> 1) & 1
-                        part += (1 - 2 * falls) << 32
-                        stack[top, _PARTS + 2 * view + pattern] = part
-                        other = parents[parent, _PARTS + 2 * view + 1 - pattern]
+                        part, order = parts[view, child], np.int64(orders[view, child])
+                        falls = (words[view, child] >> (order & 63) ^ ((part >> 32) + 1) >> 1) & 1
+                        parts[view, child] = part = part + ((1 - 2 * falls) << 32) | order << 16
+                        other = parents[parent, fields[view, child] ^ 1]
                         left = max(left, (part >> 32) + (other >> 32))
-                    top += depth + left < bound
+                    survivors[kept] = child
+                    kept += (parents[parent, _WHERE] >> 16) + left < bound
+
+                for index in range(kept):
+                    child = survivors[index]
+                    for field in range(_NODE):
+                        stack[top, field] = parents[children[child, _PARENT], field]
+                    for view in range(views):
+                        stack[top, fields[view, child]] = parts[view, child]
+                    last, tile = np.int64(children[child, _MOVE]), np.int64(children[child, _TILE])
+                    source, where = np.int64(children[child, _SOURCE]), stack[top, _WHERE]
+                    depth = where >> 16
+                    stack[top, _TILES] ^= tile << 4 * source | tile << 4 * (where & 15)
+                    stack[top, _WHERE] = source | last << 8 | (depth + 1) << 16
+                    stack[top, _PATH + (depth >> 5)] |= last << 2 * (depth & 31)
+                    top += 1
             if top:
                 if stack[top - 1, _WHERE] >> 16 == bound:
                     solved[board] = True
@@ -168,7 +189,9 @@ def _part(
 ) -> int:
     """A pattern's part of a node. The bits only tell up from down, so walk down and count."""
     cells = len(tiles)
-    filled = order = blank = odd = 0
+    filled: Any = 0
+    order: Any = 0
+    blank = odd = 0
     later, weight = 0, 1
     for cell in range(cells - 1, -1, -1):
         if tiles[cell] == 0:
@@ -180,7 +203,7 @@ def _part(
             weight *= later
             filled |= 1 << cell
             odd ^= away[tiles[cell], cell] & 1
-    part = order << 16 | filled
+    part: int = order << 16 | filled
 
     first, width = rows[pattern, 0], rows[pattern, 1]
     place = np.int64(layout[filled, blank])

@@ -18,21 +18,22 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env.jit import kernel
 from slide_env.limits import free_memory
 from slide_env.rules import Shape, shape_name
-from slide_env.solver.cache import cached_table, is_loaded
+from slide_env.solver.cache import cached_table
 from slide_env.solver.progress import progress_bar
 from slide_env.solver.threads import Stop, spread
 
 # The tiles of the first pattern; the rest make the second. Neither may have more than _MAX_TILES.
+# A change here needs a new `table_name`.
 _FIRST_PATTERN = {
     (4, 4): (1, 2, 3, 4, 5, 6, 7, 8),
     (3, 4): (2, 3, 4, 6, 7, 8, 10, 11),
@@ -40,6 +41,7 @@ _FIRST_PATTERN = {
 }
 _MAX_TILES = 8
 _PLACES_A_JOB = 512
+_trailing_zeros: Any = numbers.trailing_zeros  # one instruction
 
 
 class Databases(NamedTuple):
@@ -56,8 +58,8 @@ def has_patterns(shape: Shape) -> bool:
     return shape in _FIRST_PATTERN or shape[::-1] in _FIRST_PATTERN
 
 
-def are_loaded(shape: Shape) -> bool:
-    return is_loaded(_name(shape))
+def table_name(shape: Shape) -> str:
+    return f"patterns-{shape_name(shape)}-v1"
 
 
 @cache
@@ -77,12 +79,8 @@ def databases(shape: Shape) -> Databases:
     for pattern, size in enumerate(np.bincount(owners[1:]).tolist()):
         empty.rows[pattern] = words, -(-math.factorial(size) // 64)
         words += _place_count(empty.layout, size) * int(empty.rows[pattern, 1])
-    bits = cached_table(_name(shape), lambda: _build(shape, empty, words))
+    bits = cached_table(table_name(shape), lambda: _build(shape, empty, words))
     return empty._replace(bits=bits.view(np.uint64))
-
-
-def _name(shape: Shape) -> str:
-    return f"patterns-{shape_name(shape)}-v1"
 
 
 def _owners(shape: Shape) -> NDArray[np.uint8]:
@@ -121,10 +119,10 @@ def _layout(shape: Shape) -> NDArray[np.uint16]:
             for a, b in steps:
                 joined = ~(filled[:, a] | filled[:, b])
                 np.minimum(pocket[:, a], pocket[:, b], out=pocket[:, a], where=joined)
-        numbers = np.cumsum((pocket == np.arange(cells)) & ~filled).reshape(pocket.shape) - 1
+        places = np.cumsum((pocket == np.arange(cells)) & ~filled).reshape(pocket.shape) - 1
         # The orders of fewer tiles are the first orders of eight, read in the last slots.
         slots = filled.cumsum(axis=1) - 1 + _MAX_TILES - size
-        layout[sets] = np.where(filled, slots, np.take_along_axis(numbers, pocket, axis=1))
+        layout[sets] = np.where(filled, slots, np.take_along_axis(places, pocket, axis=1))
     return layout
 
 
@@ -232,7 +230,7 @@ def _grow(
             for word in range(words):
                 left = row[word]
                 while left:
-                    order = np.uint64(shift[np.uint64(64 * word) + trailing_zeros(left)])
+                    order = np.uint64(shift[np.uint64(64 * word) + _trailing_zeros(left)])
                     reached[order >> np.uint64(6)] |= one << (order & np.uint64(63))
                     left &= left - one
         size = 0

@@ -7,7 +7,6 @@
 21  .  #  #  #
 """
 
-import copy
 import math
 
 import numpy as np
@@ -18,37 +17,40 @@ from slide_env.jit import kernel
 from slide_env.rules import Shape, Tiles
 from slide_env.solver import tables
 
-_MAX_STATES = 400_000  # as many tiles are placed at once as keep a search within this
+# As many tiles are placed at once as keep a search within this many states.
+_STATES, _HURRIED_STATES = 400_000, 10_000
 _WINDOW = 5
 _MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step further from home
 
 Cells = NDArray[np.intp]
 
 
-def place(tiles: Tiles, shape: Shape) -> tuple[list[int], int]:
+def place(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], int]:
     """The moves that solve a solvable board, and the nodes that it took to find them."""
-    work = _Work(tiles, shape)
+    moves: list[int] = []
+    nodes = 0
     block = np.arange(tiles.size).reshape(shape)
     while block.size > 9:
         is_row = block.shape[0] >= block.shape[1]
         grid = block if is_row else block.T
-        one, other = work, copy.deepcopy(work)
-        other.nodes = 0
-        one.place_line(grid)
-        other.place_line(grid[:, ::-1])
-        work = min(one, other, key=_Work.outlook)
-        work.nodes = one.nodes + other.nodes
+        ways = [grid] if hurry else [grid, grid[:, ::-1]]  # from either end of the line
+        tries = [_Work(tiles, shape) for _ in ways]
+        for work, way in zip(tries, ways, strict=True):
+            work.place_line(way, _HURRIED_STATES if hurry else _STATES)
+            nodes += work.nodes
+        best = min(tries, key=_Work.outlook)
+        tiles, moves = best.tiles, moves + best.moves
         block = block[1:] if is_row else block[:, 1:]
 
     small = (block.shape[0], block.shape[1])
     names = np.zeros(tiles.size, np.uint8)
     names[rules.goal_tiles(shape)[block.ravel()]] = rules.goal_tiles(small)
-    [ending], [nodes] = tables.descend(names[work.tiles[block.ravel()]][None], small)
-    return work.moves + ending, work.nodes + int(nodes)
+    [ending], [looks] = tables.descend(names[tiles[block.ravel()]][None], small)
+    return moves + ending, nodes + int(looks)
 
 
 class _Work:
-    """A board that is being solved. Tile `cell + 1` belongs in `cell`."""
+    """One try at placing a line. Tile `cell + 1` belongs in `cell`."""
 
     def __init__(self, tiles: Tiles, shape: Shape) -> None:
         self.tiles, self.shape = tiles.copy(), shape
@@ -58,10 +60,10 @@ class _Work:
     def outlook(self) -> int:
         return len(self.moves) + _MOVES_A_STEP * int(rules.manhattan(self.tiles, self.shape))
 
-    def place_line(self, grid: Cells) -> None:
+    def place_line(self, grid: Cells, states: int) -> None:
         """Fill `grid[0]` from its start, within `grid`, which has three rows or more."""
         line, free = grid[0], grid.ravel()
-        at_once = max(1, int(math.log(_MAX_STATES, len(free))) - 1)
+        at_once = max(1, int(math.log(states, len(free))) - 1)
         last = max(2, at_once)
         while len(line) > last:
             count = (len(line) - last - 1) % at_once + 1

@@ -1,7 +1,6 @@
 """Optimal search on many boards: which kernel to run, for how long, and on which cores."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +11,9 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env.rules import NO_MOVE, Shape, Tiles
-from slide_env.solver import pattern_search, patterns, short_search
+from slide_env.solver import cache, pattern_search, patterns, short_search
 from slide_env.solver.arrays import moved
-from slide_env.solver.threads import Stop, core_count, spread
+from slide_env.solver.threads import Clock, Stop, core_count, spread
 
 Engine = Callable[..., None]
 """A search kernel with its tables filled in. It takes:
@@ -28,11 +27,12 @@ Engine = Callable[..., None]
 SHORT_BUDGET = 8_000_000
 """The nodes that a board with no pattern databases may take before it counts as too deep."""
 
-_BEFORE_TABLES = 4_000_000  # the nodes that are spent to avoid loading or building the databases
+NO_BUDGET = 1 << 62
+
+_BEFORE_LOADING, _BEFORE_BUILDING = 400_000, 8_000_000  # nodes spent to do without the databases
 _ONE_CORE = 1_000_000  # a board that takes more nodes is split over the cores
 _SPLIT_DEPTH = 8
 _BOARDS_A_JOB = 64
-NO_BUDGET = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -66,48 +66,52 @@ def prove(
     *,
     limit: int = short_search.LONGEST,
     budget: int = SHORT_BUDGET,
-    seconds: float = math.inf,
+    clock: Clock | None = None,
 ) -> Found:
     """Look for the first shortest solution, of at most `limit` moves, of each solvable board.
 
-    `budget` holds only where there are no pattern databases. `seconds` leaves out the time that
-    it takes to build them.
+    `budget` holds only where there are no pattern databases.
     """
+    clock = clock or Clock(math.inf)
+    if clock.left <= 0:
+        return Found.nothing(len(tiles), 0)
     if not patterns.has_patterns(shape):
-        return search_short(short_search.as_homes(tiles), shape, limit, budget, seconds)
-    limit = min(limit, pattern_search.LONGEST)
-    if patterns.are_loaded(shape):
-        return _search_patterns(tiles, shape, limit, seconds)
-    share = _BEFORE_TABLES // len(tiles) + 1
-    found = search_short(short_search.as_homes(tiles), shape, limit, share, seconds)
+        return search_short(short_search.as_homes(tiles), shape, limit, budget, clock)
+    limit, name = min(limit, pattern_search.LONGEST), patterns.table_name(shape)
+    if cache.is_loaded(name):
+        return _search_patterns(tiles, shape, limit, clock)
+    # Shallow boards need not wait for the databases, and get the same moves without them.
+    share = (_BEFORE_LOADING if cache.is_stored(name) else _BEFORE_BUILDING) // len(tiles) + 1
+    found = search_short(short_search.as_homes(tiles), shape, limit, share)
     if len(rest := np.flatnonzero(~found.solved & (found.bounds <= limit))):
-        found.take(rest, _search_patterns(tiles[rest], shape, limit, seconds))
+        found.take(rest, _search_patterns(tiles[rest], shape, limit, clock))
     return found
 
 
 def search_short(
-    homes: Tiles, shape: Shape, limit: int, budget: int, seconds: float = math.inf
+    homes: Tiles, shape: Shape, limit: int, budget: int, clock: Clock | None = None
 ) -> Found:
-    engine = partial(short_search.search, *short_search.tables(shape))
-    limit = min(limit, short_search.LONGEST)
-    return _each(engine, homes, limit, budget, _timer(engine, homes, seconds))
+    engine = _compiled(short_search.search, short_search.tables(shape), homes)
+    with (clock or Clock(math.inf)).running() as stop:
+        return _each(engine, homes, min(limit, short_search.LONGEST), budget, stop)
 
 
-def _search_patterns(tiles: Tiles, shape: Shape, limit: int, seconds: float) -> Found:
-    engine = partial(pattern_search.search, *pattern_search.tables(shape))
-    stop = _timer(engine, tiles, seconds)
-    found = _each(engine, tiles, limit, _ONE_CORE, stop)
-    for row in np.flatnonzero(~found.solved & (found.bounds <= limit)).tolist():
-        if not stop.is_set():
-            _split(engine, tiles[row], shape, found, row, stop.deadline)
+def _search_patterns(tiles: Tiles, shape: Shape, limit: int, clock: Clock) -> Found:
+    engine = _compiled(pattern_search.search, pattern_search.tables(shape), tiles)
+    with clock.running() as stop:
+        found = _each(engine, tiles, limit, _ONE_CORE, stop)
+        for row in np.flatnonzero(~found.solved & (found.bounds <= limit)).tolist():
+            if not stop.is_set():
+                _split(engine, tiles[row], shape, found, row, stop.deadline)
     return found
 
 
-def _timer(engine: Engine, boards: Tiles, seconds: float) -> Stop:
-    """Start the clock once the kernel is compiled, by a call on no boards."""
-    if seconds < math.inf:
+def _compiled(kernel: Any, tables: tuple[Any, ...], boards: Tiles) -> Engine:
+    """An engine that is ready before the clock starts: a call on no boards compiles it."""
+    engine = partial(kernel, *tables)
+    if not kernel.signatures:
         _each(engine, boards[:0], 1, 0, Stop())
-    return Stop(time.monotonic() + seconds)
+    return engine
 
 
 def _each(engine: Engine, boards: Tiles, limit: int, budget: int, stop: Stop) -> Found:
@@ -118,7 +122,7 @@ def _each(engine: Engine, boards: Tiles, limit: int, budget: int, stop: Stop) ->
     def work(rows: slice) -> None:
         engine(boards[rows], last_moves[rows], limit, budget, stop.flag, *found.arrays(rows))
 
-    if len(boards) <= 1 and stop.deadline == math.inf:  # the budget keeps this short
+    if len(boards) <= 1 and stop.deadline == math.inf:  # a lone board's budget keeps this short
         work(slice(None))
     else:
         size = min(_BOARDS_A_JOB, len(boards) // (32 * core_count()) + 1)

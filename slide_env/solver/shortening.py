@@ -14,10 +14,10 @@ _SHIFTS = 3  # passes at each width, so that what one cuts in two, another sees 
 _NODES_A_PASS = 400_000
 
 
-def shorten(tiles: Tiles, shape: Shape, moves: list[int]) -> tuple[list[int], int]:
+def shorten(tiles: Tiles, shape: Shape, moves: list[int], hurry: bool) -> tuple[list[int], int]:
     """Moves that lead from `tiles` to the same board and are no longer, and the nodes searched."""
     nodes = 0
-    for width in _WIDTHS:
+    for width in _WIDTHS[: 1 if hurry else None]:
         for shift in range(_SHIFTS):
             cuts = [0, *range(width - shift * width // _SHIFTS, len(moves), width), len(moves)]
             stretches = [moves[start:end] for start, end in pairwise(cuts)]

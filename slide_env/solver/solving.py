@@ -1,7 +1,6 @@
 """The solver's front door: it checks what it is given, and picks the method for each size."""
 
 import math
-import time
 from collections.abc import Iterable, Mapping
 from itertools import compress
 from typing import Any
@@ -15,8 +14,10 @@ from slide_env.checks import real_number, refuse
 from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
+from slide_env.solver.threads import Clock, Stop, spread
 
 _ACTIONS = tuple(Action)
+_CAREFUL_BOARDS = 4
 _GLANCE = 20_000  # the nodes that `distances` gives every large board
 _SHARED = 40_000_000  # and those that it then shares among the ones still open
 
@@ -26,7 +27,8 @@ def solve(board: Any, *, time_limit: float | None = None) -> Solution:
 
     The solution is optimal on sizes of up to 12 cells and on 4x4, and on any board that is near
     its goal. Otherwise, or once the search has run for `time_limit` seconds, it is a valid one
-    with `optimal=False`. An unsolvable board raises `ValueError`.
+    with `optimal=False`. The limit leaves out first-use work: compiling, and building tables.
+    An unsolvable board raises `ValueError`.
 
     >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
     'UL'
@@ -36,7 +38,7 @@ def solve(board: Any, *, time_limit: float | None = None) -> Solution:
 
 def solve_many(boards: Iterable[Any], *, time_limit: float | None = None) -> list[Solution]:
     """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
-    seconds = _as_seconds(time_limit)
+    clock = _as_clock(time_limit)
     if isinstance(boards, str | bytes | Mapping) or not isinstance(boards, Iterable):
         raise refuse("boards", "a sequence of boards (solve takes a single one)", boards)
     given = [as_board(board) for board in boards]
@@ -51,13 +53,11 @@ def solve_many(boards: Iterable[Any], *, time_limit: float | None = None) -> lis
         _check_solvable(tiles, shape, groups[shape] if len(given) > 1 else None)
 
     solutions = {}
-    for shape in sorted(groups, key=math.prod):
-        started = time.monotonic()
-        results = _solve_batch(batches[shape], shape, seconds)
+    for shape in sorted(groups, key=math.prod):  # so that no hard board starves the easy sizes
+        results = _solve_batch(batches[shape], shape, clock)
         for index, (moves, optimal, nodes) in zip(groups[shape], results, strict=True):
             actions = [_ACTIONS[move] for move in moves]
             solutions[index] = Solution(actions, True, optimal, nodes, given[index])
-        seconds -= time.monotonic() - started
     return [solutions[index] for index in range(len(given))]
 
 
@@ -67,20 +67,20 @@ def distance(board: Any, *, time_limit: float | None = None) -> int:
     Raises `ValueError` if the board is unsolvable, or if the length cannot be proven: the board is
     too large and too far from its goal, or the search has run for `time_limit` seconds.
     """
-    seconds = _as_seconds(time_limit)
+    clock = _as_clock(time_limit)
     board = as_board(board)
     tiles, shape = np.array([board.tiles], np.uint8), board.shape
     _check_solvable(tiles, shape, None)
     if tables.has_table(shape):
         return int(tables.look_up(tiles, shape)[0])
-    from slide_env.solver import patterns, search
+    from slide_env.solver import search
 
-    found = search.prove(tiles, shape, seconds=seconds)
+    found = search.prove(tiles, shape, clock=clock)
     if found.solved[0]:
         return int(found.bounds[0])
     cause = (
-        f"was not proven within time_limit={time_limit:g} seconds"
-        if time_limit is not None and patterns.has_patterns(shape)
+        f"was not proven within time_limit={time_limit} seconds"
+        if clock.left <= 0
         else "is too large to prove: beyond 12 cells and 4x4, only shallow boards can be proven"
     )
     raise ValueError(
@@ -127,27 +127,31 @@ def optimal_actions(board: Board, length: int) -> list[Action]:
     return list(compress(moves, closer))
 
 
-def _solve_batch(tiles: Tiles, shape: Shape, seconds: float) -> list[tuple[list[int], bool, int]]:
+def _solve_batch(tiles: Tiles, shape: Shape, clock: Clock) -> list[tuple[list[int], bool, int]]:
     """For each board: its moves, whether they are optimal, and the nodes."""
     if tables.has_table(shape):
         solutions, counts = tables.descend(tiles, shape)
         return [(moves, True, n) for moves, n in zip(solutions, counts.tolist(), strict=True)]
-    from slide_env.solver import placing, search, shortening, threads
+    from slide_env.solver import placing, search, shortening
 
-    found = search.prove(tiles, shape, seconds=seconds)
+    found = search.prove(tiles, shape, clock=clock)
     results = [(found.solution(row), True, n) for row, n in enumerate(found.nodes.tolist())]
 
+    rest = np.flatnonzero(~found.solved).tolist()
+    # Careful solutions for a crowd of boards would take far longer than the limit that was set.
+    hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
+
     def construct(row: int) -> None:
-        moves, placed = placing.place(tiles[row], shape)
-        moves, shortened = shortening.shorten(tiles[row], shape, moves)
+        moves, placed = placing.place(tiles[row], shape, hurry)
+        moves, shortened = shortening.shorten(tiles[row], shape, moves, hurry)
         results[row] = moves, len(moves) == found.bounds[row], results[row][2] + placed + shortened
 
-    threads.spread(construct, np.flatnonzero(~found.solved).tolist(), threads.Stop())
+    spread(construct, rest, Stop())
     return results
 
 
-def _as_seconds(time_limit: float | None) -> float:
-    return math.inf if time_limit is None else real_number("time_limit", time_limit, 0)
+def _as_clock(time_limit: float | None) -> Clock:
+    return Clock(math.inf if time_limit is None else real_number("time_limit", time_limit, 0))
 
 
 def _as_tiles(value: ArrayLike, shape: Shape) -> Tiles:
@@ -160,7 +164,7 @@ def _as_tiles(value: ArrayLike, shape: Shape) -> Tiles:
     wrong = (np.sort(tiles, axis=1) != np.arange(cells)).any(axis=1)
     if wrong.any():
         raise ValueError(f"tiles[{wrong.argmax()}] must hold each of 0 to {cells - 1} once")
-    return np.ascontiguousarray(tiles, np.uint8)
+    return np.array(tiles, np.uint8, order="C")  # any other kind of array would compile anew
 
 
 def _check_solvable(tiles: Tiles, shape: Shape, indices: Iterable[int] | None) -> None:

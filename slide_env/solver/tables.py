@@ -27,7 +27,7 @@ def all_boards(shape: Size) -> tuple[Tiles, NDArray[np.int64]]:
             f"{shape_name(shape)} has too many boards to list: the limit is {_MAX_CELLS} cells"
         )
     table = _table(shape)
-    return unpack(table >> 8, math.prod(shape)), (table & 255).astype(np.int64)
+    return unpack(table >> np.uint64(8), math.prod(shape)), (table & 255).astype(np.int64)
 
 
 def look_up(tiles: Tiles, shape: Shape) -> NDArray[np.int64]:

@@ -4,7 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +28,19 @@ class Stop:
         if time.monotonic() >= self.deadline:
             self.set()
         return bool(self.flag[0])
+
+
+class Clock:
+    """The seconds that a call may spend searching. It runs only while a search does."""
+
+    def __init__(self, seconds: float) -> None:
+        self.left = seconds
+
+    @contextmanager
+    def running(self) -> Iterator[Stop]:
+        stop = Stop(time.monotonic() + self.left)
+        yield stop
+        self.left = stop.deadline - time.monotonic()
 
 
 def core_count() -> int:
