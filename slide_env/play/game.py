@@ -242,7 +242,7 @@ class Game:
             tile = self.board.tiles[source_cell(self.board, self._hint)]
             return f"The {helper} would slide {tile} {self._hint.name.lower()}."
         if self._gave_up:
-            return "The agent found no solution. Make a move, or use a wider beam."
+            return "The agent found no solution. A wider beam may find one."
         for advice in (self._helper, self._solver):
             if advice.worker.error:
                 return f"The {advice.name} failed: {advice.worker.error}"

@@ -50,7 +50,7 @@ def solution_html(solution: Solution) -> str:
     shown = letters[:_LETTERS_SHOWN]
     groups = " ".join(shown[at : at + 5] for at in range(0, len(shown), 5))
     groups += " &hellip;" if shown != letters else ""
-    text = f'<div style="max-width:19em">{title}<br><samp>{groups}</samp></div>'
+    text = f'<div style="max-width:19em">{title}<br/><samp>{groups}</samp></div>'
     start, end = solution.board, _last_board(solution)
     parts = (board_html(start) if start else "", text, board_html(end) if end else "")
     style = "display:flex;flex-wrap:wrap;align-items:center;gap:16px"

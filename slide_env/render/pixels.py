@@ -70,6 +70,8 @@ class Pictures:
 
     def many(self, tiles: Tiles, pictures: NDArray[np.integer[Any]]) -> Pixels:
         """`(N, cells)` and `(N,)` as a fresh `(N, height, width, 3)`."""
+        if not len(tiles):
+            return np.empty((0, *self.frame_shape), np.uint8)
         for picture in np.unique(pictures[~self._is_cut[pictures]]):
             self._cut(picture)
         frames = self._blank((len(tiles), *self.frame_shape), np.uint8)

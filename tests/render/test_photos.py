@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from slide_env.render import photos
+from slide_env.render.pixels import Pictures
+
+GREY = np.full((6, 9), 128, np.uint8)
+
+
+def read(image, height=8, width=8):
+    [source] = photos.find(image)
+    return np.asarray(photos.load(source, height, width)).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"),
+    [
+        ("L", "a.jpg"),
+        ("CMYK", "a.JPEG"),
+        ("LA", "a.png"),
+        ("P", "a.gif"),
+        ("RGBA", "ein schönes Bild.webp"),
+        ("F", "a.tiff"),
+        ("RGB", "a.bmp"),
+    ],
+)
+def test_files_of_every_common_kind(tmp_path, mode, name):
+    Image.fromarray(GREY).convert(mode).save(tmp_path / name)
+    for image in (tmp_path / name, str(tmp_path / name), tmp_path):
+        assert read(image) == pytest.approx(np.full((8, 8, 3), 128), abs=2)
+
+
+def test_sixteen_bit_grey_is_scaled_and_not_clipped(tmp_path):
+    Image.fromarray(GREY * np.uint16(257)).save(tmp_path / "scan.png")
+    assert (read(tmp_path / "scan.png") == 128).all()
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        GREY,
+        GREY[..., None],
+        np.dstack([GREY] * 3)[::-1, ::2],
+        np.dstack([GREY] * 3 + [GREY * 0 + 255]),
+        GREY.astype(np.int64),
+        GREY * np.uint16(257),
+        GREY / 255,
+        GREY.astype(np.float32),
+    ],
+)
+def test_arrays_of_every_common_kind(array):
+    assert np.array_equal(read(array), np.full((8, 8, 3), 128))
+
+
+def test_transparency_is_white_so_that_it_is_not_the_blank(tmp_path):
+    Image.new("P", (4, 4)).save(tmp_path / "clear.png", transparency=0)
+    assert (read(tmp_path / "clear.png") == 255).all()
+    assert (read(Image.new("RGBA", (4, 4))) == 255).all()
+
+
+def test_a_wide_picture_is_cropped_to_its_middle():
+    stripes = np.repeat(np.array([[0, 200, 0]], np.uint8), 80, axis=1).repeat(40, axis=0)
+    assert (read(stripes) == 200).all()
+
+
+def test_exif_turns_a_photo_upright_once(tmp_path):
+    upright = np.zeros((32, 32), np.uint8)
+    upright[:16, :16] = 255
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "phone.jpg", exif=exif)
+    pictures = Pictures((2, 2), tmp_path / "phone.jpg", 32)
+    (tmp_path / "phone.jpg").unlink()  # rendering must not need the file again
+    assert pictures.one(np.array([1, 2, 3, 0], np.uint8), 0)[..., 0] == pytest.approx(
+        upright, abs=4
+    )
+    assert (pictures.pieces(0, 64, 64).mean(axis=(1, 2, 3)) > 200).tolist() == [0, 1, 0, 0]
+
+
+def test_a_folder_is_searched_in_order_without_its_clutter(tmp_path):
+    wanted = ["B.PNG", "a.png", "cats/c.png"]
+    for name in [*wanted, "._a.png", "notes.txt", ".ipynb_checkpoints/a-checkpoint.png"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert photos.find(tmp_path) == [tmp_path / name for name in wanted]
+
+
+def test_bad_files_are_named_at_once(tmp_path):
+    def refusal(image):
+        with pytest.raises(ValueError, match="image") as raised:
+            Pictures((3, 3), image, 84)
+        return str(raised.value)
+
+    assert "no file or folder" in refusal(tmp_path / "nowhere.png")
+    assert "holds no .png" in refusal(tmp_path)
+    for number in range(40):
+        Image.effect_noise((40, 40), 50).save(tmp_path / f"{number:02}.png")
+    (tmp_path / "last.jpg").write_text("not a picture")
+    assert "last.jpg is not a picture" in refusal(tmp_path)
+    (tmp_path / "cut.png").write_bytes((tmp_path / "00.png").read_bytes()[:500])
+    assert "cut.png cannot be read" in refusal(tmp_path / "cut.png")
+    (tmp_path / "vast.pgm").write_bytes(b"P5 60000 60000 255 ")
+    assert "vast.pgm is too large; the limit is" in refusal(tmp_path / "vast.pgm")
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (7, "a picture file"),
+        ("", "a picture file"),
+        (np.zeros((3, 84, 84)), "shape of an image array"),
+        (np.zeros((0, 4)), "shape of an image array"),
+        (np.full((4, 4), np.nan), "values of an image array"),
+        (np.full((4, 4), -1), "values of an image array"),
+        (np.full((4, 4), "a"), "dtype of an image array"),
+        (Image.new("RGB", (0, 0)), "empty"),
+    ],
+)
+def test_bad_values_are_refused(image, cause):
+    with pytest.raises(ValueError, match=cause):
+        Pictures((3, 3), image, 84)
