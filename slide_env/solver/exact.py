@@ -138,8 +138,8 @@ def _walks(shape: Shape, depths: range) -> list[Tiles]:
     from slide_env.solver import search
 
     stream = SplitMix64(_SEED)
-    walks = (scrambling.walk(shape, depths[-1], stream)[1] for _ in range(_WALKS))
-    moves = np.array([walk[: depths[-1]] for walk in walks])  # one that ends on the goal is longer
+    walks = (scrambling.walk(shape, _WALK_DEPTH, stream)[1] for _ in range(_WALKS))
+    moves = np.array([walk[:_WALK_DEPTH] for walk in walks])  # one that ends on the goal is longer
     tiles = np.tile(rules.goal_tiles(shape), (_WALKS, 1))
     pools = []
     with progress_bar(f"Solving {shape_name(shape)} boards for exact_depth (once)") as report:

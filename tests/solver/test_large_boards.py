@@ -1,0 +1,77 @@
+from functools import reduce
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slide_env import Board, distance, rules, scramble, solve, solve_many
+from slide_env.solver import distances, placing, search, shortening
+
+sides = st.integers(2, 15)
+
+
+@pytest.mark.parametrize(
+    "shape", [(5, 5), (2, 15), (15, 3), (7, 9), (15, 15)], ids=rules.shape_name
+)
+def test_a_deep_board_gets_a_valid_solution(shape, replay, shuffled):
+    board = Board(shuffled(shape, 1)[0], shape)
+    solution = solve(board)
+    assert board.manhattan < replay(solution, board) < 5 * board.manhattan
+    assert not solution.optimal
+
+
+@pytest.mark.parametrize("shape", [(5, 5), (2, 7), (3, 5), (15, 2), (15, 15)], ids=rules.shape_name)
+def test_a_shallow_board_gets_an_optimal_one(shape, replay):
+    boards = [scramble(shape, 25, seed)[0] for seed in range(10)]
+    for board, solution in zip(boards, solve_many(boards), strict=True):
+        assert replay(solution, board) == distance(board) <= 25
+        assert solution.optimal
+
+
+@given(st.tuples(sides, st.integers(2, 7)), st.booleans(), st.integers(0, 2**32))
+def test_placing_solves_any_board(shuffled, shape, turn, seed):
+    shape = shape[::-1] if turn else shape
+    [tiles] = shuffled(shape, 1, seed)
+    moves, _ = placing.place(tiles, shape, hurry=seed % 4 > 0)
+    assert reduce(Board.move, moves, Board(tiles, shape)).is_solved
+
+
+@given(st.tuples(sides, sides), st.integers(1, 60), st.integers(0, 2**32))
+def test_shortening_ends_on_the_same_board(shape, depth, seed):
+    board, walk = scramble(shape, depth, seed)
+    moves, _ = shortening.shorten(rules.goal_tiles(shape), shape, walk, hurry=seed % 2)
+    assert len(moves) <= len(walk)
+    assert reduce(Board.move, moves, Board.goal(shape)) == board
+
+
+def test_shortening_takes_out_a_detour():
+    three_turns = [1, 3, 0, 2] * 3  # of a 2x2 block, which leave it as it was
+    moves, _ = shortening.shorten(rules.goal_tiles((5, 5)), (5, 5), [*three_turns, 3, 3], False)
+    assert moves == [3, 3]
+
+
+def test_5x5_solutions_stay_within_reach_of_the_published_optimum(monkeypatch, replay, published):
+    boards, lengths = (column[:5] for column in published("korf_felner50.txt"))
+    monkeypatch.setitem(search.prove.__kwdefaults__, "budget", 1)  # it could not succeed anyway
+    found = [replay(*pair) for pair in zip(solve_many(boards), boards, strict=True)]
+    assert all(ours >= best for ours, best in zip(found, lengths, strict=True))
+    assert sum(found) < 1.8 * sum(lengths)
+
+
+def test_a_crowd_with_no_time_is_still_solved(replay, shuffled):
+    boards = [Board(tiles) for tiles in shuffled((4, 4), 20)]
+    for board, solution in zip(boards, solve_many(boards, time_limit=0), strict=True):
+        replay(solution, board)
+        assert not solution.optimal
+
+
+def test_a_deep_board_has_no_distance(shuffled):
+    with pytest.raises(ValueError, match=r"6x6 board is too large to prove.*at least \d+"):
+        distance(shuffled((6, 6), 1)[0])
+
+
+def test_distances_marks_what_it_cannot_prove(shuffled):
+    shallow = [scramble(5, depth, 0)[0] for depth in (1, 7, 40)]
+    tiles = np.vstack([shuffled((5, 5), 2), [board.tiles for board in shallow]])
+    assert distances(tiles, 5).tolist() == [-1, -1, 1, 7, distance(shallow[-1])]
