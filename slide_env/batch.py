@@ -40,8 +40,9 @@ class Batch:
     def __init__(self, config: EnvConfig, count: int, name: str = "num_envs") -> None:
         self.config, self._name = config, name
         self.count = count = whole_number(name, count, 1)
-        # A batched space copies its bounds for every env, and two observations are often alive.
-        require_memory(name, count, 8 * config.observer.bytes_each + 2 * config.cells + 200)
+        # A batched space copies its bounds for every env, and two steps' results are often alive,
+        # each with infos and, in same-step mode, final observations.
+        require_memory(name, count, 9 * config.observer.bytes_each + 2 * config.cells + 500)
         self._check_cost(config.starts)
         self.tiles = np.tile(rules.goal_tiles(config.shape), (count, 1))
         self.state = np.zeros((kernels.FIELDS, count), np.int32)
