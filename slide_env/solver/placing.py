@@ -45,8 +45,8 @@ def place(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], int]:
     small = (block.shape[0], block.shape[1])
     names = np.zeros(tiles.size, np.uint8)
     names[rules.goal_tiles(shape)[block.ravel()]] = rules.goal_tiles(small)
-    [ending], [looks] = tables.descend(names[tiles[block.ravel()]][None], small)
-    return moves + ending, nodes + int(looks)
+    [ending] = tables.descend(names[tiles[block.ravel()]][None], small)
+    return moves + ending, nodes + len(ending)
 
 
 class _Work:

@@ -130,8 +130,7 @@ def optimal_actions(board: Board, length: int) -> list[Action]:
 def _solve_batch(tiles: Tiles, shape: Shape, clock: Clock) -> list[tuple[list[int], bool, int]]:
     """For each board: its moves, whether they are optimal, and the nodes."""
     if tables.has_table(shape):
-        solutions, counts = tables.descend(tiles, shape)
-        return [(moves, True, n) for moves, n in zip(solutions, counts.tolist(), strict=True)]
+        return [(moves, True, len(moves) + 1) for moves in tables.descend(tiles, shape)]
     from slide_env.solver import placing, search, shortening
 
     found = search.prove(tiles, shape, clock=clock)

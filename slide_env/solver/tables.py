@@ -32,26 +32,22 @@ def all_boards(shape: Size) -> tuple[Tiles, NDArray[np.int64]]:
 
 def look_up(tiles: Tiles, shape: Shape) -> NDArray[np.int64]:
     """The distances of the solvable boards in `(N, cells)`."""
-    table = _table(shape)
-    return (table[table.searchsorted(pack(tiles) << 8)] & 255).astype(np.int64)
+    return (_table(shape)[_rows(tiles, shape)] & 255).astype(np.int64)
 
 
-def descend(tiles: Tiles, shape: Shape) -> tuple[list[list[int]], NDArray[np.int64]]:
-    """Each board's first shortest solution in the order U, D, L, R, and the look-ups it took."""
-    lengths = look_up(tiles, shape)
-    moves = np.zeros((len(tiles), lengths.max()), np.uint8)
-    nodes = np.ones(len(tiles), np.int64)
-    tiles = tiles.copy()
+def descend(tiles: Tiles, shape: Shape) -> list[list[int]]:
+    """Each board's first shortest solution in the order U, D, L, R."""
+    name = f"first-moves-{shape_name(shape)}-v1"
+    links = cached_table(name, lambda: _build_links(shape)).view(np.int32)
+    rows, lengths = _rows(tiles, shape), look_up(tiles, shape)
+    moves = np.empty((len(tiles), lengths.max()), np.uint8)
     for step in range(moves.shape[1]):
-        going = np.flatnonzero(lengths > step)
-        valid = rules.source_cells(shape)[tiles[going].argmin(axis=1)] >= 0
-        row, move = np.nonzero(valid)
-        after = np.full((len(going), len(Action)), lengths.max() + 2)
-        after[row, move] = look_up(moved(tiles[going[row]], move, shape), shape)
-        moves[going, step] = after.argmin(axis=1)
-        tiles[going] = moved(tiles[going], moves[going, step], shape)
-        nodes[going] += valid.sum(axis=1)
-    return [row[:length].tolist() for row, length in zip(moves, lengths, strict=True)], nodes
+        rows, moves[:, step] = np.divmod(links[rows], len(Action))
+    return [row[:length].tolist() for row, length in zip(moves, lengths, strict=True)]
+
+
+def _rows(tiles: Tiles, shape: Shape) -> NDArray[np.intp]:
+    return _table(shape).searchsorted(pack(tiles) << 8)
 
 
 def _table(shape: Shape) -> Keys:
@@ -68,3 +64,16 @@ def _build(shape: Shape) -> Keys:
             entries.append(keys << 8 | depth)
             report(sum(map(len, entries)) / total)
     return np.sort(np.concatenate(entries))
+
+
+def _build_links(shape: Shape) -> NDArray[np.int32]:
+    """`[row]`: 4 times the row that its first optimal move leads to, plus that move."""
+    tiles, lengths = all_boards(shape)
+    valid = rules.source_cells(shape)[tiles.argmin(axis=1)] >= 0
+    links = np.full(len(tiles), -1, np.int32)
+    for move in Action:
+        rows = np.flatnonzero(valid[:, move] & (links < 0))
+        after = _rows(moved(tiles[rows], np.array(move), shape), shape)
+        closer = lengths[after] < lengths[rows]
+        links[rows[closer]] = len(Action) * after[closer] + move
+    return links.clip(min=0)  # the goal leads anywhere, as its moves are never read

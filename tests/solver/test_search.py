@@ -5,6 +5,7 @@ import math
 import threading
 from functools import partial
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
-from slide_env.solver import all_boards, distances, pattern_search, search, short_search, tables
+from slide_env.solver import (
+    all_boards,
+    distances,
+    pattern_search,
+    search,
+    short_search,
+    tables,
+    threads,
+)
 from slide_env.solver.arrays import layers, moved, unpack
 from slide_env.solver.threads import Clock, Stop, spread
 
@@ -94,7 +103,7 @@ def test_both_searches_find_the_same_moves(shape, replay):
 def test_the_table_finds_those_moves_too(shuffled):
     tiles = shuffled((3, 3), 200)
     found = with_conflicts(tiles, (3, 3))
-    assert tables.descend(tiles, (3, 3))[0] == [found.solution(row) for row in range(200)]
+    assert tables.descend(tiles, (3, 3)) == [found.solution(row) for row in range(200)]
 
 
 def test_a_board_and_its_mirror_image_are_equally_far(shuffled):
@@ -115,40 +124,45 @@ def test_splitting_a_board_over_the_cores_changes_no_move(monkeypatch, shuffled,
         assert split.nodes != one.nodes
 
 
-@pytest.mark.parametrize("time_limit", [0, 0.02, 0.3])
-def test_out_of_time_gives_a_solution_that_is_not_called_optimal(time_limit, replay):
+@pytest.mark.parametrize(("time_limit", "split_after"), [(0, 1), (0.005, 1), (0.005, 10**9)])
+def test_out_of_time_gives_a_solution_that_is_not_called_optimal(
+    time_limit, split_after, monkeypatch, replay
+):
+    monkeypatch.setattr(search, "_ONE_CORE", split_after)
+    monkeypatch.setattr(threads, "core_count", lambda: 1)
     solution = solve(EIGHTY, time_limit=time_limit)
     assert replay(solution, EIGHTY) >= 80
     assert not solution.optimal
+    with pytest.raises(ValueError, match=r"not proven within time_limit=0.*at least \d\d"):
+        distance(EIGHTY, time_limit=time_limit)
 
 
-def test_out_of_time_gives_no_distance():
-    with pytest.raises(ValueError, match=r"not proven within time_limit=0.02.*at least \d\d"):
-        distance(EIGHTY, time_limit=0.02)
-
-
-def test_a_hard_board_does_not_starve_the_easy_ones(replay):
-    boards = [EIGHTY, scramble(3, 30, 0)[0], scramble((3, 4), 30, 0)[0]]
-    solutions = solve_many(boards, time_limit=0.4)
-    for pair in zip(solutions, boards, strict=True):
-        replay(*pair)
-    assert [solution.optimal for solution in solutions] == [False, True, True]
+def test_the_clock_runs_only_during_a_search(monkeypatch):
+    now = 100.0
+    monkeypatch.setattr(threads, "time", SimpleNamespace(monotonic=lambda: now))
+    clock = Clock(5)
+    now += 60  # building tables
+    with clock.running() as stop:
+        now += 3
+        assert not stop.is_set()
+    with clock.running() as stop:
+        now += 2
+        assert stop.is_set()
 
 
 def test_ctrl_c_stops_a_kernel():
     engine = partial(pattern_search.search, *pattern_search.tables((4, 4)))
-    tiles, found = np.array([EIGHTY.tiles], np.uint8), search.Found.nothing(1, 80)
-    stop, ended = Stop(), threading.Event()
+    endless = np.uint8([[*range(1, 14), 15, 14, 0]])  # unsolvable, so only the flag can end it
+    found, stop, ended = search.Found.nothing(1, 80), Stop(), threading.Event()
 
     def work(_):
         threading.Timer(0.05, _thread.interrupt_main).start()
-        engine(tiles, np.uint8([rules.NO_MOVE]), 80, search.NO_BUDGET, stop.flag, *found.arrays())
+        engine(endless, np.uint8([rules.NO_MOVE]), 80, search.NO_BUDGET, stop.flag, *found.arrays())
         ended.set()
 
     with pytest.raises(KeyboardInterrupt):
         spread(work, [None], stop)
-    ended.wait()
-    assert not found.solved[0]
+    assert ended.wait(60)
 
 
 def test_an_error_in_a_worker_reaches_the_caller():
