@@ -1,7 +1,7 @@
 """Boards as people write them. docs/boards.md lists the notations.
 
-Text becomes rows of cells (`lines`, `cells`, `columns`), rows become boards (`layout`, `flat`),
-and `listing` settles which goal they are for. JSON objects go through `records` first.
+Text becomes rows of cells (`lines`, `cells`, `columns`), rows become boards (`layout`, `grids`,
+`flat`), and `listing` settles which goal they are for. JSON objects go through `records`.
 """
 
 from slide_env.notation.files import one_line, read_boards, read_listing, write_boards

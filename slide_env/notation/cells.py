@@ -6,7 +6,7 @@ import reprlib
 from slide_env.notation.entry import EMPTY, LineError, Row
 from slide_env.rules import MAX_SIDE
 
-_BLANKS = "_ __ ___ . .. x xx - -- * none null nan na n/a blank \u00b7 \u2013 \u2014 \u25a1"
+_BLANKS = "_ __ ___ . .. x xx - -- * none null nan na blank \u00b7 \u2013 \u2014 \u25a1"
 _COMMON = {str(tile): tile for tile in range(MAX_SIDE * MAX_SIDE)}
 _COMMON |= {"": EMPTY} | dict.fromkeys(_BLANKS.split(), 0)
 _NUMBER = re.compile(r"\+?\d{1,20}(\.\d{0,20})?(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
@@ -48,14 +48,14 @@ def _read_cells(text: str, line: int) -> Row | None:
             name = parts[0].pop(0)
             del tokens[0], values[0]
         if None in values:
-            raise LineError(line, _not_a_tile(tokens[values.index(None)])) from None
+            raise LineError(line, not_a_tile(tokens[values.index(None)])) from None
         cells = [value for value in values if value is not None]
     widths = [len(part) for part in parts if part]
     divided = len(widths) - widths.count(1) > 1
     return Row(line, cells, widths if divided else None, name)
 
 
-def _not_a_tile(token: str) -> str:
+def not_a_tile(token: str) -> str:
     if token == "...":
         return "the array was printed with '...' for most of it: print array.tolist() instead"
     return (

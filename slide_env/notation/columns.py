@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slide_env.notation.cells import read_row, value_of
+from slide_env.notation.cells import not_a_tile, read_row, value_of
 from slide_env.notation.entry import EMPTY, LineError, Row
 
 # The likeliest name first. A scramble's "depth" is not a length: it need not be optimal.
@@ -64,6 +64,8 @@ class Columns:
             if board_at is None or len(names) < 2:
                 return None
             tiles = [board_at]
+        if all(names[at][-1].isdigit() for at in tiles):  # sorted by name, t10 comes before t2
+            tiles.sort(key=lambda at: [int(n[:9]) for n in re.findall(r"[0-9]+", names[at])])
         return cls(mark, len(names), tiles, id_at, length_at)
 
     def read_row(self, text: str, line: int) -> Row | None:
@@ -79,6 +81,8 @@ class Columns:
         row = read_row(re.sub(r"[])]\s*,?\s*[\[(]", "/", board), line)
         if row is None or (len(self.tiles) == 1 and len(row.cells) < 4):
             return None
+        if row.id is not None and len(self.tiles) > 1:
+            raise LineError(line, not_a_tile(row.id))
         row.only_tiles = True
         if self.id is not None:
             row.id = fields[self.id] or None

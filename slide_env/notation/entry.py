@@ -22,6 +22,10 @@ class Row:
     only_tiles: bool = False  # a header row has already told the other columns apart
     as_size: Shape | None = None  # `4 x 6` is either a size or a row with a blank
 
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count(EMPTY)
+
 
 class SizeLine(NamedTuple):
     line: int

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from slide_env.notation.entry import EMPTY, Entry, LineError, Row, is_arrangement, make_board
+from slide_env.notation.goals import other_goal
 from slide_env.rules import MAX_SIDE, MIN_SIDE, Shape, shape_name
 
 _Ends = tuple[int, int]  # how many numbers stand before the tiles, and how many after
@@ -56,13 +57,39 @@ def _layout(rows: list[Row], size: Shape | None) -> tuple[_Ends, Shape]:
     best = max(shapes, key=lambda ends: fits[ends])
     if best != (0, 0) and not fits[best] and first.widths:
         raise LineError(first.line, _why_no_shape(first, allowed, size))
-    if best == (1, 0) and (0, 1) in shapes and fits[1, 0] == fits[0, 1] == len(rows):
-        raise LineError(
-            first.line,
-            f"either the first {first.cells[0]} is an id or the last is a length: "
-            "put a colon after an id, or / between the rows",
-        )
+    if best == (1, 0) and (0, 1) in shapes and fits[1, 0] == fits[0, 1] == len(sample):
+        best = _id_or_length(sample, shapes[1, 0], shapes[0, 1])
+    elif best == (0, 1) and len(rows) == fits[best] == 1 and first.id is None:
+        extra, tiles = first.cells[-1], _tiles(first, best)
+        if extra <= len(tiles) and not _could_take(extra, tiles, shapes[best], first.line):
+            raise LineError(
+                first.line,
+                f"there is one number too many for {shape_name(shapes[best])}: the last, {extra}, "
+                "is repeated or extra, as it cannot be the board's optimal length",
+            )
     return best, shapes[best]
+
+
+def _id_or_length(rows: list[Row], after_id: Shape, before_length: Shape) -> _Ends:
+    """For lines that start and end with the same number, so that either may be the tile."""
+    if not all(_could_take(r.cells[-1], r.cells[:-1], before_length, r.line) for r in rows):
+        return 1, 0
+    if not all(make_board(row.cells[1:], after_id, row.line, None).is_solvable for row in rows):
+        return 0, 1
+    raise LineError(
+        rows[0].line,
+        f"either the first {rows[0].cells[0]} is an id or the last is a length: "
+        "put a colon after an id, or / between the rows",
+    )
+
+
+def _could_take(length: int, tiles: list[int], shape: Shape, line: int) -> bool:
+    """Whether the Manhattan distance allows a solution of this length, under either goal."""
+    board = make_board(tiles, shape, line, None)
+    return any(
+        one.is_solvable and one.manhattan in range(length, -1, -2)
+        for one in (board, other_goal(board))
+    )
 
 
 def _shape(row: Row, ends: _Ends, size: Shape | None) -> Shape | None:

@@ -1,6 +1,7 @@
 """Text as a stream of rows, size lines, titles and gaps. Comments and brackets end here."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from slide_env.notation.cells import read_row
@@ -13,6 +14,9 @@ _JOINED = "\x01"  # stands for a line break inside a list, so that later lines k
 _LONGEST_LINE = 20_000  # np.savetxt needs 5,625 characters for a 15x15 board
 
 _COMMENT = re.compile(r"#.*|^ *//.*", re.MULTILINE)
+_SPREADSHEET = re.compile(
+    r"#N/A|N/A|n/a|#(?:DIV/0!|REF!|VALUE!|NUM!|NAME\?)"
+)  # cells, not comments
 _PYTHON = re.compile(
     r"\b(?:np|numpy)\.\w{1,9}\(([\d.]{1,9})\)"  # np.int64(7)
     r"|,\s{0,80}(?:dtype=[\w.]+|device='[\w:]+'|shape=\([\d, ]{1,40}\))"
@@ -21,7 +25,7 @@ _PYTHON = re.compile(
 _BOXED_CELL = re.compile(r"\[ {0,3}([\w.-]{0,3}) {0,3}\]")
 _INNERMOST = re.compile(r"[\[({]([^][(){}]*+)[])}]")
 _BRACKET = re.compile(r"[][(){}]")
-_BARS = str.maketrans(dict.fromkeys("\u2502\u2503\u2551", "|") | {"\uff0c": ",", "\ufeff": None})
+_BARS = str.maketrans(dict.fromkeys("\u2502\u2503\u2551", "|") | dict.fromkeys("\ufeff\u200b", ""))
 _NOTHING = re.compile(r"""[][(){}\s,;"'`\x1a]*+""")
 _RULE = re.compile(r"[-=+|:_~*\s,;\u2500-\u257f]{3,}+")
 _SIZE = re.compile(
@@ -85,7 +89,8 @@ def size_line(line: int, rows: int, cols: int) -> SizeLine:
 def _tidy(text: str) -> str:
     """Drop comments and Python's wrappings, and join lists that were wrapped over lines."""
     if not text.isascii():
-        text = text.translate(_BARS)
+        text = unicodedata.normalize("NFKC", text).translate(_BARS)  # wide digits, hard spaces
+    text = _SPREADSHEET.sub(lambda match: match[0].lstrip("#").replace("/", ""), text)
     if "#" in text or "//" in text:
         text = _COMMENT.sub("", text)
     if not _BRACKET.search(text):

@@ -12,22 +12,27 @@ from slide_env.notation.columns import (
     plain_name,
     stated_length,
 )
-from slide_env.notation.entry import Entry, LineError
+from slide_env.notation.entry import Entry, LineError, Row
+from slide_env.notation.flat import read_lines
 from slide_env.notation.layout import read_entries
 from slide_env.rules import Shape, as_shape, parse_shape, shape_name
 
 _START = re.compile(r'[\s\[]*+(?:\{\s*+"|(?<=[\s\[])"[^"]{4})')
+_NOT_JSON = re.compile(r"^ *+(?:#|//|```).*|,(?=\s*+[]}])", re.MULTILINE)  # but people write it
 _SPACE = re.compile(r"[\s,]*+")
 
 
 def holds_records(text: str) -> bool:
+    if '"' not in text:
+        return False
+    text = _NOT_JSON.sub("", text)
     return text.lstrip()[:1] in ("[", "{") and bool(_START.match(text))
 
 
 def read_records(text: str, size: Shape | None) -> list[Entry]:
     """The boards in one JSON value, or in one a line."""
     entries: list[Entry] = []
-    for line, value in _values(text):
+    for line, value in _values(_NOT_JSON.sub("", text)):
         try:
             for entry in _walk(value, size):
                 entries.append(entry._replace(line=line))
@@ -58,6 +63,8 @@ def _walk(value: Any, size: Shape | None) -> Iterator[Entry]:
     elif isinstance(value, list) and any(map(_stands_alone, value)):
         for item in value:
             yield from _walk(item, size)
+    elif isinstance(value, list) and value and all(type(t) is int and t >= 0 for t in value):
+        yield from read_lines([Row(1, value, only_tiles=True)], size)
     else:
         text = value if isinstance(value, str) else json.dumps(value)
         if not (entries := read_entries(text, size)):

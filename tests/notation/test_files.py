@@ -35,6 +35,16 @@ def test_encodings(path, encoding):
 def test_savetxt(path):
     np.savetxt(path, [BOARD.tiles] * 3, header="my boards")
     assert read_boards(path) == [BOARD] * 3
+    np.savetxt(path, BOARD.tiles)
+    assert read_boards(path) == [BOARD]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_long_file(gap):
+    text = gap.join([str(BOARD)] * 5000)
+    assert parse_listing(text).boards == [BOARD] * 5000
+    with pytest.raises(ValueError, match="line 2: the grid is ragged"):
+        parse_listing(text.replace("4", "4 4", 1) + "\n1 2 oops")  # the end is never reached
 
 
 def test_an_error_names_the_file_and_the_line(path):

@@ -84,6 +84,9 @@ ONE_BOARD = [
     ",0,1,2,3,4,5,6,7,8\n0,1,2,3,4,0,6,7,5,8",
     "id,0,1,2,3,4,5,6,7,8,optimal\n1,1,2,3,4,0,6,7,5,8,2",
     'note,board,by\n"hard, they say","[[1, 2, 3], [4, 0, 6], [7, 5, 8]]",me',
+    "t9,t8,t7,t6,t5,t4,t3,t2,t1,optimal\n8,5,7,6,0,4,3,2,1,#N/A",
+    "\uff11\uff0c2,3\n4,n/a,6\n7,5,8",
+    '```json\n// mine\n{"board": [[1, 2, 3], [4, 0, 6], [7, 5, 8],],}\n```',
     "id tiles length\n1 1 2 3 4 0 6 7 5 8 2",
 ]
 
@@ -131,6 +134,16 @@ def test_hex_digits(text):
 def test_an_empty_cell_at_an_end_is_the_blank():
     assert Board.parse("1,2,3,4,5,6,7,8,") == Board.parse("1,2,3\n4,5,6\n7,8,") == Board.goal(3)
     assert Board.parse(",1,2,3,4,5,6,7,8") == Board.parse(",1,2\n3,4,5\n6,7,8") == Board(range(9))
+
+
+def test_a_line_that_starts_and_ends_with_one_number():
+    assert Board.parse("1 8 6 7 2 5 4 3 0 1") == OTHER  # no board like it is 1 move from home
+    assert Board.parse("1 2 3 4 5 6 7 0 8 1") == Board.goal(3).move(3)
+
+
+def test_x_is_a_size_or_a_blank_by_its_neighbours():
+    assert Board.parse("2 x 3\n1 4 5").tiles == Board.parse("2x3\n145").tiles == (2, 0, 3, 1, 4, 5)
+    assert Board.parse("2 x 3\n1 2 3\n4 5 x") == Board.goal((2, 3))
 
 
 def test_a_row_that_is_a_small_board_stays_a_row():
