@@ -27,7 +27,8 @@ function makeBoard(parent, { shape: [rows, cols], goal }, send) {
   board.setAttribute("aria-label", "Sliding puzzle. The arrow keys slide a tile.");
   board.style.setProperty("--rows", rows);
   board.style.setProperty("--cols", cols);
-  board.style.setProperty("--side", `${Math.max(34, Math.min(92, Math.floor(300 / Math.max(rows, cols))))}px`);
+  const side = Math.floor(300 / Math.max(rows, cols));
+  board.style.setProperty("--side", `clamp(34px, ${side}px, 92px)`);
   const tiles = new Map();
   goal.forEach((number, home) => {
     if (number === 0) return;
@@ -143,7 +144,11 @@ function render({ model, el }) {
     board.style.setProperty("--picture", picture ? `url("${picture}")` : "none");
   }
 
-  const listeners = { "change:_view": show, "change:label": showExtras, "change:_picture": showExtras };
+  const listeners = {
+    "change:_view": show,
+    "change:label": showExtras,
+    "change:_picture": showExtras,
+  };
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   showExtras();
   show();
