@@ -41,7 +41,7 @@ def check_exact_depth(shape: Size, low: int, high: int) -> None:
     shape = as_shape(shape)
     deepest = _plan(shape)[-1][1][-1]
     if not (is_whole(low) and is_whole(high) and 1 <= low <= high <= deepest):
-        asked = repr(low) if low is high else f"{low!r} to {high!r}"
+        asked = repr(low) if low == high else f"{low!r} to {high!r}"
         reason = f": no {shape_name(shape)} board is deeper" if has_table(shape) else ""
         raise ValueError(
             f"with exact_depth=True, scramble_depth on {shape_name(shape)} must be "
