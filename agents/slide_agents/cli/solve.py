@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -135,11 +136,23 @@ def _answers(
         step = len(listing.boards)
     for start in range(0, len(listing.boards), step):
         boards = listing.boards[start : start + step]
-        solvable = [board.is_solvable for board in boards]
+        solvable = _solvable(boards)
         playable = [board for board, can in zip(boards, solvable, strict=True) if can]
         answers = iter(_solve(playable, agent, options) if playable else ())
         for board, can in zip(boards, solvable, strict=True):
             yield next(answers) if can else why_unsolvable(board, listing.goal)
+
+
+def _solvable(boards: "list[Board]") -> list[bool]:
+    """Asking each board in turn would take longer than solving a 3x3."""
+    import numpy as np
+
+    from slide_env import rules
+
+    answers: list[bool] = []
+    for shape, alike in groupby(boards, lambda board: board.shape):
+        answers += rules.solvable(np.array([board.tiles for board in alike]), shape).tolist()
+    return answers
 
 
 def _solve(

@@ -19,6 +19,7 @@ from slide_env.rules import Shape, Tiles, shape_name
 from slide_env.solver import all_boards, distances, has_table
 
 UNKNOWN = -1
+_ABSURD = 1_000_000  # no board is this far from its goal
 _Indices = NDArray[np.intp]
 
 
@@ -38,7 +39,7 @@ class BoardSet:
         cells = max(len(board.tiles) for board in boards)
         padded = b"".join(bytes(board.tiles).ljust(cells, b"\0") for board in boards)
         tiles = np.frombuffer(padded, np.uint8).reshape(-1, cells)
-        optimal = [UNKNOWN if length is None else min(length, 2**40) for length in lengths]
+        optimal = [UNKNOWN if length is None else min(length, _ABSURD) for length in lengths]
         return cls(name, tiles, np.array([board.shape for board in boards]), np.array(optimal))
 
     def __len__(self) -> int:
@@ -49,7 +50,7 @@ class BoardSet:
         return Board._unchecked(self.tiles[index, : rows * cols].tolist(), (rows, cols))
 
     def id(self, index: int) -> str:
-        return (self.ids and self.ids[index]) or str(index + 1)
+        return (self.ids[index] if self.ids else None) or str(index + 1)
 
     def same_as(self, other: "BoardSet") -> bool:
         return np.array_equal(self.tiles, other.tiles) and np.array_equal(self.shapes, other.shapes)
@@ -126,10 +127,10 @@ def _completed(found: BoardSet, place: Callable[[int], str], goal: str | None) -
             raise ValueError(f"{place(index)}: {why_unsolvable(found.board(index), goal)}")
         # Each move changes the Manhattan distance by one.
         stated, least = found.optimal[indices], rules.manhattan(tiles, shape)
-        impossible = (stated != UNKNOWN) & ((stated < least) | ((stated - least) % 2 == 1))
-        for row in np.flatnonzero(impossible)[:1]:
+        impossible = (stated < least) | ((stated - least) % 2 == 1) | (stated == _ABSURD)
+        for row in np.flatnonzero(impossible & (stated != UNKNOWN))[:1]:
             raise ValueError(
-                f"{place(indices[row])}: {stated[row]} cannot be this board's optimal length, "
+                f"{place(indices[row])}: the number given cannot be this board's optimal length, "
                 f"which is one of {least[row]}, {least[row] + 2}, {least[row] + 4}, ...: "
                 "check the number, and whether the goal is blank-last or blank-first"
             )

@@ -79,7 +79,12 @@ def _trained(agent: Any, beam_width: int, device: str) -> Player:
     if is_named:
         from slide_agents.storage import locate
 
-        locate(agent)  # a mistyped name should not wait for torch
+        try:
+            locate(agent)  # a mistyped name should not wait for torch
+        except ValueError as error:
+            if Path(agent).expanduser().exists():
+                raise
+            raise ValueError(f"{error}, or a baseline: {', '.join(BASELINES)}") from None
         from slide_agents import load
 
         name, agent = str(agent), load(agent, device=device)
@@ -118,7 +123,8 @@ def _model(model: Any, settings: dict[str, Any]) -> Player:
     settings = {"size": 3, **settings}
     config = EnvConfig(**settings)
     space, wanted = config.observer.space(), model.observation_space
-    turned = len(space.shape or ()) == 3 and wanted.shape == (space.shape[2], *space.shape[:2])
+    sides = space.shape or ()
+    turned = len(sides) == 3 and wanted.shape == (sides[2], *sides[:2])
     if space != wanted and not turned:  # SB3 puts an image's channels first, and undoes it itself
         raise ValueError(
             f"the model was not made for the {config.observation!r} observations of a "

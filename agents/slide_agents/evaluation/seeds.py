@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -46,4 +45,5 @@ def _label(members: list[Any]) -> str:
     if len(members) == 1:
         return str(first)
     # runs/masks-10 and runs/masks-11 become runs/masks-*
-    return re.sub(r"\d+$", "", os.path.commonprefix([str(member) for member in members])) + "*"
+    shared = os.path.commonprefix([str(member) for member in members])  # noqa: RUF071
+    return shared.rstrip("0123456789") + "*"

@@ -1,0 +1,132 @@
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from slide_agents.cli import main
+from slide_env import Board, scramble
+from slide_env.notation import one_line, other_goal
+
+HARDEST = "8 6 7/2 5 4/3 0 1"
+
+
+@pytest.fixture
+def solve(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main(["solve", *arguments])
+        out, err = capsys.readouterr()
+        lines = out.splitlines()
+        return status, list(map(json.loads, lines)) if "--json" in arguments else lines, err
+
+    return run
+
+
+def replay(board, moves):
+    for letter in moves:
+        board = board.move("UDLR".index(letter))
+    return board
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["0 1 3/4 2 5/7 8 6"],
+        ["- 1 3/4 2 5/7 8 6"],
+        ["013425786"],
+        [*"013425786"],
+        ["0 1 3", "4 2 5", "7 8 6"],
+        [r"0 1 3\n4 2 5\n7 8 6"],
+    ],
+)
+def test_a_board_on_the_command_line(solve, arguments):
+    assert solve(*arguments)[:2] == (0, ["LULU (4 moves, optimal)"])
+
+
+def test_an_unsolvable_board_does_not_stop_the_rest(solve, tmp_path):
+    (tmp_path / "boards.txt").write_text(f"hard: {HARDEST}\n2 1 3/4 5 6/7 8 0\n1 2/3 0\n")
+    status, (hard, wrong, done), _ = solve("boards.txt", "--json")
+    assert status == 1
+    assert (hard["id"], hard["length"], hard["optimal"]) == ("hard", 31, True)
+    assert hard["nodes"] > 0
+    assert replay(Board.parse(HARDEST), hard["moves"]).is_solved
+    assert (wrong["solved"], wrong["moves"], wrong["length"]) == (False, None, None)
+    assert "unsolvable" in wrong["reason"]
+    assert (done["solved"], done["moves"], done["length"]) == (True, "", 0)
+    assert solve("boards.txt")[1][2] == "3: already solved"
+
+
+def test_standard_input(solve, monkeypatch):
+    data = "1 2 3 4 0 5\r\n".encode("utf-16")  # as PowerShell pipes a file
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert solve("-", "--size", "2x3")[:2] == (0, ["L (1 move, optimal)"])
+
+
+def test_moves_are_for_a_blank_first_board_as_it_was_given(solve):
+    board = other_goal(scramble((2, 4), 21, 0)[0])
+    status, (answer,), _ = solve(one_line(board), "--json")
+    assert status == 1
+    assert "--goal blank-first" in answer["reason"]
+    status, (answer,), _ = solve(one_line(board), "--json", "--goal", "blank-first")
+    assert status == 0
+    assert replay(board, answer["moves"]).tiles == tuple(range(8))
+
+
+def test_out_of_time_gives_a_valid_solution(solve):
+    board = scramble(6, 2000, 0)[0]
+    status, (answer,), _ = solve(one_line(board), "--time-limit", "0", "--json")
+    assert (status, answer["optimal"]) == (0, False)
+    assert replay(board, answer["moves"]).is_solved
+
+
+def test_gif(solve, tmp_path):
+    assert solve("1 2/0 3", "--gif", "new/moves.gif")[0] == 0
+    with Image.open(tmp_path / "new" / "moves.gif") as image:
+        assert image.n_frames > 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give a board"),
+        (["1 2 3/4 5 5/7 8 0"], "tile 5 is repeated"),
+        (["1 2 3 4 5 6 7 8 9 10 0 11"], "--size 3x4"),
+        (["1 " * 3000], "too many"),
+        (["missing.txt"], "there is no file 'missing.txt'"),
+        (["two.txt", "two.txt"], "one file of boards at a time"),
+        ([HARDEST, "--size", "4"], "the board is 3x3, not 4x4"),
+        ([HARDEST, "--size", "big"], "size must be like 4 or 3x4"),
+        ([HARDEST, "--beam-width", "8"], "give --agent too"),
+        ([HARDEST, "--time-limit", "nan"], "--time-limit must be"),
+        ([HARDEST, "--agent", "nobody"], "no agent 'nobody'"),
+        ([HARDEST, "--agent", "3x3", "--time-limit", "1"], "--time-limit is for the solver"),
+        (["two.txt", "--gif", "moves.gif"], "--gif shows one board, but there are 2"),
+        (["one.txt", "--gif", "one.txt"], "would overwrite one.txt"),
+    ],
+)
+def test_bad_input(solve, tmp_path, arguments, message):
+    (tmp_path / "one.txt").write_text(HARDEST)
+    (tmp_path / "two.txt").write_text(f"{HARDEST}\n{HARDEST}")
+    status, out, err = solve(*arguments)
+    assert (status, out) == (2, [])
+    assert message in err
+
+
+def test_a_small_board_needs_no_torch_and_no_utf8_console():
+    code = (
+        "import sys; from slide_agents.cli import main; status = main(['solve', '-']);"
+        "assert not {'torch', 'numba'} & set(sys.modules); sys.exit(status)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        input="難: 123456708\nb: 123456078".encode(),
+        env={**os.environ, "PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert done.stdout.splitlines() == [b"?: L (1 move, optimal)", b"b: LL (2 moves, optimal)"]

@@ -1,0 +1,161 @@
+"""The figures, on boards and answers that can be checked by eye."""
+
+import csv
+import json
+
+import pytest
+from reference import reference_file
+
+from slide_agents import evaluate
+from slide_agents.evaluation.scores import wilson_interval
+from slide_env import Board, Solution, read_boards, scramble, solve, write_boards
+from slide_env.notation import other_goal, read_listing
+
+# Each board, its distance, and what our made-up solver answers.
+CASES = [
+    ("1 2 3/4 5 6/7 0 8", 1, "L"),
+    ("1 2 3/4 5 0/7 8 6", 1, "DUU"),
+    ("1 2 3/4 0 6/7 5 8", 2, "UL"),
+    ("1 2 3/4 5 6/0 7 8", 2, "L"),  # stops short
+    ("0 1 3/4 2 5/7 8 6", 4, "DLULU"),  # would solve it, but for the invalid first move
+]
+ANSWERS = {Board.parse(text): moves for text, _, moves in CASES}
+
+
+def boaster(board):
+    return Solution(ANSWERS[board], solved=True, optimal=True, nodes=10)
+
+
+@pytest.fixture(scope="module")
+def report():
+    return evaluate(solver=boaster, boards=[text for text, _, _ in CASES])
+
+
+def test_the_summary(report):
+    summary = json.loads(json.dumps(report.summary(), allow_nan=False))
+    by_distance = summary.pop("by_distance")
+    assert summary == {
+        "size": "3x3",
+        "beam_width": 1,
+        "boards": 5,
+        "solved": 3,
+        "solve_rate": 0.6,
+        "solve_rate_interval": pytest.approx([0.2307, 0.8824], abs=1e-4),
+        "mean_length": 2,
+        "mean_optimal": pytest.approx(4 / 3),
+        "ratio": 1.5,
+        "solved_optimally": 2,
+        "optimal_rate": 0.4,
+        "loops": 0,
+        "mean_nodes": 10,
+        "notes": [],
+    }
+    assert [(s["distance"], s["boards"], s["solved"], s["ratio"]) for s in by_distance] == [
+        (1, 2, 2, 2),
+        (2, 2, 1, 1),
+        (4, 1, 0, None),
+    ]
+
+
+def test_the_rows(report):
+    assert [(row.board, row.optimal, row.moves) for row in report.rows] == [
+        (Board.parse(text), distance, moves) for text, distance, moves in CASES
+    ]
+    assert [row.length for row in report.rows] == [1, 3, 2, None, None]
+
+
+def test_the_table(report):
+    lines = str(report).encode("ascii").decode().splitlines()
+    assert lines[0] == "boaster solved 3 of 5 boards of size 3x3 (given)"
+    last = [cell.strip() for cell in lines[-1].strip("|").split("|")]
+    assert last == ["all", "5", "60.00%", "23.07-88.24%", "2.00", "1.33", "1.5000", "40.00%", "0"]
+    assert len(lines) - len(report.table(by_distance=False).splitlines()) == 3
+
+
+def test_the_csv_is_also_a_file_of_boards(report, tmp_path):
+    path = tmp_path / "rows.csv"
+    report.write_csv(path)
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["length"] for row in rows] == ["1", "3", "2", "", ""]
+    listing = read_listing(path, goal="blank-last")
+    assert (listing.boards, listing.lengths) == (list(ANSWERS), [1, 1, 2, 2, 4])
+
+
+def test_the_plot(report, tmp_path):
+    figure = report.plot(tmp_path / "plot.png")
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[1, 1], [2, 0.5], [4, 0]]
+    with pytest.raises(ValueError, match=r"file type must be one of .*'\.png'"):
+        report.plot(tmp_path / "plot.doc")
+
+
+def test_the_interval_at_its_ends():
+    assert wilson_interval(0, 10) == (0, pytest.approx(0.2775, abs=1e-4))
+    assert wilson_interval(1000, 1000) == (pytest.approx(0.99617, abs=1e-5), 1)
+
+
+def test_all_boards_match_the_published_counts():
+    counts = json.loads(reference_file("depth_counts.json").read_text())
+    counts = counts["boards"]["2x3"]["counts"]
+    summary = evaluate("optimal", "all", size=(2, 3)).summary()
+    assert [part["boards"] for part in summary["by_distance"]] == counts[1:]
+
+
+def test_unknown_lengths_are_null(tmp_path):
+    walks = dict(scramble(6, 5000, seed) for seed in (1, 2))
+    path = tmp_path / "boards.txt"
+
+    def retrace(board):
+        return [move.opposite for move in reversed(walks[board])]
+
+    write_boards(path, walks, [5000, None])
+    report = evaluate(solver=retrace, boards=path)
+    summary = report.summary()
+    assert (summary["solved"], summary["mean_length"]) == (2, 5000)
+    assert summary["ratio"] is summary["mean_optimal"] is summary["optimal_rate"] is None
+    assert [part["ratio"] for part in summary["by_distance"]] == [1]
+    assert "unknown for 1 of the boards" in str(report)
+
+
+def test_with_no_distances_the_plot_is_by_length():
+    axes = evaluate("manhattan", size=6).plot().axes
+    assert [one.get_xlabel() for one in axes] == ["Moves"]
+
+
+def test_a_files_lengths_are_used_once_its_goal_is_named(tmp_path):
+    path = tmp_path / "boards.txt"
+    path.write_text("a 1 2 3 4 0 6 7 5 8 6\n")  # truly 2
+    unnamed = evaluate("optimal", path)
+    assert (unnamed.rows[0].id, unnamed.rows[0].optimal) == ("a", 2)
+    assert "--goal" in unnamed.notes[0]
+    named = evaluate("optimal", path, goal="blank-last")
+    assert named.rows[0].optimal == 6
+    assert "beat the file's length on 1" in named.notes[0]
+
+
+def test_a_blank_first_file(tmp_path):
+    board = scramble((2, 4), 30, 0)[0]
+    path = tmp_path / "boards.txt"
+    path.write_text(str(other_goal(board)))
+    with pytest.raises(ValueError, match=r"line 1: .* solvable under the blank-first goal"):
+        evaluate("optimal", path)
+    assert evaluate("optimal", path, goal="blank-first").rows[0].moves == str(solve(board))
+
+
+@pytest.mark.parametrize("length", [0, 3, 10**19])
+def test_an_impossible_length_is_refused(tmp_path, length):
+    path = tmp_path / "boards.txt"
+    path.write_text(f"1 1 2 3 4 5 6 7 0 8 1\n2 1 2 3 4 0 6 7 5 8 {length}\n")
+    with pytest.raises(ValueError, match=r"line 2: .* cannot be this board's optimal length"):
+        evaluate("random", path, goal="blank-last")
+
+
+def test_mixed_sizes_and_a_solved_board_keep_their_order(tmp_path):
+    path = tmp_path / "boards.txt"
+    path.write_text("1 2 3/4 0 6/7 5 8\n1 2/3 0\n1 2 3/0 4 5\n1 2/0 3\n")
+    report = evaluate("manhattan", path)
+    assert [row.board for row in report.rows] == read_boards(path)
+    assert [row.moves for row in report.rows] == ["UL", "", "LL", "L"]
+    assert (report.summary()["size"], report.summary()["ratio"]) == ("2x2, 2x3, 3x3", 1)
+    assert evaluate("random", [Board.goal(3)]).summary()["ratio"] is None
