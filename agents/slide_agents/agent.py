@@ -2,7 +2,6 @@
 
 import copy
 import io
-import math
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +21,7 @@ from slide_agents.greedy import Attempts, play_out
 from slide_agents.network import mask_logits
 from slide_agents.policy import answers_of, stock_model
 from slide_agents.tensor_rules import TensorRules
+from slide_agents.values import moves_to_go
 from slide_env import Action, Board, Solution, rules
 from slide_env.board import as_board
 from slide_env.checks import refuse, whole_number
@@ -141,24 +141,7 @@ class Agent:
 
     def _judge(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         logits, values = self._answer(tiles)
-        to_go = _moves_to_go(self._blueprint, values, self._rules.potential_of(tiles))
-        return logits, to_go.masked_fill(self._rules.is_solved(tiles), 0)
-
-
-def _moves_to_go(plan: Blueprint, values: Tensor, potential: Tensor) -> Tensor:
-    """The length of the episode whose discounted return would be each of `values`."""
-    returns, gamma = values / plan.reward_scale, plan.gamma
-    if plan.env.reward == "sparse":
-        return 1 + returns.clamp(min=1e-9).log() / math.log(gamma)
-    if gamma == 1:
-        return potential - returns
-    # With the potential paid evenly, n moves return (potential / n - 1)(1 - gamma^n) / (1 - gamma).
-    low, high = torch.zeros_like(returns), torch.full_like(returns, 4.0 * plan.env.max_steps)
-    for _ in range(24):
-        n = (low + high) / 2
-        longer = (potential / n - 1) * (1 - gamma**n) / (1 - gamma) > returns
-        low, high = torch.where(longer, n, low), torch.where(longer, high, n)
-    return low
+        return logits, moves_to_go(values, tiles, self._blueprint, self._rules)
 
 
 def _as_last_moves(moves: Any, count: int) -> list[int]:

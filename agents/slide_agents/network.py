@@ -84,6 +84,8 @@ class TileNetwork(nn.Module):
             # Tensor cores multiply a one-hot matrix faster than atomics add up its gradient.
             one_hot = tiles[:, :, None] == torch.arange(self.cells, device=tiles.device)
             return one_hot.flatten(1).to(self.embedding.dtype) @ self.embedding
+        if torch.compiler.is_exporting():
+            return self.embedding[tiles + self.offsets].sum(dim=1)
         return _SumRows.apply(self.embedding, tiles + self.offsets)
 
 

@@ -57,7 +57,12 @@ def _run(command: str, arguments: list[str]) -> int:
 
     module = import_module(f"slide_agents.cli.{command}")
     try:
-        options = tyro.cli(module.Options, args=arguments, prog=f"slide-puzzle {command}")
+        options = tyro.cli(
+            module.Options,
+            args=arguments,
+            prog=f"slide-puzzle {command}",
+            config=[tyro.conf.DisallowNone],
+        )
     except SystemExit as stop:  # after the help, or a message about a bad option
         return int(stop.code or 0)
     return int(module.run(options))

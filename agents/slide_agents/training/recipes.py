@@ -23,8 +23,8 @@ _COMMON: dict[str, Any] = {
     "weight_decay": 0.01,
     "mirror": False,
 }
-_CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02, "threads": 2}
-_GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01, "threads": 2}
+_CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02}
+_GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01}
 _TINY = {**_CPU, "n_envs": 64, "batch_size": 256, "threads": 1}
 
 
@@ -56,7 +56,7 @@ def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]
     settings["curriculum_depth"] = cells * sum(shape) // 2
     if chosen.get("observation") == "pixels":
         steps = 20_000 if cells == 4 else 200_000 if cells <= 6 else 2_000_000
-        settings |= {**_PIXELS, "steps": steps, "threads": 2, "mirror": False}
+        settings |= {**_PIXELS, "steps": steps, "threads": None, "mirror": False}
     if chosen.get("reward") == "sparse":
         # Only the discount makes a short solution worth more than a long one.
         settings |= {"gamma": 1 - 0.3 / cells, "reward_scale": 3.0}

@@ -7,10 +7,19 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, distributed
 
+from slide_agents.devices import as_device
+from slide_agents.training.settings import Settings
+
 
 class Team:
     def __init__(self, device: torch.device, rank: int = 0, size: int = 1) -> None:
         self.device, self.rank, self.size = device, rank, size
+
+    def describe(self) -> str:
+        on_gpu = self.device.type == "cuda"
+        cpu = f"the CPU (threads: {torch.get_num_threads()})"
+        each = torch.cuda.get_device_name(self.device) if on_gpu else cpu
+        return each if self.size == 1 else f"{each}, in each of {self.size} processes"
 
     def total(self, values: Sequence[float]) -> list[float]:
         """Each of `values`, summed over the team."""
@@ -38,6 +47,25 @@ class Team:
         parts = [torch.empty_like(tensor) for _ in range(self.size)]
         distributed.all_gather(parts, tensor)
         return torch.stack(parts)
+
+
+def choose_device(settings: Settings) -> torch.device:
+    """`auto` is a GPU, unless the CPU would be done before the GPU's code is compiled."""
+    name, steps = settings["device"] or "auto", settings["steps"]
+    is_tiny = steps <= 3_000_000 if steps else settings["minutes"] <= 0.5
+    is_light = settings["observation"] != "pixels" and settings["width"] <= 256
+    return as_device("cpu" if name == "auto" and is_tiny and is_light else name)
+
+
+@contextlib.contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """Use `count` CPU threads for a while. More than a few only slow these small batches."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or min(before, 4))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextlib.contextmanager

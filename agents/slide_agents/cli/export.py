@@ -1,0 +1,30 @@
+"""`slide-puzzle export`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import FlagCreatePairsOff, Positional, arg
+
+
+@dataclass(frozen=True)
+class Options:
+    """Write an agent as ONNX: boards and masks in, probabilities and moves to go out."""
+
+    agent: Annotated[Positional[str], arg(metavar="AGENT")]
+    """A run folder, or the shipped 3x3, 4x4 or 5x5."""
+    file: Annotated[Positional[Path], arg(metavar="FILE.onnx")]
+    """Where to write it."""
+    overwrite: FlagCreatePairsOff[bool] = False
+    """Replace the file if it exists."""
+
+
+def run(options: Options) -> int:
+    if options.file.exists() and not options.overwrite:
+        raise ValueError(f"{options.file} exists: add --overwrite to replace it")
+    from slide_agents.agent import load
+    from slide_agents.export import export_onnx
+
+    export_onnx(load(options.agent), options.file)
+    print(f"Wrote {options.file}")
+    return 0

@@ -1,0 +1,37 @@
+"""`slide-puzzle train`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from slide_agents.training.options import TrainOptions as Options
+from slide_env import Board, scrambling
+from slide_env.rng import SplitMix64
+
+if TYPE_CHECKING:
+    from slide_agents.agent import Agent
+
+__all__ = ["Options", "run"]
+
+
+def run(options: Options) -> int:
+    from slide_agents.evaluation import evaluate
+    from slide_agents.training.run import train_run
+
+    agent, folder = train_run(asdict(options))
+    if folder is not None:
+        print(f"Saved in {folder}\n", flush=True)
+        print(evaluate(agent, name="The agent").table(by_distance=False))
+        print(_example(agent))
+    return 0
+
+
+def _example(agent: "Agent") -> str:
+    """One board beside where the agent's moves lead, with those moves."""
+    start = end = Board(scrambling.uniform(agent.shape, SplitMix64(0)), agent.shape)
+    solution = agent.solve(start)
+    for move in solution.moves:
+        end = end.move(move)
+    sides = zip(str(start).splitlines(), str(end).splitlines(), strict=True)
+    rows = [f"  {a}  {'-->' if row == 1 else '   '}  {b}" for row, (a, b) in enumerate(sides)]
+    verdict = "solved in" if solution.solved else "not solved after"
+    return "\n".join([f"\nOne board, {verdict} {len(solution.moves)} moves: {solution}\n", *rows])

@@ -1,0 +1,60 @@
+"""An agent as an ONNX file, which runs without torch."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from slide_agents import storage
+from slide_agents.agent import Agent
+from slide_agents.network import mask_logits
+from slide_agents.policy import answers_of
+from slide_agents.values import moves_to_go
+
+
+class _PolicyValue(nn.Module):
+    """`Agent.policy_value`, with the masks as an input."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.answers, self.plan = answers_of(agent.model), agent._blueprint
+        self.rules = agent._rules
+
+    def forward(
+        self, boards: Tensor, masks: Tensor, pixels: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        logits, values = self.answers.answer(boards if pixels is None else pixels)
+        probabilities = mask_logits(logits, masks if self.plan.masks else masks | ~masks).exp()
+        return probabilities, moves_to_go(values, boards, self.plan, self.rules)
+
+
+def export_onnx(agent: Agent, path: Path) -> None:
+    module = _PolicyValue(agent).eval()
+    inputs = {
+        "boards": module.rules.goal.int().repeat(3, 1),
+        "masks": torch.ones(3, 4, dtype=torch.bool),
+    }
+    if module.plan.sees_pixels:
+        inputs["pixels"] = torch.zeros(3, *module.plan.frame, dtype=torch.uint8)
+    count = torch.export.Dim("N")
+    # The exporter's remarks are about torch's own insides, which a user can do nothing about.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=["probabilities", "value"],
+            dynamic_shapes=[{0: count} for _ in inputs],
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this computer's paths in them
+    model.metadata_props.add(key="env_kwargs", value=json.dumps(agent.env_kwargs))
+    storage.replace_file(path, model.SerializeToString())
