@@ -1,5 +1,6 @@
 """One puzzle as a Gymnasium env, in plain Python: one board is too small for a kernel to pay."""
 
+from array import array
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,7 @@ from slide_env.rng import SplitMix64
 from slide_env.rules import NO_MOVE, Action, Shape, as_action
 from slide_env.starts import Depth, playable_tiles
 
-_USUAL_ACTION_TYPES = frozenset({int, np.int64, np.int32, Action})
+_USUAL_ACTION_TYPES = frozenset({np.int64, np.int32, Action})
 
 
 class _Tables:
@@ -79,7 +80,8 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         self._each_step, self._on_solving, self._invalid_penalty, _ = config.rewards
 
         self._stream: SplitMix64 | None = None
-        self._tiles = np.zeros(0, np.int32)
+        self._cells = array("i", range(config.cells))
+        self._share_cells()
         self._blank = -1
         self._last = NO_MOVE
         self._steps = self._manhattan = self._depth = self._picture = 0
@@ -107,25 +109,26 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         if config.picture_count > 1:
             self._picture = self._stream.below(config.picture_count)
 
-        self._tiles = np.array(tiles, np.int32)
+        self._cells[:] = array("i", tiles)
         self._blank, self._last, self._steps, self._depth = tiles.index(0), NO_MOVE, 0, depth
         distances = self._tables.distances
         self._manhattan = sum(distances[tile][cell] for cell, tile in enumerate(tiles))
         return self._observe(self._tiles, self._picture), self._report(False)
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
-        if type(action) not in _USUAL_ACTION_TYPES or not 0 <= (move := int(action)) <= 3:
-            move = int(as_action(action))
-        blank, tiles, tables = self._blank, self._tiles, self._tables
+        if type(action) is not int or not 0 <= action <= 3:
+            usual = type(action) in _USUAL_ACTION_TYPES and 0 <= int(action) <= 3
+            action = int(action if usual else as_action(action))
+        blank, cells, tables = self._blank, self._cells, self._tables
         if blank < 0:
             raise ResetNeeded("call reset() before step()")
-        source = tables.sources[blank][move]
+        source = tables.sources[blank][action]
         if source < 0:
             reward = self._each_step - self._invalid_penalty
         else:
-            tiles[blank] = tile = tiles.item(source)
-            tiles[source] = 0
-            self._blank, self._last = source, move
+            cells[blank] = tile = cells[source]
+            cells[source] = 0
+            self._blank, self._last = source, action
             distance, potential = tables.distances[tile], tables.potential[tile]
             self._manhattan += distance[blank] - distance[source]
             reward = self._each_step + (potential[source] - potential[blank])
@@ -134,7 +137,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         if solved:
             reward += self._on_solving
         truncated = self._steps >= self.config.max_steps and not solved
-        observation = self._observe(tiles, self._picture)
+        observation = self._observe(self._tiles, self._picture)
         return observation, reward, solved, truncated, self._report(source < 0)
 
     def _report(self, invalid_move: bool) -> dict[str, Any]:
@@ -177,6 +180,14 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
     def close(self) -> None:
         if self._renderer is not None:
             self._renderer.close()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._share_cells()
+
+    def _share_cells(self) -> None:
+        """One memory for two uses: `_cells` is quick to change, and `_tiles` to observe."""
+        self._tiles = np.frombuffer(self._cells, np.int32)
 
     def _require_reset(self, doing: str) -> None:
         if self._blank < 0:

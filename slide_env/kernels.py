@@ -185,7 +185,7 @@ def step(
         rewards[env] = potential[before] - potential[after]
     # What needs no table has loops of its own, which compile to SIMD.
     for env in range(count):
-        lasts[env] = lasts[env] if invalid[env] else actions[env]
+        lasts[env] += (np.int32(actions[env]) - lasts[env]) * (not invalid[env])
     for env in range(count):
         steps[env] += 1
         solved[env] = manhattans[env] == 0

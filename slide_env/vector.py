@@ -121,7 +121,7 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
     def _final_info(
         self, done: NDArray[np.bool_], ended: NDArray[np.intp], invalid: NDArray[np.bool_]
     ) -> dict[str, Any]:
-        observations = np.full(self.num_envs, None, object)
+        observations = np.empty(self.num_envs, object)  # None in each
         observations[ended] = np.fromiter(self._batch.observe(ended), object, len(ended))
         info = _only_for(done, self._batch.info(invalid.copy()))
         return {
@@ -149,7 +149,9 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
 
 def _only_for(chosen: NDArray[np.bool_], info: dict[str, NDArray[Any]]) -> dict[str, Any]:
     """Gymnasium's form for an info that only some envs have: zeros elsewhere, and `_key` masks."""
-    others = ~chosen
-    for values in info.values():
-        values[others] = 0
+    if not chosen.all():
+        envs = np.flatnonzero(chosen)
+        for key, values in info.items():
+            info[key] = np.zeros(values.shape, values.dtype)
+            info[key][envs] = values[envs]
     return info | {f"_{key}": chosen.copy() for key in info}

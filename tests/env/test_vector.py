@@ -1,6 +1,7 @@
 import copy
 import itertools
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -148,6 +149,15 @@ def test_a_copy_in_mid_episode_goes_on_alike(clone):
     for action in (1, 3):
         envs.step([action] * COUNT)
     step_both(envs, clone(envs), 9, np.random.default_rng(0))
+
+
+def test_envs_in_several_threads_do_not_disturb_each_other():
+    def play(seed):
+        envs = gym.make_vec("SlidePuzzle-v0", 2000, scramble_depth=200, max_steps=2)
+        return [envs.reset(seed=seed), *(envs.step(np.full(2000, move)) for move in (1, 3, 0, 2))]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert_same(list(pool.map(play, range(6))), list(map(play, range(6))))
 
 
 def test_actions_may_have_any_integer_type_and_layout():
