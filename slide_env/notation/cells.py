@@ -12,6 +12,7 @@ _COMMON |= {"": EMPTY} | dict.fromkeys(_BLANKS.split(), 0)
 _NUMBER = re.compile(r"\+?\d{1,20}(\.\d{0,20})?(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 _PACKED = re.compile(r"[0-9a-f]*+[_.x*-]?[0-9a-f]*+", re.IGNORECASE)
 _LABEL = re.compile(r"([^:=]{1,200})[:=](?!\d\d\b(?![ ,;]+\d))(.*)")  # but not a time of day
+_TITLE_WORD = re.compile(r"puzzle|board|tile", re.IGNORECASE)
 _TOKEN = re.compile(r"[^\s,;|/]+")
 _NOISE = str.maketrans("\"'`\u2018\u2019\u201c\u201d[](){}", " " * 13)
 
@@ -71,6 +72,8 @@ def _is_prose(tokens: list[str], values: list[int | None]) -> bool:
     if len(tokens) == 1:  # a mistyped 123456780 must not be skipped
         return not (len(tokens[0]) in (9, 16) and sum(map(str.isdigit, tokens[0])) > 7)
     tiles = sum(value is not None and 0 < value < MAX_SIDE * MAX_SIDE for value in values)
+    if tiles < 4 and _TITLE_WORD.search(" ".join(tokens)):
+        return True
     return 2 * tiles <= sum(value not in (0, EMPTY) for value in values)
 
 

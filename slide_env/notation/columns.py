@@ -2,6 +2,7 @@
 
 import csv
 import re
+import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -79,6 +80,8 @@ class Columns:
             return None
         board = ",".join(fields[at] for at in self.tiles)
         row = read_row(re.sub(r"[])]\s*,?\s*[\[(]", "/", board), line)
+        if row is None and self.mark is not None:  # under a header row, this is no title
+            raise LineError(line, f"{reprlib.repr(board)} is not a board")
         if row is None or (len(self.tiles) == 1 and len(row.cells) < 4):
             return None
         if row.id is not None and len(self.tiles) > 1:

@@ -55,6 +55,7 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
         ("4\n1 2 3 4\n5 6 7 8\n9 10 11 0", "the grid under it is 3x4"),
         ("20x20\n1 2 3 0", "line 1: size must be"),
         ("1 2 3\n" * 16, "line 1: the grid that starts here has more than 15 rows"),
+        ("id,board\nfirst,lost\nsecond,123456708", "line 2: 'lost' is not a board"),
         ("3x3", "no board follows"),
         ("[[1, 2, 3],\n [4, 5, 6],\n [7, 8", "line 3: a [ is never closed"),
         (str(np.tile(np.arange(9), (500, 1))), "print array.tolist()"),

@@ -5,23 +5,26 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents.evaluation.baselines import BASELINES, play_nearest_home, play_randomly
+from slide_agents.evaluation.recall import Recall
 from slide_agents.evaluation.solvers import play_solver, solver_batch
 from slide_agents.greedy import Attempts, play_out
 from slide_env import rules
 from slide_env.checks import refuse
 from slide_env.config import EnvConfig
 from slide_env.rules import Shape, Tiles, as_shape, shape_name
-from slide_env.solver import solve_many
+from slide_env.solver import has_table, solve_many
 
 _BATCH_BYTES = 1 << 27  # of observations
 _BATCH = 16_384
+_FEW = 1000  # boards, which seldom meet on their way home
 
 _Play = Callable[[Tiles, Shape], Attempts]
 
@@ -88,9 +91,16 @@ def _trained(agent: Any, beam_width: int, device: str) -> Player:
         from slide_agents import load
 
         name, agent = str(agent), load(agent, device=device)
+    recall = cache(lambda: Recall(agent, EnvConfig(**_settings(agent.env_kwargs))))
+
+    def play(tiles: Tiles, shape: Shape) -> Attempts:
+        if beam_width == 1 and has_table(shape) and len(tiles) > _FEW:
+            return recall().play(tiles)
+        return cast(Attempts, agent.play(tiles, beam_width))
+
     return Player(
         name,
-        lambda tiles, shape: agent.play(tiles, beam_width),
+        play,
         lambda shape: max(_BATCH // beam_width, 8),
         agent.shape,
         beam_width,

@@ -1,0 +1,47 @@
+"""Greedy play on many boards of a small size, asking the network about each board only once.
+
+Playing all 3x3 boards takes four million moves, but they pass through only 181,440 boards.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slide_agents.greedy import Attempts, play_out
+from slide_env.config import EnvConfig
+from slide_env.rules import NO_MOVE, Tiles
+from slide_env.solver import all_boards
+from slide_env.solver.arrays import pack
+
+if TYPE_CHECKING:
+    from slide_agents.agent import Agent
+
+_UNDERFLOW = 1e-30
+
+
+class Recall:
+    """`play` gives what `agent.play` would, on a size that has a table."""
+
+    def __init__(self, agent: "Agent", config: EnvConfig) -> None:
+        self._agent, self._config = agent, config
+        self._keys = pack(all_boards(config.shape)[0])
+        self._chances = np.full((len(self._keys), 4), np.nan, np.float32)
+
+    def play(self, tiles: Tiles) -> Attempts:
+        return play_out(self._choose, tiles, self._config, deterministic=True)
+
+    def _choose(self, tiles: Tiles, last: NDArray[np.int64], masks: Any) -> NDArray[np.intp]:
+        places = self._keys.searchsorted(pack(tiles))
+        new = np.flatnonzero(np.isnan(self._chances[places, 0]))
+        if len(new):
+            self._chances[places[new]] = self._agent.policy_value(tiles[new])[0]
+        chances = self._chances[places]
+        if self._config.mask_undo:
+            moved = np.flatnonzero(last != NO_MOVE)
+            chances[moved, last[moved] ^ 1] = 0
+            # Where the undo had all of the probability, the others' order was rounded away.
+            lost = np.flatnonzero(chances.max(axis=1) < _UNDERFLOW)
+            if len(lost):
+                chances[lost] = self._agent.policy_value(tiles[lost], last[lost])[0]
+        return np.asarray(chances.argmax(axis=1))
