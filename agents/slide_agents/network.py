@@ -9,7 +9,7 @@ from torch.nn import functional
 from slide_env import rules
 from slide_env.rules import Shape
 
-X = os.environ.get("X", "").split(",")
+X = os.environ.get("X", "sq").split(",")
 
 
 class Block(nn.Module):
@@ -18,7 +18,7 @@ class Block(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width, elementwise_affine=False)
-        self.up = nn.Linear(width, hidden * (2 if "glu" in X else 1), bias="bias" in X)
+        self.up = nn.Linear(width, hidden * (2 if "glu" in X else 1), bias=False)
         self.down = nn.Linear(hidden, width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -34,44 +34,43 @@ class Block(nn.Module):
         return x + self.down(h)
 
 
-class TileNetwork(nn.Module):
-    """Reads `(N, cells)` tiles."""
+class _Network(nn.Module):
+    """Residual blocks and both heads, on whatever `embed` makes of the input."""
 
-    sources: Tensor
+    def __init__(self, width: int, hidden: int, blocks: int) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(*(Block(width, hidden) for _ in range(blocks)))
+        self.norm = nn.LayerNorm(width, elementwise_affine=False)
+        # Four logits, and four parts of the value: their sum is finer than one bf16 number.
+        self.head = nn.Linear(width, 8)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+        # So that one learning rate suits every width.
+        self.head_scale = min(1.0, 64 / width)
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        scores = self.head(self.norm(self.blocks(self.embed(inputs)))).float() * self.head_scale
+        return scores[:, :4], scores[:, 4:].sum(dim=1)
+
+
+class TileNetwork(_Network):
+    """Reads `(N, cells)` tiles: its first layer has a row for each tile in each cell."""
+
     offsets: Tensor
     mirror_cells: Tensor
     mirror_names: Tensor
 
     def __init__(self, shape: Shape, width: int, hidden: int, blocks: int) -> None:
-        super().__init__()
+        super().__init__(width, hidden, blocks)
         self.cells = cells = shape[0] * shape[1]
-        self.slots = slots = cells + (4 if "nb" in X else 0)
-        self.embedding = nn.Parameter(torch.randn(slots * cells, width) * slots**-0.5)
-        self.blocks = nn.Sequential(*(Block(width, hidden) for _ in range(blocks)))
-        self.norm = nn.LayerNorm(width, elementwise_affine=False)
-        self.head = nn.Linear(width, 4 * (cells + 1) if "ptr" in X else 8)
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
-        self.head_scale = min(1.0, 64 / width)
-        sources = torch.tensor(rules.source_cells(shape)).long()
-        mirror_cells, mirror_names = rules.mirror_tables(shape)
-        tables = {
-            # Where no tile can slide, the blank stands in.
-            "sources": torch.where(sources < 0, torch.arange(cells)[:, None], sources),
-            "offsets": torch.arange(slots) * cells,
-            "mirror_cells": torch.tensor(mirror_cells).long(),
-            "mirror_names": torch.tensor(mirror_names).long(),
-        }
-        for name, table in tables.items():
-            self.register_buffer(name, table, persistent=False)
-
-    def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
-        tiles = tiles.long()
-        movers = tiles.gather(1, self.sources[tiles.argmin(dim=1)])
-        x = self._embed(torch.cat([tiles, movers], dim=1) if "nb" in X else tiles)
-        scores = self.head(self.norm(self.blocks(x))).float().unflatten(1, (-1, 4)) * self.head_scale
-        logits = scores.gather(1, movers[:, None])[:, 0] if "ptr" in X else scores[:, 0]
-        return logits, scores[:, -1].sum(dim=1)
+        self.embedding = nn.Parameter(torch.randn(cells * cells, width) * cells**-0.5)
+        self.register_buffer("offsets", torch.arange(cells) * cells, persistent=False)
+        tables = zip(("mirror_cells", "mirror_names"), rules.mirror_tables(shape), strict=True)
+        for name, table in tables:
+            self.register_buffer(name, torch.tensor(table).long(), persistent=False)
 
     def both_ways(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         """The mean of the answers for a square board and for its flip on the diagonal."""
@@ -79,7 +78,8 @@ class TileNetwork(nn.Module):
         other, other_values = self(self.mirror_names[tiles[:, self.mirror_cells].long()])
         return (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
 
-    def _embed(self, tiles: Tensor) -> Tensor:
+    def embed(self, inputs: Tensor) -> Tensor:
+        tiles = inputs.long()
         if tiles.is_cuda:
             # Tensor cores multiply a one-hot matrix faster than atomics add up its gradient.
             one_hot = tiles[:, :, None] == torch.arange(self.cells, device=tiles.device)
@@ -100,7 +100,7 @@ class _SumRows(torch.autograd.Function):
     @staticmethod
     def backward(ctx, gradient: Tensor) -> tuple[Tensor, None]:
         rows = ctx.rows.flatten()
-        # NumPy sorts 16-bit keys by radix, and 15x15 has 51,525 rows.
+        # NumPy sorts 16-bit keys by radix, and 15x15 has 50,625 rows.
         order = torch.from_numpy(rows.numpy().astype("uint16").argsort(kind="stable"))
         uses = rows.bincount(minlength=ctx.count)
         boards = torch.arange(len(gradient)).repeat_interleave(ctx.rows.shape[1])[order]
@@ -108,11 +108,11 @@ class _SumRows(torch.autograd.Function):
         return functional.embedding_bag(boards, gradient.contiguous(), starts, mode="sum"), None
 
 
-class PixelNetwork(nn.Module):
+class PixelNetwork(_Network):
     """Reads `(N, height, width, 3)` pixels from 0 to 255, through SB3's usual convolutions."""
 
     def __init__(self, frame: tuple[int, ...], width: int, hidden: int, blocks: int) -> None:
-        super().__init__()
+        super().__init__(width, hidden, blocks)
         self.eyes = nn.Sequential(
             *(nn.Conv2d(3, 32, 8, stride=4), nn.ReLU()),
             *(nn.Conv2d(32, 64, 4, stride=2), nn.ReLU()),
@@ -120,18 +120,12 @@ class PixelNetwork(nn.Module):
         )
         features = self.eyes(torch.zeros(1, 3, *frame[:2])).shape[1]
         self.project = nn.Linear(features, width)
-        self.blocks = nn.Sequential(*(Block(width, hidden) for _ in range(blocks)))
-        self.norm = nn.LayerNorm(width, elementwise_affine=False)
-        self.head = nn.Linear(width, 5)
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        x = pixels.permute(0, 3, 1, 2).float()
-        # Most of a frame is the same on every board; centring lets the rest stand out.
+    def embed(self, inputs: Tensor) -> Tensor:
+        x = inputs.permute(0, 3, 1, 2).float()
         x = (x - x.mean(dim=(2, 3), keepdim=True)) / 64
-        scores = self.head(self.norm(self.blocks(self.project(self.eyes(x))))).float()
-        return scores[:, :4], scores[:, 4]
+        embedded: Tensor = self.project(self.eyes(x))
+        return embedded
 
 
 def mask_logits(logits: Tensor, masks: Tensor) -> Tensor:

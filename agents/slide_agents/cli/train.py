@@ -4,8 +4,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from slide_agents.training.options import TrainOptions as Options
-from slide_env import Board, scrambling
-from slide_env.rng import SplitMix64
 
 if TYPE_CHECKING:
     from slide_agents.agent import Agent
@@ -27,6 +25,9 @@ def run(options: Options) -> int:
 
 def _example(agent: "Agent") -> str:
     """One board beside where the agent's moves lead, with those moves."""
+    from slide_env import Board, scrambling
+    from slide_env.rng import SplitMix64
+
     start = end = Board(scrambling.uniform(agent.shape, SplitMix64(0)), agent.shape)
     solution = agent.solve(start)
     for move in solution.moves:

@@ -18,7 +18,7 @@ from slide_agents.training.objective import LOSS_TERMS
 from slide_agents.training.ppo import BatchedPPO
 from slide_env.rules import shape_name
 
-CHECKPOINT_SECONDS = 15.0
+CHECKPOINT_SECONDS = 20.0
 _LOG_ROWS = 250
 
 

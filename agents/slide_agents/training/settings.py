@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 from slide_agents.blueprint import Blueprint
 from slide_agents.training.options import TrainOptions
 from slide_agents.training.recipes import recipe
-from slide_env.checks import flag, real_number, refuse, whole_number
-from slide_env.config import UnknownArgumentError
+from slide_env.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env.config import OBSERVATIONS, UnknownArgumentError
+from slide_env.rewards import REWARDS
 from slide_env.rules import as_shape, parse_shape
 from slide_env.starts import as_depth
 
@@ -25,6 +26,7 @@ ENV = (
 )
 _NETWORK = ("size", "width", "hidden", "blocks", "observation", "image_size")
 _FREE_ON_RESUME = ("device", "threads", "compile", "steps", "minutes")
+_CHOICES = {"observation": OBSERVATIONS, "reward": REWARDS}
 _WHOLE = {
     **dict.fromkeys(["steps", "n_envs", "n_steps", "n_epochs", "width", "hidden"], (1, None)),
     **dict.fromkeys(["max_steps", "image_size"], (1, None)),
@@ -74,6 +76,8 @@ def _plain(name: str, value: Any) -> Any:
         if not isinstance(value, str | os.PathLike):
             raise refuse(name, "a path", value)
         return str(Path(value).expanduser().absolute()) if name == "image" else os.fspath(value)
+    if name in _CHOICES:
+        return one_of(name, value, _CHOICES[name])
     if name in _WHOLE:
         return whole_number(name, value, *_WHOLE[name])
     if name in _REAL:
@@ -95,7 +99,8 @@ def resolve(given: Settings, on_gpu: bool, parent: Blueprint | None = None) -> S
     if "minutes" in given:
         settings["steps"] = None
     settings["mask_undo"] &= settings["masks"]
-    settings["curriculum"] &= "start_boards" not in given
+    if "start_boards" in given:
+        settings.update(curriculum=False, scramble_depth=None)
     rollout = settings["n_envs"] * settings["n_steps"]
     if "batch_size" not in given:
         settings["batch_size"] = min(settings["batch_size"], rollout)

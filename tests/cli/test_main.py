@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from reference import ROOT
+from tiny import TINY_FLAGS
+
+import slide_env
+from slide_agents.cli import COMMANDS, main
+
+
+def script(command, *arguments, **options):
+    line = [sys.executable, "-X", "importtime", ROOT / "agents" / f"{command}.py", *arguments]
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    return subprocess.run(line, capture_output=True, encoding="cp1252", env=env, **options)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_script_gives_its_help_without_the_heavy_imports(command):
+    done = script(command, "--help")
+    assert done.returncode == 0
+    assert f"slide-puzzle {command}" in done.stdout
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "tyro" in imported
+    assert not imported & {"torch", "numba", "matplotlib"}
+
+
+def test_help_and_version(capsys):
+    assert main(["--help"]) == main(["--version"]) == 0
+    out = capsys.readouterr().out
+    assert all(word in out for word in (*COMMANDS, slide_env.__version__))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ([], "name a command"),
+        (["trian"], "trian"),
+        (["train", "--size", "4by4"], "4by4"),
+        (["train", "--steps", "many"], "many"),
+        (["train", "--resume"], "needs out"),
+        (["train", "--colour", "red"], "--colour"),
+        (["export", "nobody", "a.onnx"], "nobody"),
+    ],
+)
+def test_bad_input_is_status_2_with_the_cause(arguments, named, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(arguments) == 2
+    out, err = capsys.readouterr()
+    assert named in err
+    assert not out
+    assert not list(tmp_path.iterdir())
+
+
+def test_training_survives_a_console_that_cannot_spell_its_folder(tmp_path):
+    done = script("train", *TINY_FLAGS, "--steps", "200", "--out", "\u8a66\u884c 1", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert (tmp_path / "\u8a66\u884c 1" / "model.zip").exists()

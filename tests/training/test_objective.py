@@ -1,0 +1,111 @@
+"""The trainer's arithmetic against stock MaskablePPO's and torch's, on the same data."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from tiny import ROLLOUT, iterate, trainer
+
+from slide_agents import make_vec_env
+from slide_agents.network import TileNetwork
+from slide_agents.policy import BoardPolicy, answers_of, policy_kwargs
+from slide_agents.training.objective import LOSS_TERMS
+from slide_agents.training.optimizer import Optimizer
+
+
+def replayed_by_stock(ours, seed, **ppo):
+    """Stock MaskablePPO, after its own rollout code has made our trainer's moves."""
+    env = make_vec_env(ours.n_envs, seed, **ours.blueprint.env_kwargs)
+    stock = MaskablePPO(
+        BoardPolicy,
+        env,
+        n_steps=ours.n_steps,
+        batch_size=ROLLOUT,
+        n_epochs=1,
+        gamma=ours.gamma,
+        gae_lambda=ours.gae_lambda,
+        ent_coef=ours.ent_coef,
+        policy_kwargs=policy_kwargs(ours.blueprint),
+        **ppo,
+    )
+    answers_of(stock).network.load_state_dict(ours.network.state_dict())
+    moves = iter(ours.rollout.samples.actions)
+    stock.policy.action_dist.sample = lambda: next(moves)
+    stock.set_logger(Logger(None, []))
+    _, callback = stock._setup_learn(ROLLOUT, None)
+    stock.collect_rollouts(env, callback, stock.rollout_buffer, ours.n_steps)
+    return stock
+
+
+@pytest.mark.parametrize(
+    "ppo", [{}, {"clip_range_vf": 0.05, "clip_range": 0.1, "normalize_advantage": False}]
+)
+def test_advantages_and_loss_equal_stock(ppo):
+    short = {"scramble_depth": (1, 4), "max_steps": 3, "curriculum": False}
+    ours = iterate(trainer(**short, gamma=0.9, reward_scale=1, mirror=False, **ppo), 3)
+    ours.boards.reset(11)
+    ours.collect_rollouts(ours.env, ours._init_callback(None))
+    assert ours.rollout.outcomes.truncated.any()
+    assert ours.rollout.outcomes.solved.any()
+    stock = replayed_by_stock(ours, 11, **ppo)
+    for name in ("values", "log_probs", "advantages"):
+        mine = getattr(ours.rollout.samples, name).numpy()
+        np.testing.assert_allclose(mine, getattr(stock.rollout_buffer, name), atol=1e-5)
+
+    # Away from the weights that played, so that the clipping bites.
+    with torch.no_grad():
+        ours.network.head.weight.add_(torch.linspace(-1, 1, 16)).mul_(3)
+    answers_of(stock).network.load_state_dict(ours.network.state_dict())
+    ours._entropy_weight.fill_(ours.ent_coef)
+    terms = dict(zip(LOSS_TERMS, ours.loss(ours.rollout.pick(torch.arange(ROLLOUT)))[1], strict=True))
+    stock.train()
+    assert terms["clip_fraction"] > 0
+    for name, value in terms.items():
+        assert float(value) == pytest.approx(stock.logger.name_to_value[f"train/{name}"], rel=1e-4)
+
+
+def test_sampling_follows_the_policy_and_never_takes_a_masked_move():
+    model = iterate(trainer(), 3)
+    tiles = torch.tensor([[1, 0, 2, 4, 5, 3]], dtype=torch.uint8).repeat(1001, 1)
+    for mask in ([True, False, True, False], [False, False, True, True]):
+        masks = torch.tensor(mask).repeat(1001, 1)
+        actions, log_probs, _ = model._act(tiles, masks, torch.linspace(0, 1 - 2**-24, 1001))
+        assert masks[0, actions].all()
+        shares = actions.bincount(minlength=4)[actions] / 1001
+        torch.testing.assert_close(shares, log_probs.exp(), atol=2e-3, rtol=0)
+
+
+def test_the_first_layer_has_the_gradient_of_a_plain_lookup():
+    network = TileNetwork((3, 4), 8, 8, 0)
+    slots = torch.randint(12, (50, len(network.offsets)), generator=torch.Generator().manual_seed(0))
+    plain = network.embedding[slots + network.offsets].sum(dim=1)
+    ours = network.embed(slots)
+    torch.testing.assert_close(ours, plain)
+    gradients = [torch.autograd.grad(x.sin().sum(), network.embedding)[0] for x in (ours, plain)]
+    torch.testing.assert_close(*gradients)
+
+
+def test_muon_moves_matrices_as_torch_does():
+    ours = iterate(trainer(width=16, hidden=32), 2).network
+    theirs, start = copy.deepcopy(ours), copy.deepcopy(ours)
+    matrices = [p for p in theirs.blocks.parameters() if p.ndim == 2]
+    optimizers = Optimizer(ours, 0.0, 0.02, 0.1), torch.optim.Muon(matrices, 0.02, 0.1)
+    rng = torch.Generator().manual_seed(0)
+    for _ in range(3):
+        for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            mine.grad = torch.randn(mine.shape, generator=rng)
+            other.grad = mine.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for mine, other, first in zip(*(n.blocks.parameters() for n in (ours, theirs, start)), strict=True):
+        # torch works in bf16, which is good to about one part in a hundred.
+        assert (mine - other).norm() <= 0.03 * (other - first).norm()
+
+
+def test_target_kl_stops_learning_from_a_rollout():
+    free, held = (iterate(trainer(n_epochs=5, target_kl=kl)) for kl in (None, 1e-6))
+    steps = [int(model.optimizer.state()["adam.0.step"]) for model in (free, held)]
+    assert steps == [10, 1]

@@ -1,0 +1,148 @@
+"""No lost work: whatever stops a run, resuming gives the run that was never stopped."""
+
+import errno
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny import ROLLOUT, TINY, TINY_FLAGS, log_of, same_weights, weights_of
+
+from slide_agents import load, storage, train
+from slide_agents.cli import main
+from slide_agents.training import session
+
+STEPS = 60 * ROLLOUT
+
+
+class At(BaseCallback):
+    """Does something once, in the middle of a rollout."""
+
+    def __init__(self, rollouts, action):
+        super().__init__()
+        self.steps, self.action = rollouts * ROLLOUT + ROLLOUT // 2, action
+
+    def _on_step(self):
+        if self.num_timesteps == self.steps:
+            self.action(self.model)
+        return True
+
+
+def crash(model):
+    raise RuntimeError("the power went")
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(**TINY, steps=STEPS, out=folder)
+    return folder
+
+
+def assert_resumes_to(unbroken, folder):
+    train(out=folder, resume=True)
+    assert same_weights(weights_of(folder), weights_of(unbroken))
+    assert log_of(folder) == log_of(unbroken)
+    events = EventAccumulator(str(folder)).Reload().Scalars("train/loss")
+    assert [event.step for event in events] == list(range(ROLLOUT, STEPS + 1, ROLLOUT))
+
+
+@pytest.mark.parametrize(
+    ("number", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_saves_and_stops(unbroken, tmp_path, capsys, monkeypatch, number, raised):
+    handler = signal.getsignal(number)
+    with pytest.raises(raised):
+        train(**TINY, steps=STEPS, out=tmp_path, callback=At(25, lambda _: signal.raise_signal(number)))
+    assert signal.getsignal(number) is handler
+    assert "--resume" in capsys.readouterr().err
+    assert load(tmp_path).model.num_timesteps == 26 * ROLLOUT
+    for module, name in [(pickle, "load"), (pickle, "loads"), (torch, "load")]:
+        monkeypatch.delattr(module, name)
+    assert_resumes_to(unbroken, tmp_path)
+
+
+def test_rows_after_the_checkpoint_and_a_torn_row_are_dropped(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
+    no_more = At(20, lambda _: setattr(session, "CHECKPOINT_SECONDS", 1e9))
+    with pytest.raises(RuntimeError, match="power"):
+        train(**TINY, steps=STEPS, out=tmp_path, callback=[no_more, At(30, crash)])
+    assert load(tmp_path).model.num_timesteps == 20 * ROLLOUT
+    with (tmp_path / "progress.csv").open("a") as file:
+        file.write("39")
+    (tmp_path / ".checkpoint.safetensors.1234.part").write_bytes(b"half")
+    assert_resumes_to(unbroken, tmp_path)
+    assert not list(tmp_path.glob("*.part"))
+
+
+@pytest.mark.parametrize("once_there_is", ["config.json", "progress.csv"])
+def test_a_killed_process_is_resumed(unbroken, tmp_path, once_there_is):
+    code = (
+        "import sys; from slide_agents.cli import main; main(sys.argv[1:])"
+        if once_there_is == "config.json"
+        else "import sys; from slide_agents.cli import main; from slide_agents.training import "
+        "session; session.CHECKPOINT_SECONDS = 0; main(sys.argv[1:])"
+    )
+    arguments = ["train", *TINY_FLAGS, "--steps", str(STEPS), "--out", str(tmp_path)]
+    with subprocess.Popen([sys.executable, "-c", code, *arguments]) as process:
+        mark = tmp_path / once_there_is
+        while process.poll() is None and not (mark.exists() and mark.read_text().count("\n") > 9):
+            time.sleep(0.002)
+        process.kill()
+    assert process.returncode != 0
+    assert_resumes_to(unbroken, tmp_path)
+
+
+def test_a_nan_loss_stops_the_run_and_leaves_the_last_good_checkpoint(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
+    poison = At(5, lambda model: model.network.embedding.fill_(float("nan")))
+    with pytest.raises(FloatingPointError, match=r"loss became nan.*checkpoint\.safetensors"):
+        train(**TINY, steps=STEPS, out=tmp_path, callback=poison)
+    monkeypatch.undo()
+    assert_resumes_to(unbroken, tmp_path)
+
+
+def test_a_full_disk_stops_the_run_and_leaves_the_last_good_checkpoint(unbroken, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
+    fill = At(5, lambda _: monkeypatch.setattr(storage.os, "fsync", full))
+    with pytest.raises(OSError, match=r"cannot write .*No space.*last good checkpoint"):
+        train(**TINY, steps=STEPS, out=tmp_path, callback=fill)
+    monkeypatch.undo()
+    assert load(tmp_path).model.num_timesteps == 5 * ROLLOUT
+    assert_resumes_to(unbroken, tmp_path)
+
+
+def test_a_second_trainer_is_refused(tmp_path):
+    answers = []
+
+    def second(model):
+        code = "import sys; from slide_agents.cli import main; sys.exit(main(sys.argv[1:]))"
+        command = [sys.executable, "-c", code, "train", "--out", str(tmp_path), "--resume"]
+        answers.append(subprocess.run(command, capture_output=True, text=True))
+
+    train(**TINY, steps=2 * ROLLOUT, out=tmp_path, callback=At(1, second))
+    assert answers[0].returncode == 2
+    assert "another trainer" in answers[0].stderr
+
+
+def test_resuming_extends_a_budget_and_changes_nothing_else(tmp_path):
+    train(**TINY, steps=4 * ROLLOUT, out=tmp_path)
+    finished = weights_of(tmp_path)
+    assert main(["train", *TINY_FLAGS, "--out", str(tmp_path), "--resume"]) == 0
+    for options, named in [({"seed": 5}, "seed=0"), ({"size": 4}, "size"), ({"steps": 9}, "512")]:
+        with pytest.raises(ValueError, match=named):
+            train(out=tmp_path, resume=True, **options)
+    assert same_weights(finished, weights_of(tmp_path))
+    with pytest.raises(RuntimeError, match="power"):
+        train(out=tmp_path, resume=True, steps=9 * ROLLOUT, callback=At(5, crash))
+    assert train(out=tmp_path, resume=True).model.num_timesteps == 9 * ROLLOUT
+    assert len(log_of(tmp_path)) == 9

@@ -1,0 +1,217 @@
+"""`train` as a user meets it."""
+
+import json
+import random
+import shlex
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3.common.callbacks import CheckpointCallback, StopTrainingOnMaxEpisodes
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny import ROLLOUT, TINY, TINY_FLAGS, log_of, same_weights, trainer, weights_of
+
+from slide_agents import evaluate, load, make_vec_env, train
+from slide_agents.cli import main
+from slide_env import Board, read_boards
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def quick(**options):
+    return train(**(TINY | {"steps": 4 * ROLLOUT, "quiet": True} | options))
+
+
+def test_it_learns_a_small_board_through_the_whole_curriculum(tmp_path):
+    summary = evaluate(train("2x3", out="run", device="cpu"), "all").summary()
+    assert summary["solved"] == summary["boards"] == 359
+    assert summary["ratio"] < 1.1
+    depths = [int(row["curriculum/depth"]) for row in log_of(tmp_path / "run")]
+    assert depths[-1] == 0
+    rising = [depth for depth in depths if depth]
+    assert rising == sorted(rising)
+    assert len(set(rising)) > 3
+
+
+def test_it_learns_2x2_from_pixels():
+    agent = train(2, observation="pixels", out="run", device="cpu")
+    assert any(isinstance(part, torch.nn.Conv2d) for part in agent.model.policy.modules())
+    summary = evaluate("run", "all").summary()
+    assert summary["solved"] == 11
+    # Under mask_undo any policy solves 2x2, but going one way round always has a ratio of 1.83.
+    assert summary["ratio"] < 1.2
+
+
+def test_the_command_shows_progress_a_score_and_a_board_and_fills_a_folder(tmp_path, capsys):
+    assert main(["train", *TINY_FLAGS, "--steps", "1000", "--seed", "3", "--no-masks"]) == 0
+    out, err = capsys.readouterr()
+    assert "of 359 boards" in out
+    assert "One board" in out
+    assert all(word in err for word in ("100%", "solved", "depth", "length", "steps/s"))
+    run = tmp_path / "runs" / "001"
+    config = json.loads((run / "config.json").read_text())
+    assert config["settings"]["seed"] == 3
+    assert config["versions"]["torch"].startswith(torch.__version__.split("+")[0])
+    assert Image.open(run / "curve.png").width > 600
+    events = EventAccumulator(str(run)).Reload().Scalars("train/value_loss")
+    assert [event.step for event in events] == [ROLLOUT * n for n in range(1, 9)]
+    losses = [float(row["train/value_loss"]) for row in log_of(run)]
+    assert [event.value for event in events] == pytest.approx(losses)
+
+    assert main(shlex.split(config["command"])[1:]) == 0
+    assert same_weights(weights_of(run), weights_of("runs/002"))
+
+
+@pytest.mark.parametrize("observation", ["tiles", "onehot", "pixels"])
+def test_stock_maskable_ppo_opens_the_zip_and_makes_the_same_moves(observation):
+    agent = quick(size=3, out="run", observation=observation)
+    model, env = MaskablePPO.load("run/model.zip"), gym.make("SlidePuzzle-v0", **agent.env_kwargs)
+    assert type(agent.model) is MaskablePPO
+    (seen, _), last = env.reset(seed=0), None
+    for _ in range(20):
+        action, _ = model.predict(seen, action_masks=env.action_masks(), deterministic=True)
+        assert action == agent.act(env.board, last)
+        seen, last = env.step(action)[0], action
+
+
+def test_the_seed_alone_decides_and_global_random_state_is_left_alone():
+    def global_state():
+        numpy_state = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), numpy_state[1].tobytes(), numpy_state[2], torch.get_rng_state()
+
+    before = global_state()
+    for out, seed in [("a", 1), ("b", 1), ("c", 2)]:
+        quick(out=out, seed=seed)
+    after = global_state()
+    assert before[:3] == after[:3]
+    assert torch.equal(before[3], after[3])
+    assert same_weights(weights_of("a"), weights_of("b"))
+    assert not same_weights(weights_of("a"), weights_of("c"))
+
+
+def test_neighbouring_seeds_share_no_boards():
+    boards = [trainer(size=4, seed=s, curriculum=False).boards.observe()[0] for s in (0, 1)]
+    assert not set(map(tuple, boards[0].tolist())) & set(map(tuple, boards[1].tolist()))
+
+
+def test_a_run_is_never_overwritten_unasked(tmp_path):
+    quick(out="run")
+    (tmp_path / "run" / "notes.txt").write_text("mine")
+    first = weights_of("run")
+    with pytest.raises(ValueError, match="already holds a run"):
+        quick(out="run", seed=1)
+    with pytest.raises(ValueError, match="n_envs"):
+        quick(out="run", overwrite=True, n_envs=10**12)
+    with pytest.raises(ValueError, match="callback"):
+        quick(out="run", overwrite=True, callback="stop")
+    assert same_weights(first, weights_of("run"))
+    quick(out="run", seed=1, overwrite=True)
+    assert not same_weights(first, weights_of("run"))
+    assert len(log_of(tmp_path / "run")) == 4
+    assert (tmp_path / "run" / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"size": 16}, "size"),
+        ({"steps": 0}, "steps"),
+        ({"minutes": 1}, "not both"),
+        ({"seed": -1}, "seed"),
+        ({"gamma": 1.5}, "gamma"),
+        ({"learning_rate": float("nan")}, "learning_rate"),
+        ({"reward": "sparse", "gamma": 1}, "gamma"),
+        ({"reward": "none"}, "reward"),
+        ({"observation": np.zeros(3)}, "observation"),
+        ({"batch_size": 10_000}, "batch_size"),
+        ({"n_envs": 10**12}, "n_envs.*limit"),
+        ({"n_steps": 10**13}, "n_steps.*limit"),
+        ({"width": 16_384, "hidden": 65_536, "blocks": 200}, "parameters.*limit"),
+        ({"device": "tpu"}, "device"),
+        ({"device": "cuda:99"}, "cuda:99"),
+        ({"masks": "no"}, "masks"),
+        ({"mirror": True}, "square"),
+        ({"scramble_depth": "deep"}, "scramble_depth"),
+        ({"exact_depth": True}, "scramble_depth"),
+        ({"exact_depth": True, "scramble_depth": 50}, "21"),
+        ({"observation": "pixels", "image_size": 20}, "image_size"),
+        ({"start_boards": "missing.txt"}, "missing.txt"),
+        ({"from_": "nobody"}, "nobody"),
+        ({"learning_rat": 1}, "did you mean 'learning_rate'"),
+        ({"resume": True}, "no run to resume"),
+    ],
+)
+def test_a_bad_option_is_named_and_leaves_nothing_behind(tmp_path, options, named):
+    with pytest.raises(ValueError, match=named):
+        quick(out="run", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_budget_in_minutes_ends_the_run(tmp_path):
+    train(**TINY, minutes=0.005, out="run")
+    last = (tmp_path / "run" / "progress.csv").read_text().splitlines()
+    row = dict(zip(last[0].split(","), last[-1].split(","), strict=True))
+    assert float(row["time/time_elapsed"]) >= 0.3
+
+
+def test_masks_can_be_turned_off():
+    for masks in (True, False):
+        model = trainer(masks=masks)
+        model.collect_rollouts(model.env, model._init_callback(None))
+        unmoved = (model.rollout.samples.inputs == model.rollout.outcomes.reached).all(dim=2)
+        assert unmoved.any() != masks
+
+
+def test_stock_callbacks_work(tmp_path):
+    judge = make_vec_env(2, 0, size=(2, 3), mask_undo=True)
+    callbacks = [
+        CheckpointCallback(8, "saves"),
+        MaskableEvalCallback(judge, eval_freq=16, n_eval_episodes=2, verbose=0),
+        StopTrainingOnMaxEpisodes(10),
+    ]
+    agent = quick(out="run", steps=10**9, callback=callbacks)
+    assert ROLLOUT < agent.model.num_timesteps < 100 * ROLLOUT
+    assert MaskablePPO.load(f"saves/rl_model_{ROLLOUT}_steps.zip").num_timesteps == ROLLOUT
+    assert any(row["eval/mean_reward"] for row in log_of(tmp_path / "run"))
+
+
+def test_from_starts_at_another_agents_weights_and_env():
+    parent = quick(out="a", reward="step", mask_undo=False)
+    child = train(from_="a", out="b", steps=1, learning_rate=0, muon_rate=0, device="cpu")
+    assert same_weights(weights_of("a"), weights_of("b"))
+    assert child.env_kwargs == parent.env_kwargs
+    with pytest.raises(ValueError, match="width must be 16"):
+        train(from_="a", width=32)
+    train(from_="b", out="b", overwrite=True, steps=1, device="cpu")
+    assert not same_weights(weights_of("a"), weights_of("b"))
+
+
+def test_start_boards_are_kept_with_the_run(tmp_path):
+    (tmp_path / "mine.txt").write_text("1 2 3/0 4 5\n")
+    quick(out="run", start_boards="mine.txt", max_steps=2)
+    (tmp_path / "mine.txt").unlink()
+    assert read_boards("run/start_boards.txt") == [Board([[1, 2, 3], [0, 4, 5]])]
+    train(out="run", resume=True, steps=8 * ROLLOUT)
+    assert load("run").model.num_timesteps == 8 * ROLLOUT
+    assert float(log_of(tmp_path / "run")[-1]["rollout/success_rate"]) > 0.5
+
+
+def test_the_curriculum_waits_for_failures_to_show_and_ends_at_the_runs_boards():
+    model = trainer(size=3, scramble_depth=(2, 5), max_steps=50)
+    curriculum, config = model.curriculum, model.env.config
+    assert (config.starts.high, config.max_steps) == (3, 10)
+    curriculum.record(steps=8, episodes=10, solved=10)
+    curriculum.record(steps=8, episodes=10, solved=0)
+    assert config.starts.high == 3
+    seen = []
+    for _ in range(4):
+        curriculum.record(steps=16, episodes=10, solved=8)
+        seen.append((config.starts.low, config.starts.high, config.max_steps))
+    assert seen == [(1, 4, 12), (1, 5, 14), (2, 5, 50), (2, 5, 50)]
