@@ -87,14 +87,22 @@ def given_starts(shape: Shape, boards: Any) -> Starts:
 def playable_tiles(shape: Shape, boards: Any, name: str) -> Tiles:
     """Many boards as a new `(N, cells)` array, each one solvable and not yet solved."""
     tiles = as_tiles(shape, boards, name)
-    for bad, cause in [
-        (~rules.solvable(tiles, shape), "is unsolvable: swapping any two tiles would mend it"),
-        (rules.manhattan(tiles, shape) == 0, "is already solved, and no episode starts solved"),
-    ]:
-        if bad.any():
-            which = f"{name}[{bad.argmax()}]" if len(tiles) > 1 else name
-            raise ValueError(f"{which} {cause}")
+    require_solvable(shape, tiles, name)
+    if (solved := rules.manhattan(tiles, shape) == 0).any():
+        raise ValueError(f"{_first(name, solved)} is already solved, and no episode starts solved")
     return tiles
+
+
+def require_solvable(shape: Shape, tiles: Tiles, name: str) -> None:
+    if (unsolvable := ~rules.solvable(tiles, shape)).any():
+        from slide_env.notation import why_unsolvable
+
+        board = Board(tiles[unsolvable.argmax()], shape)
+        raise ValueError(f"{_first(name, unsolvable)}: {why_unsolvable(board)}")
+
+
+def _first(name: str, chosen: NDArray[np.bool_]) -> str:
+    return f"{name}[{chosen.argmax()}]" if len(chosen) > 1 else name
 
 
 def as_tiles(shape: Shape, boards: Any, name: str) -> Tiles:

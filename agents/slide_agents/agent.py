@@ -26,7 +26,7 @@ from slide_env import Action, Board, Solution, rules
 from slide_env.board import as_board
 from slide_env.checks import refuse, whole_number
 from slide_env.rules import NO_MOVE, Shape, Tiles, as_action, shape_name
-from slide_env.starts import as_tiles, is_one_board
+from slide_env.starts import as_tiles, is_one_board, require_solvable
 
 _FLOATS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 26}
 
@@ -94,9 +94,7 @@ class Agent:
         """`solve` for `(N, cells)` boards at once, as arrays."""
         beam_width = whole_number("beam_width", beam_width, 1)
         tiles, env = as_tiles(self.shape, tiles, "boards"), self._blueprint.env
-        if not (solvable := rules.solvable(tiles, self.shape)).all():
-            board = Board(tiles[solvable.argmin()], self.shape)
-            raise ValueError(f"{board!r} is unsolvable: swapping any two tiles would mend it")
+        require_solvable(self.shape, tiles, "boards")
         if beam_width > 1:
             return beam_search(self._judge, self._rules, tiles, beam_width, env.max_steps)
 

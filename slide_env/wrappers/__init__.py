@@ -14,7 +14,7 @@ __all__ = ["GoalConditioned", "MaskInObservation", "Oracle"]
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "Oracle":  # it needs the solver, and so numba
+        if name == "Oracle":  # it loads the solver
             return import_module("slide_env.wrappers.oracle").Oracle
         raise AttributeError(f"module 'slide_env.wrappers' has no attribute {name!r}")
 

@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from slide_env.board import Board
-from slide_env.checks import refuse
 from slide_env.rules import Action
 from slide_env.solver.solving import distance, optimal_actions
+from slide_env.wrappers.base import puzzle_in
 
 
 class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -27,8 +27,7 @@ class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        if not isinstance(env, gymnasium.Env) or not hasattr(type(env.unwrapped), "board"):
-            raise refuse("Oracle's env", "a single SlidePuzzle env (not a vector env)", env)
+        self._puzzle = puzzle_in(env, "Oracle")
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
 
@@ -39,18 +38,14 @@ class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return observation, {**info, **self._truth(), "regret": 0}
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        before = self._board()
+        before = self._puzzle.board
         observation, reward, terminated, truncated, info = self.env.step(action)
         info = {**info, **self._truth()}
         info["regret"] = 1 + info["distance"] - _judge(before)[0]
         return observation, reward, terminated, truncated, info
 
-    def _board(self) -> Board:
-        board: Board = self.env.unwrapped.get_wrapper_attr("board")
-        return board
-
     def _truth(self) -> dict[str, Any]:
-        length, actions = _judge(self._board())
+        length, actions = _judge(self._puzzle.board)
         marks = np.array([action in actions for action in Action], np.int8)
         return {"distance": length, "optimal_actions": marks}
 

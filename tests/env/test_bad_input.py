@@ -106,7 +106,7 @@ def test_bad_options(make, options, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"board": np.array([GOOD, UNSOLVABLE])}, r"board\[1\] is unsolvable"),
+        ({"board": np.array([GOOD, UNSOLVABLE])}, r"board\[1\]: the board is unsolvable"),
         ({"board": np.array([GOOD, GOOD]) + np.array([[0], [256]])}, r"board\[1\]"),
         ({"board": [GOOD, GOOD[1:]]}, r"board\[1\]"),
         ({"board": [GOOD] * 3}, "one board or 2, not 3"),

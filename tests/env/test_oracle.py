@@ -82,5 +82,5 @@ def test_a_board_beyond_proof_is_an_error_not_a_guess():
 
 def test_other_envs_are_refused():
     for env in (gym.make("CartPole-v1"), gym.make_vec("SlidePuzzle-v0", 2)):
-        with pytest.raises(ValueError, match="a single SlidePuzzle env"):
+        with pytest.raises(ValueError, match="Oracle"):
             Oracle(env)

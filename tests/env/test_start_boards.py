@@ -66,7 +66,7 @@ def test_a_curriculum_cannot_leave_the_split():
         (np.zeros((0, 6), int), "one or more"),
         (7, "one or more"),
         ([*BOARDS, Board.goal(SIZE)], r"start_boards\[3\] is already solved"),
-        ([BOARDS[0], [2, 1, 3, 4, 5, 0]], r"start_boards\[1\] is unsolvable"),
+        ([BOARDS[0], [2, 1, 3, 4, 5, 0]], r"start_boards\[1\]: the board is unsolvable"),
         ([BOARDS[0], scramble((3, 2), 1, 0)[0]], r"start_boards\[1\].*3x2, not 2x3"),
         (np.zeros((2, 6), int), "repeated"),
         ("no-such-file.txt", "no-such-file"),
