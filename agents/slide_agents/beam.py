@@ -47,7 +47,7 @@ def _search(
     judge: Judge, rules: TensorRules, tiles: Tensor, width: int, limit: int
 ) -> tuple[dict[int, list[int]], list[int]]:
     """The moves for each start that was solved, and how many boards each one had judged."""
-    count, device = len(tiles), tiles.device
+    count = len(tiles)
     key_of = _Keys(count, rules)
     done = rules.is_solved(tiles)
     paths: dict[int, list[int]] = {index: [] for index in done.nonzero()[:, 0].tolist()}

@@ -54,11 +54,13 @@ class Blueprint:
     @property
     def frame(self) -> tuple[int, ...]:
         """The shape of the network's input for one board."""
-        return tuple(self.env.observer.space().shape or ()) if self.sees_pixels else (self.env.cells,)
+        return (
+            tuple(self.env.observer.space().shape or ()) if self.sees_pixels else (self.env.cells,)
+        )
 
     @property
     def weight_count(self) -> int:
         """About how many parameters the network has, for checks before it is built."""
         cells = self.env.cells
-        inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * (cells + 8)
-        return self.width * (inputs + 3 * self.hidden * self.blocks)
+        inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * cells
+        return self.width * (inputs + 2 * self.hidden * self.blocks)

@@ -1,6 +1,6 @@
 """The networks. Each maps a batch of inputs to `(N, 4)` move logits and `(N,)` values."""
 
-import os
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,29 +9,20 @@ from torch.nn import functional
 from slide_env import rules
 from slide_env.rules import Shape
 
-X = os.environ.get("X", "sq").split(",")
-
 
 class Block(nn.Module):
-    """A residual block."""
+    """A residual block. Squared ReLU lets it multiply tiles' features, which shortens solutions."""
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width, elementwise_affine=False)
-        self.up = nn.Linear(width, hidden * (2 if "glu" in X else 1), bias=False)
+        self.up = nn.Linear(width, hidden, bias=False)
         self.down = nn.Linear(hidden, width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        h = self.up(self.norm(x))
-        if "glu" in X:
-            gate, signal = h.chunk(2, dim=1)
-            h = gate.relu() * signal
-        elif "sq" in X:
-            h = h.relu()
-            h = h * h
-        else:
-            h = h.relu()
-        return x + self.down(h)
+        hidden = self.up(self.norm(x)).relu_()
+        change: Tensor = self.down(hidden * hidden)
+        return x + change
 
 
 class _Network(nn.Module):
@@ -86,19 +77,20 @@ class TileNetwork(_Network):
             return one_hot.flatten(1).to(self.embedding.dtype) @ self.embedding
         if torch.compiler.is_exporting():
             return self.embedding[tiles + self.offsets].sum(dim=1)
-        return _SumRows.apply(self.embedding, tiles + self.offsets)
+        summed: Tensor = _SumRows.apply(self.embedding, tiles + self.offsets)  # type: ignore[no-untyped-call]
+        return summed
 
 
 class _SumRows(torch.autograd.Function):
     """`embedding_bag`, with a gradient that is itself one: torch's own is several times slower."""
 
     @staticmethod
-    def forward(ctx, table: Tensor, rows: Tensor) -> Tensor:
+    def forward(ctx: Any, table: Tensor, rows: Tensor) -> Tensor:
         ctx.rows, ctx.count = rows, len(table)
         return functional.embedding_bag(rows, table.detach(), mode="sum")
 
     @staticmethod
-    def backward(ctx, gradient: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         rows = ctx.rows.flatten()
         # NumPy sorts 16-bit keys by radix, and 15x15 has 50,625 rows.
         order = torch.from_numpy(rows.numpy().astype("uint16").argsort(kind="stable"))

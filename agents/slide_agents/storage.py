@@ -1,7 +1,7 @@
 """Where agents are kept, and the files that hold them. Nothing here unpickles.
 
 `agent.safetensors` holds the weights as `network.*`, and in its metadata the format version, a
-JSON description and a checksum. `checkpoint.safetensors` is the same with the trainer's state added.
+JSON description and a checksum. `checkpoint.safetensors` adds the trainer's state.
 """
 
 import contextlib

@@ -60,7 +60,9 @@ def test_advantages_and_loss_equal_stock(ppo):
         ours.network.head.weight.add_(torch.linspace(-1, 1, 16)).mul_(3)
     answers_of(stock).network.load_state_dict(ours.network.state_dict())
     ours._entropy_weight.fill_(ours.ent_coef)
-    terms = dict(zip(LOSS_TERMS, ours.loss(ours.rollout.pick(torch.arange(ROLLOUT)))[1], strict=True))
+    terms = dict(
+        zip(LOSS_TERMS, ours.loss(ours.rollout.pick(torch.arange(ROLLOUT)))[1], strict=True)
+    )
     stock.train()
     assert terms["clip_fraction"] > 0
     for name, value in terms.items():
@@ -80,7 +82,9 @@ def test_sampling_follows_the_policy_and_never_takes_a_masked_move():
 
 def test_the_first_layer_has_the_gradient_of_a_plain_lookup():
     network = TileNetwork((3, 4), 8, 8, 0)
-    slots = torch.randint(12, (50, len(network.offsets)), generator=torch.Generator().manual_seed(0))
+    slots = torch.randint(
+        12, (50, len(network.offsets)), generator=torch.Generator().manual_seed(0)
+    )
     plain = network.embedding[slots + network.offsets].sum(dim=1)
     ours = network.embed(slots)
     torch.testing.assert_close(ours, plain)
@@ -100,7 +104,9 @@ def test_muon_moves_matrices_as_torch_does():
             other.grad = mine.grad.clone()
         for optimizer in optimizers:
             optimizer.step()
-    for mine, other, first in zip(*(n.blocks.parameters() for n in (ours, theirs, start)), strict=True):
+    for mine, other, first in zip(
+        *(n.blocks.parameters() for n in (ours, theirs, start)), strict=True
+    ):
         # torch works in bf16, which is good to about one part in a hundred.
         assert (mine - other).norm() <= 0.03 * (other - first).norm()
 

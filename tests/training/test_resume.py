@@ -59,7 +59,12 @@ def assert_resumes_to(unbroken, folder):
 def test_a_signal_saves_and_stops(unbroken, tmp_path, capsys, monkeypatch, number, raised):
     handler = signal.getsignal(number)
     with pytest.raises(raised):
-        train(**TINY, steps=STEPS, out=tmp_path, callback=At(25, lambda _: signal.raise_signal(number)))
+        train(
+            **TINY,
+            steps=STEPS,
+            out=tmp_path,
+            callback=At(25, lambda _: signal.raise_signal(number)),
+        )
     assert signal.getsignal(number) is handler
     assert "--resume" in capsys.readouterr().err
     assert load(tmp_path).model.num_timesteps == 26 * ROLLOUT
@@ -99,7 +104,9 @@ def test_a_killed_process_is_resumed(unbroken, tmp_path, once_there_is):
     assert_resumes_to(unbroken, tmp_path)
 
 
-def test_a_nan_loss_stops_the_run_and_leaves_the_last_good_checkpoint(unbroken, tmp_path, monkeypatch):
+def test_a_nan_loss_stops_the_run_and_leaves_the_last_good_checkpoint(
+    unbroken, tmp_path, monkeypatch
+):
     monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
     poison = At(5, lambda model: model.network.embedding.fill_(float("nan")))
     with pytest.raises(FloatingPointError, match=r"loss became nan.*checkpoint\.safetensors"):
@@ -108,7 +115,9 @@ def test_a_nan_loss_stops_the_run_and_leaves_the_last_good_checkpoint(unbroken, 
     assert_resumes_to(unbroken, tmp_path)
 
 
-def test_a_full_disk_stops_the_run_and_leaves_the_last_good_checkpoint(unbroken, tmp_path, monkeypatch):
+def test_a_full_disk_stops_the_run_and_leaves_the_last_good_checkpoint(
+    unbroken, tmp_path, monkeypatch
+):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

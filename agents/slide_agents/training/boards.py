@@ -112,7 +112,13 @@ class TensorBoards:
         return Outcome(*outcome)
 
     def _next(
-        self, tiles: Tensor, last: Tensor, steps: Tensor, actions: Tensor, offers: Tensor, limit: Tensor
+        self,
+        tiles: Tensor,
+        last: Tensor,
+        steps: Tensor,
+        actions: Tensor,
+        offers: Tensor,
+        limit: Tensor,
     ) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
         rules, (each_step, on_solving, penalty, _) = self._rules, self._config.rewards
         blank = tiles.int().argmin(dim=1)

@@ -26,7 +26,7 @@ def compiled(function: _Function, device: torch.device, wanted: bool) -> _Functi
 def graphed(
     function: Callable[..., _Result], device: torch.device, wanted: bool
 ) -> Callable[..., _Result]:
-    """`function` of tensors, launched as one CUDA graph. Each call overwrites the last's results."""
+    """`function` of tensors, launched as one CUDA graph. Each call reuses the results' memory."""
     return _Graph(function) if wanted and device.type == "cuda" else function
 
 

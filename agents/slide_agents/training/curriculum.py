@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from slide_agents.training.settings import Settings
 from slide_env.config import EnvConfig
+from slide_env.scrambling import MAX_DEPTH
 
 _FIRST_DEPTH, _GROWTH = 3, 1.25
 
@@ -23,7 +24,7 @@ class Curriculum:
     def __init__(self, config: EnvConfig, settings: Settings) -> None:
         self._config, self._threshold = config, settings["curriculum_threshold"]
         self._last_starts, self._last_limit = config.starts, config.max_steps
-        self._deepest = min(settings["curriculum_depth"], config.starts.high or math.inf)
+        self._deepest: int = min(settings["curriculum_depth"], config.starts.high or MAX_DEPTH)
         self.enter(Stage(min(_FIRST_DEPTH, self._deepest) if settings["curriculum"] else 0))
 
     def enter(self, stage: Stage) -> None:

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -81,7 +80,9 @@ def clear(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def write_config(folder: Path, options: Settings, settings: Settings | None, **facts: Any) -> None:
+def write_config(
+    folder: Path, options: Settings, settings: Settings | None, hardware: str | None
+) -> None:
     """`options` are what the user gave. `settings` are all of them, once the device is known."""
     config = {
         "format_version": storage.FORMAT_VERSION,
@@ -94,7 +95,7 @@ def write_config(folder: Path, options: Settings, settings: Settings | None, **f
             **{name: metadata.version(name) for name in _PACKAGES},
         },
         "system": f"{sys.platform} {platform.machine()}",
-        **facts,
+        "hardware": hardware,
     }
     storage.replace_file(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
 

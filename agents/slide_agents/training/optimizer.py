@@ -35,7 +35,7 @@ class Optimizer:
         self._adam = torch.optim.AdamW(
             groups, self._adam_rate, (0.9, 0.99), fused=True, capturable=device.type == "cuda"
         )
-        by_shape = defaultdict(list)
+        by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         for matrix in matrices if muon_rate else []:
             by_shape[matrix.shape].append(matrix)
         self._stacks = list(by_shape.values())

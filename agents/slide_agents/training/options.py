@@ -11,7 +11,7 @@ Switch = Annotated[bool, FlagCreatePairsOff]
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """Train a masked PPO agent. Options left out come from a tuned recipe for the size and device."""
+    """Train a masked PPO agent. What is left out comes from the recipe for the size and device."""
 
     # The run
     size: Annotated[str | None, arg(metavar="N|RxC")] = None
@@ -33,7 +33,7 @@ class TrainOptions:
     overwrite: Switch = False
     """Replace the run in --out."""
     from_: Annotated[str | None, arg(name="from", metavar="AGENT")] = None
-    """Start from the weights of a run or a shipped agent, at a tenth of the usual learning rates."""
+    """Start from a run's or a shipped agent's weights, at a tenth of the learning rates."""
     quiet: Switch = False
     """Show no progress."""
 

@@ -94,7 +94,9 @@ class BatchedPPO(MaskablePPO):
         layer = 8 * (plan.width + 2 * plan.hidden)
         inputs = 24 * frame + 4 * one_hot
         require_room(device, "the network's parameters", plan.weight_count, 32)
-        require_room(device, "batch_size", settings["batch_size"], layer * (plan.blocks + 1) + inputs)
+        require_room(
+            device, "batch_size", settings["batch_size"], layer * (plan.blocks + 1) + inputs
+        )
         require_room(device, "n_steps", settings["n_steps"], 2 * frame + 80)
         per_env = settings["n_steps"] * (2 * frame + 80) + layer + inputs + 150 * plan.env.cells
         require_room(device, "n_envs", settings["n_envs"], per_env)
@@ -141,7 +143,9 @@ class BatchedPPO(MaskablePPO):
             self.gamma,
             self.gae_lambda,
         )
-        stops, episodes, solved, moves = map(int, team.total([not going, *rollout.count_episodes()]))
+        stops, episodes, solved, moves = map(
+            int, team.total([not going, *rollout.count_episodes()])
+        )
         self.tally.update(episodes=episodes, solved=solved, moves=moves)
         self.curriculum.record(self.n_steps, episodes, solved)
         callback.on_rollout_end()
@@ -188,8 +192,9 @@ class BatchedPPO(MaskablePPO):
         return [
             rows
             for _ in range(self.n_epochs)
-            for rows in torch.randperm(total, generator=self.generator, device=self.device)
-            .split(size)[: total // size]
+            for rows in torch.randperm(total, generator=self.generator, device=self.device).split(
+                size
+            )[: total // size]
         ]
 
     def agent(self) -> Agent:

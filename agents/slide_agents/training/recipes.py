@@ -21,7 +21,7 @@ _COMMON: dict[str, Any] = {
     "max_grad_norm": 0.5,
     "reward_scale": 0.1,
     "weight_decay": 0.01,
-    "mirror": False,
+    "mirror": True,
 }
 _CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02}
 _GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01}
@@ -53,7 +53,7 @@ def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]
     cells = shape[0] * shape[1]
     table = _ON_GPU if on_gpu else _ON_CPU
     settings = _COMMON | table[min(most for most in table if most >= cells)]
-    settings["curriculum_depth"] = cells * sum(shape) // 2
+    settings["curriculum_depth"] = cells * sum(shape)
     if chosen.get("observation") == "pixels":
         steps = 20_000 if cells == 4 else 200_000 if cells <= 6 else 2_000_000
         settings |= {**_PIXELS, "steps": steps, "threads": None, "mirror": False}

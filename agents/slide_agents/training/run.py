@@ -17,7 +17,6 @@ from slide_env.starts import given_starts
 
 if TYPE_CHECKING:
     from slide_agents.agent import Agent
-    from slide_agents.training.ppo import BatchedPPO
 
 
 def train(size: Size | str | None = None, *, callback: Any = None, **options: Any) -> "Agent":
@@ -51,7 +50,7 @@ def train_run(options: dict[str, Any], callback: Any = None) -> "tuple[Agent, Pa
         try:
             if is_new:
                 # From here on, even a run that is killed at once can be resumed.
-                job.record(None)
+                job.record()
             agent = job.run(callback, overwrite, quiet or not leads)
         except (ValueError, OSError):
             if is_new and not (folder / storage.CHECKPOINT).exists():
@@ -81,7 +80,7 @@ class _Job:
             self.shape = tuple((self.settings or self._resolve(False))["size"])
             self.pool = given_starts(self.shape, boards).pool
 
-    def record(self, model: "BatchedPPO | None") -> None:
+    def record(self, settings: Settings | None = None, hardware: str | None = None) -> None:
         """Write down what the run is."""
         from slide_env.notation import write_boards
 
@@ -90,14 +89,14 @@ class _Job:
             boards = [Board(tiles, self.shape) for tiles in self.pool.tolist()]
             write_boards(self.folder / run_folder.START_BOARDS, boards)
         self.written.add(run_folder.CONFIG)
-        facts = {} if model is None else {"hardware": model.team.describe()}
-        run_folder.write_config(self.folder, self.options, model and model.settings, **facts)
+        run_folder.write_config(self.folder, self.options, settings, hardware)
 
     def _resolve(self, on_gpu: bool) -> Settings:
+        if "from_" not in self.options:
+            return resolve(self.options, on_gpu)
         from slide_agents.agent import load
 
-        parent = self.options.get("from_")
-        return resolve(self.options, on_gpu, None if parent is None else load(parent)._blueprint)
+        return resolve(self.options, on_gpu, load(self.options["from_"])._blueprint)
 
     def run(self, callback: Any, overwrite: bool, quiet: bool) -> "Agent":
         from slide_agents.training.ppo import BatchedPPO
@@ -119,7 +118,7 @@ class _Job:
             if self.leads:
                 if overwrite:
                     run_folder.clear(self.folder)
-                self.record(model)
+                self.record(settings, team.describe())
             if not quiet:
                 print(f"Training in {self.folder}, on {team.describe()}", file=sys.stderr)
             with live_line(quiet) as show:

@@ -76,7 +76,9 @@ def joined(device: torch.device) -> Iterator[Team]:
         if device.type == "cuda":
             own = int(os.environ.get("LOCAL_RANK", "0")) if device.index is None else device.index
             if own >= torch.cuda.device_count():
-                raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")
+                raise ValueError(
+                    f"there are more processes than GPUs ({torch.cuda.device_count()})"
+                )
             device = torch.device("cuda", own)
             stack.enter_context(torch.cuda.device(device))
         if size > 1 and not distributed.is_initialized():

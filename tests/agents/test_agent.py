@@ -1,0 +1,106 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from tiny import trainer, uniform_tiles
+
+from slide_agents import load
+from slide_agents.greedy import play_out
+from slide_agents.tensor_rules import TensorRules
+from slide_agents.values import moves_to_go
+from slide_env import Action, Board, distance, rules, scramble
+from slide_env.config import EnvConfig
+
+BOARD = Board([[1, 2, 3], [4, 0, 6], [7, 5, 8]])
+
+
+@pytest.mark.parametrize("name", ["novice", "3x3"])
+def test_solve_is_the_policys_best_move_in_the_env_and_nothing_else(novice_run, name):
+    agent = load(novice_run if name == "novice" else name)
+    env = gym.make("SlidePuzzle-v0", **agent.env_kwargs)
+    for seed in range(6):
+        (seen, _), moves, done = env.reset(seed=seed), [], False
+        solution = agent.solve(env.board)
+        while not done:
+            move, _ = agent.model.predict(seen, action_masks=env.action_masks(), deterministic=True)
+            seen, _, solved, truncated, _ = env.step(move)
+            moves.append(move)
+            done = solved or truncated
+        assert solution.solved == solved == (name == "3x3")
+        assert list(solution.moves) == (moves if solved else moves[: len(solution.moves)])
+
+
+def test_policy_value_is_masked_as_in_training_and_counts_moves():
+    agent, goal = load("3x3"), Board.goal(3)
+    chances, to_go = agent.policy_value([BOARD, BOARD, goal], [None, Action.DOWN, None])
+    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-6)
+    assert chances[0].argmax() == agent.act(BOARD) == Action.UP
+    assert chances[1, Action.UP] == chances[2, Action.UP] == chances[2, Action.LEFT] == 0
+    assert to_go[0] == pytest.approx(2, abs=0.5)
+    assert to_go[2] == 0
+    tiles = uniform_tiles((3, 3), 200)
+    errors = agent.policy_value(tiles)[1] - [distance(Board(row)) for row in tiles]
+    assert np.abs(errors).mean() < 1
+
+
+@pytest.mark.parametrize("gamma", [1, 0.95])
+@pytest.mark.parametrize("reward", ["step", "manhattan", "sparse"])
+def test_a_value_is_read_as_the_moves_that_earn_it(reward, gamma):
+    gamma = min(gamma, 0.99) if reward == "sparse" else gamma
+    plan = trainer(size=3, reward=reward, gamma=gamma).blueprint
+    env, (board, walk) = gym.make("SlidePuzzle-v0", **plan.env_kwargs), scramble(3, 14, 1)
+    env.reset(options={"board": board})
+    value = sum(gamma**n * env.step(move.opposite)[1] for n, move in enumerate(reversed(walk)))
+    values, tiles = torch.tensor([value * plan.reward_scale]), torch.tensor([board.tiles])
+    moves = moves_to_go(values, tiles, plan, TensorRules(plan.env, torch.device("cpu")))
+    # Discounted shaping is only estimated, since it matters when the distance falls.
+    slack = 2 if reward == "manhattan" and gamma < 1 else 0.01
+    assert float(moves) == pytest.approx(14, abs=slack)
+
+
+def test_a_mirrored_agent_answers_alike_for_a_flipped_board():
+    model = trainer(size=3, mirror=True)
+    torch.nn.init.normal_(model.network.head.weight, generator=torch.Generator().manual_seed(0))
+    tiles, (cells, names) = uniform_tiles((3, 3), 20), rules.mirror_tables((3, 3))
+    chances, to_go = model.agent().policy_value(tiles)
+    flipped, flipped_to_go = model.agent().policy_value(names[tiles[:, cells]])
+    np.testing.assert_allclose(chances, flipped[:, [2, 3, 0, 1]], atol=1e-5)
+    np.testing.assert_allclose(to_go, flipped_to_go, atol=1e-4)
+
+
+def test_a_loop_is_a_failure_but_a_board_seen_twice_under_mask_undo_is_not_yet_one():
+    start = np.array([BOARD.tiles], np.uint8)
+
+    def scripted(letters):
+        moves = iter(letters)
+        return lambda tiles, last, masks: ["UDLR".index(next(moves))]
+
+    to_and_fro = play_out(scripted("LR" * 60), start, EnvConfig(), deterministic=True)
+    assert (to_and_fro.solved[0], to_and_fro.looped[0]) == (False, True)
+    assert to_and_fro.lengths[0] < 8
+    round_and_out = scripted("DRUL" * 3 + "UL")
+    attempt = play_out(round_and_out, start, EnvConfig(mask_undo=True), deterministic=True)
+    assert (attempt.solved[0], attempt.looped[0], attempt.lengths[0]) == (True, False, 14)
+
+
+def test_the_goal_needs_no_moves(novice_run):
+    for width in (1, 4):
+        solution = load(novice_run).solve(Board.goal(3), width)
+        assert (solution.solved, solution.moves) == (True, ())
+
+
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        (lambda agent: agent.act(Board.goal(4)), "4x4, not 3x3"),
+        (lambda agent: agent.act(BOARD, 7), "last_move"),
+        (lambda agent: agent.policy_value([BOARD], [0, 1]), "last_moves"),
+        (lambda agent: agent.policy_value(np.ones((2, 9), int)), "repeated"),
+        (lambda agent: agent.solve([2, 1, 3, 4, 5, 6, 7, 8, 0]), "unsolvable"),
+        (lambda agent: agent.solve(BOARD, 0), "beam_width"),
+        (lambda agent: agent.solve(BOARD, 10**12), "beam_width.*limit"),
+    ],
+)
+def test_bad_input_is_named(novice_run, call, named):
+    with pytest.raises(ValueError, match=named):
+        call(load(novice_run))

@@ -1,0 +1,34 @@
+import gymnasium as gym
+import numpy as np
+import onnxruntime
+import pytest
+from reference import ROOT
+from tiny import ROLLOUT, TINY
+
+from slide_agents import load, train
+from slide_agents.cli import main
+
+
+@pytest.mark.parametrize("options", [None, {"observation": "pixels", "masks": False, "gamma": 0.9}])
+def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
+    name, path = "3x3", tmp_path / "agent.onnx"
+    if options:
+        name = str(tmp_path / "run")
+        train(**TINY, **options, steps=2 * ROLLOUT, out=name)
+    assert main(["export", name, str(path)]) == 0
+    assert str(ROOT).encode() not in path.read_bytes()
+    agent, session = load(name), onnxruntime.InferenceSession(path)
+    for count in (1, 200):
+        boards = gym.make_vec("SlidePuzzle-v0", count, size=agent.shape, scramble_depth="uniform")
+        inputs = {"boards": boards.reset(seed=0)[0], "masks": boards.action_masks()}
+        if options:
+            seen = gym.make_vec("SlidePuzzle-v0", count, **agent.env_kwargs)
+            inputs["pixels"] = seen.reset(seed=0)[0]
+        chances, to_go = session.run(["probabilities", "value"], inputs)
+        expected = agent.policy_value(inputs["boards"])
+        assert (chances.argmax(axis=1) == expected[0].argmax(axis=1)).all()
+        np.testing.assert_allclose(chances, expected[0], atol=1e-3)
+        np.testing.assert_allclose(to_go, expected[1], atol=1e-2)
+
+    assert main(["export", name, str(path)]) == 2
+    assert "--overwrite" in capsys.readouterr().err

@@ -1,0 +1,29 @@
+"""The scores on an agent's card: python tests/benchmarks/shipped.py AGENT [DEVICE [WIDTH ...]]"""
+
+import sys
+from pathlib import Path
+
+from slide_agents import evaluate, load
+
+DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+PUBLISHED = {(4, 4): "korf100.txt", (5, 5): "korf_felner50.txt"}
+
+
+def main(name, device="cpu", *widths):
+    agent = load(name, device)
+    sets = {"all": {"boards": "all"}} if agent.shape == (3, 3) else {"standard": {}}
+    if agent.shape in PUBLISHED:
+        path = DATA / PUBLISHED[agent.shape]
+        if path.exists():
+            sets[path.name] = {"boards": path, "goal": "blank-first"}
+        else:
+            print(f"Skipping {path.name}, which is not in ../shared/data", file=sys.stderr)
+    for label, boards in sets.items():
+        for width in map(int, widths or (1, 16, 256)):
+            summary = evaluate(agent, beam_width=width, **boards).summary()
+            del summary["by_distance"], summary["notes"]
+            print(label, summary, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,91 @@
+"""The product as users get it: from a wheel or a git URL, in a new venv outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from reference import ROOT
+
+pytestmark = pytest.mark.slow
+BIN = "Scripts" if os.name == "nt" else "bin"
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, **options)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
+    return done.stdout.decode("cp1252")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory, wheel):
+    folder = tmp_path_factory.mktemp("venv")
+    run(sys.executable, "-m", "venv", folder)
+    pins = ROOT / "constraints.txt"
+    run(folder / BIN / "python", "-m", "pip", "install", "--constraint", pins, wheel)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def assert_the_commands_work(venv, project, prefix=()):
+    """From a project with an `agents/` of its own, on a Windows console's encoding."""
+    (project / "agents").mkdir()
+    (project / "agents" / "__init__.py").write_text("raise RuntimeError('the wrong agents')")
+    env = os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(project)}
+
+    def command(*arguments):
+        return run(*prefix, venv / BIN / "slide-puzzle", *arguments, cwd=project, env=env)
+
+    assert "One board, solved" in command("train", "--size", "2x3", "--device", "cpu")
+    assert json.loads(command("evaluate", "4x4", "--json"))["solved"] == 1000
+    assert json.loads(command("solve", "8 6 7/2 5 4/3 0 1", "--json"))["length"] == 31
+    assert "--resume" in command("train", "--help")
+
+
+def test_the_wheel_holds_two_typed_packages_and_their_data(wheel):
+    sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(wheel).infolist()}
+    tops = {name.split("/")[0] for name in sizes if ".dist-info/" not in name}
+    assert tops == {"slide_env", "slide_agents"}
+    assert {"slide_env/py.typed", "slide_agents/py.typed", "slide_env/play/widget.js"} <= set(sizes)
+    weights = [size for name, size in sizes.items() if name.endswith(".safetensors")]
+    assert len(weights) == 3
+    assert sum(weights) <= 40_000_000
+
+
+def test_a_read_only_install_from_the_wheel_works(venv, tmp_path):
+    folders = [
+        path for package in venv.rglob("site-packages/slide_*") for path in package.glob("**/")
+    ]
+    before = {path for folder in folders for path in folder.iterdir()}
+    prefix = []
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        if not shutil.which("setpriv"):
+            pytest.skip("nothing is read-only to root without setpriv")
+        prefix = ["setpriv", "--inh-caps=-dac_override", "--bounding-set=-dac_override"]
+    for folder in folders:
+        folder.chmod(0o555)
+    try:
+        assert_the_commands_work(venv, tmp_path, prefix)
+    finally:
+        for folder in folders:
+            folder.chmod(0o755)
+    assert {path for folder in folders for path in folder.iterdir()} == before
+
+
+def test_an_install_from_a_git_url_works(venv, tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is no git checkout")
+    pip = [venv / BIN / "python", "-m", "pip"]
+    run(*pip, "uninstall", "--yes", "slide-env")
+    run(*pip, "install", f"git+{ROOT.as_uri()}")
+    assert_the_commands_work(venv, tmp_path)
