@@ -87,6 +87,8 @@ class TensorBoards:
         self._config, self._count = config, count
         self._rules = TensorRules(config, device)
         self._generator = torch.Generator(device)
+        # Only the numbers, so that the compiler never meets the NumPy table beside them.
+        self._pay = config.rewards[:3]
         self._advance = cuda.compiled(self._next, device, fast)
         self._limit = torch.zeros((), dtype=torch.int64, device=device)
 
@@ -120,7 +122,7 @@ class TensorBoards:
         offers: Tensor,
         limit: Tensor,
     ) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
-        rules, (each_step, on_solving, penalty, _) = self._rules, self._config.rewards
+        rules, (each_step, on_solving, penalty) = self._rules, self._pay
         blank = tiles.int().argmin(dim=1)
         reached, new_blank = rules.move(tiles, blank, actions)
         invalid, solved, steps = new_blank == blank, rules.is_solved(reached), steps + 1

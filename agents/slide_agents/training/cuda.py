@@ -1,5 +1,6 @@
 """What makes the trainer fast on CUDA. On any other device each of these does nothing."""
 
+import gc
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -60,6 +61,8 @@ class _Graph(Generic[_Result]):
             torch.cuda.synchronize()
             return result
         if self._calls == _WARM_UP_CALLS + 1:
+            # An earlier trainer's graphs would spoil the capture if they were freed during it.
+            gc.collect()
             with torch.cuda.graph(self._graph, stream=self._stream):
                 self._result = self._function(*self._inputs)
         self._graph.replay()

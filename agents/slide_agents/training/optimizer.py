@@ -35,6 +35,8 @@ class Optimizer:
         self._adam = torch.optim.AdamW(
             groups, self._adam_rate, (0.9, 0.99), fused=True, capturable=device.type == "cuda"
         )
+        # Steps outside a graph are meant: the warm-up, and runs that cannot be captured.
+        vars(self._adam)["_warned_capturable_if_run_uncaptured"] = True
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         for matrix in matrices if muon_rate else []:
             by_shape[matrix.shape].append(matrix)
