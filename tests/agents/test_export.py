@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium as gym
 import numpy as np
 import onnxruntime
@@ -32,3 +35,11 @@ def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
 
     assert main(["export", name, str(path)]) == 2
     assert "--overwrite" in capsys.readouterr().err
+
+
+def test_the_manuals_example_runs_without_torch(tmp_path):
+    section = (ROOT / "docs" / "other-trainers.md").read_text("utf-8").split("\n## ONNX\n")[1]
+    code = section.split("```python\n")[1].split("```")[0]
+    assert main(["export", "3x3", str(tmp_path / "agent.onnx")]) == 0
+    no_torch = "import sys; sys.modules['torch'] = None\n"
+    assert subprocess.check_output([sys.executable, "-c", no_torch + code], cwd=tmp_path)[:1] == b"U"

@@ -25,6 +25,10 @@ _COMMON: dict[str, Any] = {
 }
 _CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02}
 _GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01}
+_SMALL = {
+    **{"ent_coef": 0.4, "ent_decay": 0.2, "gae_lambda": 0.75},
+    **{"learning_rate": 0.015, "weight_decay": 0.1},
+}
 _TINY = {**_CPU, "n_envs": 64, "batch_size": 256, "threads": 1}
 
 
@@ -35,9 +39,9 @@ def _network(width: int, hidden: int, blocks: int) -> dict[str, int]:
 # Each recipe serves the boards of up to that many cells.
 _ON_CPU: dict[int, dict[str, Any]] = {
     6: {**_TINY, **_network(64, 64, 1), "steps": 300_000},
-    10: {**_CPU, **_network(96, 96, 2), "steps": 10_000_000},
-    16: {**_CPU, **_network(128, 128, 2), "steps": 50_000_000},
-    225: {**_CPU, **_network(128, 128, 3), "steps": 200_000_000},
+    10: {**_CPU, **_SMALL, **_network(64, 64, 2), "threads": 1, "steps": 10_000_000},
+    16: {**_CPU, **_network(160, 160, 3), "batch_size": 4096, "steps": 30_000_000},
+    225: {**_CPU, **_network(160, 160, 3), "batch_size": 4096, "steps": 100_000_000},
 }
 _ON_GPU: dict[int, dict[str, Any]] = {
     6: _ON_CPU[6],
