@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from slide_env import rules
-from slide_env.checks import is_whole, refuse
+from slide_env.checks import is_many, is_whole, refuse
 from slide_env.rules import MAX_SIDE, Action, Shape, Size, as_action, as_shape, shape_name
 
 _MAX_CELLS = MAX_SIDE * MAX_SIDE
@@ -122,9 +122,23 @@ def as_board(value: Any, size: Size | None = None) -> Board:
     return Board.parse(value, size) if isinstance(value, str) else Board(value, size)
 
 
+def as_boards(values: Sequence[Any], size: Size | None = None, name: str = "boards") -> list[Board]:
+    """`as_board` of each. An error says which one is wrong."""
+    boards: list[Board] = []
+    for index, value in enumerate(values):
+        try:
+            boards.append(as_board(value, size))
+        except ValueError as error:
+            raise ValueError(f"{item_name(name, index, len(values))}: {error}") from None
+    return boards
+
+
+def item_name(name: str, index: int, count: int) -> str:
+    return f"{name}[{index}]" if count > 1 else name
+
+
 def _items(value: Any, name: str) -> list[Any]:
-    unordered = isinstance(value, str | bytes | Mapping | Set)
-    if unordered or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+    if not is_many(value) or isinstance(value, Set):
         hint = " (Board.parse reads text)" if isinstance(value, str) else ""
         raise refuse(name, f"a sequence of tiles or of rows{hint}", value)
     items = list(islice(value, _MAX_CELLS + 1))

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeGuard
 
@@ -17,6 +17,12 @@ def refuse(name: str, allowed: str, value: object) -> ValueError:
 def is_whole(value: object) -> TypeGuard[int]:
     """True for Python and NumPy integers. A bool is nearly always a slip, so it is not one."""
     return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_many(value: Any) -> bool:
+    """True for a list, an array, a generator and the like. Text and dicts only look like one."""
+    lookalike = isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not lookalike
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:

@@ -23,6 +23,7 @@ Tiles: TypeAlias = NDArray[np.uint8]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 MIN_SIDE, MAX_SIDE = 2, 15
+SIDES = range(MIN_SIDE, MAX_SIDE + 1)
 NO_MOVE = 4
 """Stands for the last move before any is made, in the tables that are indexed by it."""
 

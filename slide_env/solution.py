@@ -7,7 +7,7 @@ from slide_env.board import Board
 from slide_env.checks import refuse
 from slide_env.rules import Action, as_action
 
-_LETTERS = "UDLR"
+LETTERS = "UDLR"
 
 
 @dataclass(frozen=True, init=False)
@@ -37,16 +37,16 @@ class Solution:
         board: Board | None = None,
     ) -> None:
         if isinstance(moves, str):
-            if set(moves) - set(_LETTERS):
+            if set(moves) - set(LETTERS):
                 raise refuse("moves", "actions, or the letters U, D, L and R", moves)
-            moves = [_LETTERS.index(letter) for letter in moves]
+            moves = [LETTERS.index(letter) for letter in moves]
         actions = tuple(m if type(m) is Action else as_action(m, "each move") for m in moves)
         vars(self).update(
             moves=actions, solved=bool(solved), optimal=bool(optimal), nodes=int(nodes), board=board
         )
 
     def __str__(self) -> str:
-        return "".join(_LETTERS[move] for move in self.moves)
+        return "".join(LETTERS[move] for move in self.moves)
 
     def __repr__(self) -> str:
         facts = f"solved={self.solved}, optimal={self.optimal}, nodes={self.nodes}"

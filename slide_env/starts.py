@@ -1,7 +1,7 @@
 """Where episodes start: a walk, a uniform board, or a draw from a pool of boards."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules, scrambling
-from slide_env.board import Board, as_board
-from slide_env.checks import refuse, whole_pair
+from slide_env.board import Board, as_boards, item_name
+from slide_env.checks import is_many, refuse, whole_pair
+from slide_env.goals import why_unsolvable
 from slide_env.rng import SplitMix64
 from slide_env.rules import Shape, Tiles, shape_name
 from slide_env.scrambling import MAX_DEPTH
 
 Depth: TypeAlias = int | tuple[int, int] | Literal["uniform"]
+_Name: TypeAlias = str | Callable[[int], str]  # an argument, or where each of its boards came from
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,71 +65,75 @@ def scrambled_starts(shape: Shape, depth: Depth, exact: bool) -> Starts:
     low, high = (depth, depth) if isinstance(depth, int) else depth
     if not exact:
         return Starts(low, high)
-    from slide_env.solver.exact import check_exact_depth, exact_pools
+    from slide_env.solver.exact import exact_pools
 
-    check_exact_depth(shape, low, high)
     return Starts(low, high, *exact_pools(shape, low, high))
 
 
 def given_starts(shape: Shape, boards: Any) -> Starts:
     """The `start_boards` argument: boards, or a file of them."""
     if isinstance(boards, str | os.PathLike):
-        from slide_env.notation import read_boards
-
-        try:
-            boards = read_boards(boards, shape)
-        except OSError as error:
-            raise ValueError(f"start_boards cannot be read: {error}") from error
-    elif isinstance(boards, Board | list | tuple | np.ndarray) and is_one_board(shape, boards):
-        boards = [boards]
-    pool = playable_tiles(shape, boards, "start_boards")
+        pool = _read_pool(shape, boards)
+    else:
+        alone = isinstance(boards, Board | list | tuple | np.ndarray) and is_one_board(
+            shape, boards
+        )
+        pool = playable_tiles(shape, [boards] if alone else boards, "start_boards")
     return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
+
+
+def _read_pool(shape: Shape, path: str | os.PathLike[str]) -> Tiles:
+    from slide_env.notation import read_listing
+
+    try:
+        listing = read_listing(path, shape)
+    except OSError as error:
+        raise ValueError(f"start_boards cannot be read: {error}") from error
+    pool = as_tiles(shape, listing.boards, "start_boards")
+
+    def place(row: int) -> str:
+        return f"start_boards: {path}, line {listing.lines[row]}"
+
+    require_solvable(shape, pool, place, listing.goal)
+    _require_unsolved(shape, pool, place)
+    return pool
 
 
 def playable_tiles(shape: Shape, boards: Any, name: str) -> Tiles:
     """Many boards as a new `(N, cells)` array, each one solvable and not yet solved."""
     tiles = as_tiles(shape, boards, name)
     require_solvable(shape, tiles, name)
-    if (solved := rules.manhattan(tiles, shape) == 0).any():
-        raise ValueError(f"{_first(name, solved)} is already solved, and no episode starts solved")
+    _require_unsolved(shape, tiles, name)
     return tiles
 
 
-def require_solvable(shape: Shape, tiles: Tiles, name: str) -> None:
+def require_solvable(shape: Shape, tiles: Tiles, name: _Name, goal: str | None = None) -> None:
     if (unsolvable := ~rules.solvable(tiles, shape)).any():
-        from slide_env.notation import why_unsolvable
-
         board = Board(tiles[unsolvable.argmax()], shape)
-        raise ValueError(f"{_first(name, unsolvable)}: {why_unsolvable(board)}")
+        raise ValueError(f"{_first(name, unsolvable)}: {why_unsolvable(board, goal)}")
 
 
-def _first(name: str, chosen: NDArray[np.bool_]) -> str:
-    return f"{name}[{chosen.argmax()}]" if len(chosen) > 1 else name
+def _require_unsolved(shape: Shape, tiles: Tiles, name: _Name) -> None:
+    if (solved := rules.manhattan(tiles, shape) == 0).any():
+        raise ValueError(f"{_first(name, solved)} is already solved, and no episode starts solved")
+
+
+def _first(name: _Name, chosen: NDArray[np.bool_]) -> str:
+    row = int(chosen.argmax())
+    return item_name(name, row, len(chosen)) if isinstance(name, str) else name(row)
 
 
 def as_tiles(shape: Shape, boards: Any, name: str) -> Tiles:
     """One or more boards of this shape, in any form, as a new `(N, cells)` array."""
     cells = shape[0] * shape[1]
-    allowed = f"one or more {shape_name(shape)} boards"
-    if isinstance(boards, np.ndarray):
-        if boards.ndim == 0:
-            raise refuse(name, allowed, boards)
-        if len(boards) and boards.dtype.kind in "iu" and boards.shape[1:] in ((cells,), shape):
-            flat = boards.reshape(-1, cells)
-            if (np.sort(flat, axis=1) == np.arange(cells)).all():
-                return np.array(flat, np.uint8, order="C")
-    if not isinstance(boards, Iterable) or isinstance(boards, str | bytes | Mapping):
-        raise refuse(name, allowed, boards)
-    rows: list[tuple[int, ...]] = []
-    for board in boards:
-        try:
-            rows.append(as_board(board, shape).tiles)
-        except ValueError as error:
-            which = f"{name}[{len(rows)}]" if rows else name
-            raise ValueError(f"{which}: {error}") from None
-    if not rows:
-        raise refuse(name, allowed, boards)
-    return np.array(rows, np.uint8)
+    is_array = isinstance(boards, np.ndarray) and boards.size and boards.dtype.kind in "iu"
+    if is_array and boards.shape[1:] in ((cells,), shape):
+        flat = boards.reshape(-1, cells)
+        if (np.sort(flat, axis=1) == np.arange(cells)).all():
+            return np.array(flat, np.uint8, order="C")
+    if not is_many(boards) or not (given := list(boards)):
+        raise refuse(name, f"one or more {shape_name(shape)} boards", boards)
+    return np.array([board.tiles for board in as_boards(given, shape, name)], np.uint8)
 
 
 def is_one_board(shape: Shape, value: Any) -> bool:

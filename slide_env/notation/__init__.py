@@ -5,7 +5,6 @@ Text becomes rows of cells (`lines`, `cells`, `columns`), rows become boards (`l
 """
 
 from slide_env.notation.files import one_line, read_boards, read_listing, write_boards
-from slide_env.notation.goals import GOALS, other_goal, why_unsolvable
 from slide_env.notation.listing import (
     MAX_BOARDS,
     MAX_BYTES,
@@ -15,16 +14,13 @@ from slide_env.notation.listing import (
 )
 
 __all__ = [
-    "GOALS",
     "MAX_BOARDS",
     "MAX_BYTES",
     "Listing",
     "one_line",
-    "other_goal",
     "parse_board",
     "parse_listing",
     "read_boards",
     "read_listing",
-    "why_unsolvable",
     "write_boards",
 ]

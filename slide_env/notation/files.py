@@ -2,15 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from slide_env.board import Board, as_board
-from slide_env.checks import refuse, whole_number
+from slide_env.board import Board, as_boards
+from slide_env.checks import is_many, refuse, whole_number
+from slide_env.goals import BLANK_LAST
 from slide_env.notation.entry import LineError
-from slide_env.notation.goals import BLANK_LAST
 from slide_env.notation.listing import (
     MAX_BOARDS,
     MAX_BYTES,
@@ -19,6 +19,7 @@ from slide_env.notation.listing import (
     too_large,
     too_many_boards,
 )
+from slide_env.paths import as_path, with_folder
 from slide_env.rules import Size
 
 _HEADER = f"# Sliding-tile boards with 0 as the blank. goal: {BLANK_LAST}\n"
@@ -42,7 +43,7 @@ def read_listing(
     path: str | os.PathLike[str], size: Size | None = None, goal: str | None = None
 ) -> Listing:
     """As `read_boards`, with each board's line, id and optimal length."""
-    with _as_path(path).open("rb") as file:
+    with as_path(path).open("rb") as file:
         data = file.read(MAX_BYTES + 1)  # a pipe does not know its size
     try:
         return parse_listing(data, size, goal)
@@ -60,20 +61,20 @@ def write_boards(
     `lengths` are the boards' optimal lengths, with None where one is unknown. A file that is
     already there is replaced whole, or not at all.
     """
-    target = _as_path(path)
-    if isinstance(boards, str) or not isinstance(boards, Iterable):
+    target = as_path(path)
+    if not (is_many(boards) or isinstance(boards, Mapping)):  # boards make good keys
         raise refuse("boards", "a list of boards", boards)
     given = list(islice(boards, MAX_BOARDS + 1))
     if len(given) > MAX_BOARDS:
         raise too_many_boards()
     if not given:
         raise refuse("boards", "a list of at least one board", given)
-    if lengths is not None and not isinstance(lengths, Iterable):
+    if lengths is not None and not is_many(lengths):
         raise refuse("lengths", "a list of whole numbers", lengths)
     known = [None] * len(given) if lengths is None else list(islice(lengths, len(given) + 1))
     if len(known) != len(given):
         raise ValueError(f"lengths must have one item for each of the {len(given):,} boards")
-    lines = [_line(as_board(board), length) for board, length in zip(given, known, strict=True)]
+    lines = [_line(board, length) for board, length in zip(as_boards(given), known, strict=True)]
     data = "".join([_HEADER, *lines]).encode()
     if len(data) > MAX_BYTES:
         raise too_large()
@@ -90,18 +91,11 @@ def _line(board: Board, length: int | None) -> str:
     return f"{one_line(board)}{after}\n"
 
 
-def _as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise refuse("path", "the name of a file", path)
-    return Path(path).expanduser()
-
-
 def _replace(target: Path, data: bytes) -> None:
     if target.exists() and not target.is_file():  # a pipe is written to, and a folder refuses
         target.write_bytes(data)
         return
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    target = with_folder(target.resolve())
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
         draft.write_bytes(data)

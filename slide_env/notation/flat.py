@@ -4,13 +4,12 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
+from slide_env.goals import other_goal
 from slide_env.notation.entry import EMPTY, Entry, LineError, Row, is_arrangement, make_board
-from slide_env.notation.goals import other_goal
-from slide_env.rules import MAX_SIDE, MIN_SIDE, Shape, shape_name
+from slide_env.rules import MAX_SIDE, MIN_SIDE, SIDES, Shape, shape_name
 
 _Ends = tuple[int, int]  # how many numbers stand before the tiles, and how many after
 _ENDS = [(0, 0), (1, 0), (0, 1), (1, 1)]
-_SIDES = range(MIN_SIDE, MAX_SIDE + 1)
 
 
 def read_lines(rows: list[Row], size: Shape | None) -> list[Entry]:
@@ -98,14 +97,18 @@ def _shape(row: Row, ends: _Ends, size: Shape | None) -> Shape | None:
     if row.widths:
         widths = [row.widths[0] - ends[0], *row.widths[1:-1], row.widths[-1] - ends[1]]
         widths = [width for width in widths if width]
-        return (len(widths), widths[0]) if len(set(widths)) == 1 else None
+        if len(set(widths)) != 1:
+            return None
+        # The mistyped `1 1/0 3` is not an id and a length around a board one tile wide.
+        too_thin = any(ends) and min(len(widths), widths[0]) < MIN_SIDE
+        return None if too_thin else (len(widths), widths[0])
     side = math.isqrt(max(count, 0))
     rows, cols = size or (side, side)
-    return (rows, cols) if rows * cols == count and rows in _SIDES else None
+    return (rows, cols) if rows * cols == count and rows in SIDES else None
 
 
 def _factors(count: int) -> list[str]:
-    shapes = [(rows, cols) for rows in _SIDES for cols in _SIDES if rows * cols == count]
+    shapes = [(rows, cols) for rows in SIDES for cols in SIDES if rows * cols == count]
     return [shape_name(shape) for shape in sorted(shapes, key=lambda s: abs(s[0] - s[1]))]
 
 

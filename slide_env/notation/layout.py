@@ -16,10 +16,9 @@ from slide_env.notation.entry import (
 from slide_env.notation.flat import read_lines
 from slide_env.notation.grids import read_grids
 from slide_env.notation.lines import GAP, scan, size_line
-from slide_env.rules import MAX_SIDE, MIN_SIDE, Shape, shape_name
+from slide_env.rules import SIDES, Shape, shape_name
 
 _Item = Row | SizeLine | Title | None
-_SIDES = range(MIN_SIDE, MAX_SIDE + 1)
 _TRIAL = 4000  # lines
 
 
@@ -123,7 +122,7 @@ def _with_size_lines(rows: list[Row]) -> Iterator[list[Row] | SizeLine]:
 def _size_given(rows: list[Row], start: int, at: int) -> Shape | None:
     row = rows[at]
     numbers = [cell for cell in row.cells if cell != EMPTY]
-    if not row.as_size and not (numbers and all(number in _SIDES for number in numbers)):
+    if not row.as_size and not (numbers and all(number in SIDES for number in numbers)):
         return None
     shape = row.as_size or (numbers[0], numbers[-1])
     below = rows[at + 1 : at + 1 + shape[0]]

@@ -7,8 +7,8 @@ from itertools import islice
 
 from slide_env.board import Board
 from slide_env.checks import one_of, refuse
+from slide_env.goals import BLANK_FIRST, GOALS, other_goal, solvable_tells_goal
 from slide_env.notation.entry import LineError
-from slide_env.notation.goals import BLANK_FIRST, GOALS, other_goal, solvable_tells_goal
 from slide_env.notation.layout import read_entries
 from slide_env.notation.records import holds_records, read_records
 from slide_env.rules import Size, as_shape

@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from slide_env import rules, scrambling
+from slide_env import rules
 from slide_env.board import Board, as_board
-from slide_env.checks import is_whole, refuse, whole_number
+from slide_env.checks import refuse, whole_number
+from slide_env.goals import why_unsolvable
 from slide_env.play.advice import Agent, AgentAdvice, Opinion, Route, SolverAdvice
 from slide_env.rng import as_stream
 from slide_env.rules import Action, Size, as_action, as_shape, shape_name
+from slide_env.starts import Depth, as_depth, scrambled_starts
 
 _SECONDS_A_MOVE, _SECONDS_A_SOLUTION = 0.25, 30
 _CATCH_UP = 0.1  # seconds: a slow front end gets several moves at once, but none after a stall
@@ -57,7 +59,7 @@ class Game:
         board: The first board to play, in place of a drawn one.
         agent: Gives the hints and solutions, in place of the solver.
         beam_width: How widely the agent searches on Solve. 1 is its policy alone.
-        scramble_depth: The length of the walk that makes each new board, or `"uniform"`.
+        scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
     """
 
@@ -68,7 +70,7 @@ class Game:
         board: Any = None,
         agent: Agent | None = None,
         beam_width: int = 1,
-        scramble_depth: int | Literal["uniform"] = "uniform",
+        scramble_depth: Depth = "uniform",
         seed: int | np.random.Generator | None = None,
     ) -> None:
         needed = ("shape", "act", "policy_value", "solve")
@@ -82,16 +84,13 @@ class Game:
             plays, wanted = shape_name(as_shape(agent.shape)), shape_name(self.shape)
             raise ValueError(f"the agent plays {plays} boards, not {wanted}")
         if first and not first.is_solvable:
-            raise ValueError("the board is unsolvable: swap any two tiles to make it solvable")
-        is_walk = is_whole(scramble_depth) and 1 <= scramble_depth <= scrambling.MAX_DEPTH
-        if not is_walk and scramble_depth != "uniform":
-            allowed = f"a whole number from 1 to {scrambling.MAX_DEPTH:,}, or 'uniform'"
-            raise refuse("scramble_depth", allowed, scramble_depth)
+            raise ValueError(why_unsolvable(first))
         if seed is not None and not isinstance(seed, np.random.Generator):
             whole_number("seed", seed, 0)
         beam_width = whole_number("beam_width", beam_width, 1)
 
-        self._depth, self._stream = scramble_depth, as_stream(seed)
+        self._starts = scrambled_starts(self.shape, as_depth(scramble_depth), exact=False)
+        self._stream = as_stream(seed)
         self._solver = SolverAdvice()
         self._agent = None if agent is None else AgentAdvice(agent, beam_width)
         self._helper = self._agent or self._solver
@@ -186,9 +185,7 @@ class Game:
         return self._moves[-1] if self._moves else None
 
     def _draw(self) -> Board:
-        if self._depth == "uniform":
-            return Board(scrambling.uniform(self.shape, self._stream), self.shape)
-        return Board(scrambling.walk(self.shape, self._depth, self._stream)[0], self.shape)
+        return Board(self._starts.draw(self.shape, self._stream)[0], self.shape)
 
     def _begin(self, board: Board) -> None:
         self._boards, self._began = [board], time.monotonic()

@@ -4,7 +4,7 @@ import base64
 import io
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from slide_env.play.game import Game, View, source_cell
 from slide_env.render import palette, photos
 from slide_env.render.html import board_html
 from slide_env.rules import Size, goal_tiles
+from slide_env.starts import Depth
 
 try:
     import anywidget
@@ -49,7 +50,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         board: The first board to play, in place of a drawn one.
         agent: Shows its move probabilities and value, and gives the hints and solutions.
         beam_width: How widely the agent searches on Solve. 1 is its policy alone.
-        scramble_depth: The length of the walk that makes each new board, or `"uniform"`.
+        scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
         image: A picture to cut the tiles from: a file, an array, or a folder to draw from.
         label: A title, shown as plain text.
@@ -71,7 +72,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         board: Any = None,
         agent: Agent | None = None,
         beam_width: int = 1,
-        scramble_depth: int | Literal["uniform"] = "uniform",
+        scramble_depth: Depth = "uniform",
         seed: int | np.random.Generator | None = None,
         image: photos.ImageLike | None = None,
         label: str = "",

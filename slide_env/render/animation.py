@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -11,6 +10,7 @@ from PIL import GifImagePlugin, Image
 
 from slide_env.board import Board, as_board
 from slide_env.checks import real_number, refuse, whole_number
+from slide_env.paths import as_path, with_folder
 from slide_env.render import palette
 from slide_env.render.frames import Painter
 from slide_env.render.shapes import Pixels, lettering, paint, rounded_box
@@ -42,8 +42,7 @@ def write_gif(
     """
     if not isinstance(solution, Solution):
         raise refuse("solution", "a Solution, as solve(board) gives", solution)
-    if not isinstance(path, str | os.PathLike):
-        raise refuse("path", "a file name", path)
+    path = as_path(path)
     start = solution.board if board is None else as_board(board)
     if start is None:
         raise ValueError("this solution does not hold the board that it starts from: give board=")
@@ -56,7 +55,7 @@ def write_gif(
     # An invalid move raises here, before the file is touched.
     boards = list(accumulate(solution.moves, Board.move, initial=start))
     colours = _colour_table(painter, start)
-    with Path(path).expanduser().open("wb") as file:
+    with with_folder(path).open("wb") as file:
         _encode(_frames(painter, boards, move_time), colours, file)
 
 

@@ -1,7 +1,7 @@
 """The solver's front door: it checks what it is given, and picks the method for each size."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import compress
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slide_env import rules
-from slide_env.board import Board, as_board
-from slide_env.checks import real_number, refuse
+from slide_env.board import Board, as_board, as_boards
+from slide_env.checks import is_many, real_number, refuse
+from slide_env.goals import why_unsolvable
 from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
@@ -33,15 +34,15 @@ def solve(board: Any, *, time_limit: float | None = None) -> Solution:
     >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
     'UL'
     """
-    return solve_many([board], time_limit=time_limit)[0]
+    return solve_many([as_board(board)], time_limit=time_limit)[0]
 
 
 def solve_many(boards: Iterable[Any], *, time_limit: float | None = None) -> list[Solution]:
     """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
     clock = _as_clock(time_limit)
-    if isinstance(boards, str | bytes | Mapping) or not isinstance(boards, Iterable):
+    if not is_many(boards):
         raise refuse("boards", "a sequence of boards (solve takes a single one)", boards)
-    given = [as_board(board) for board in boards]
+    given = as_boards(list(boards))
     groups: dict[Shape, list[int]] = {}
     for index, board in enumerate(given):
         groups.setdefault(board.shape, []).append(index)
@@ -172,8 +173,4 @@ def _check_solvable(tiles: Tiles, shape: Shape, indices: Iterable[int] | None) -
         return
     row = int(solvable.argmin())
     name = "the board" if indices is None else f"the board at index {list(indices)[row]}"
-    message = f"{name} is unsolvable: it has the wrong parity, as if two tiles were swapped"
-    turned = -tiles[row, ::-1].astype(int) % tiles.shape[1]
-    if rules.solvable(turned, shape):
-        message += '. It is solvable under the goal "blank-first" (0, 1, 2, ...)'
-    raise ValueError(message)
+    raise ValueError(why_unsolvable(Board(tiles[row], shape), name=name))

@@ -9,7 +9,8 @@ from PIL import Image
 
 from slide_agents.cli import main
 from slide_env import Board, scramble
-from slide_env.notation import one_line, other_goal
+from slide_env.goals import other_goal
+from slide_env.notation import one_line
 
 HARDEST = "8 6 7/2 5 4/3 0 1"
 

@@ -52,6 +52,20 @@ def test_the_env_keeps_a_copy():
     assert set(starts(env)) == set(BOARDS)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# mine\n1 2/0 3\n\n2 1/3 0", "line 4: the board is unsolvable.*blank-first"),
+        ("# goal: blank-first\n1 2/3 0", "line 2: the board is unsolvable.*blank-last"),
+        ("1 2/0 3\n1 2/3 0", "line 2 is already solved"),
+    ],
+)
+def test_a_files_bad_board_is_named_by_its_line(tmp_path, text, cause):
+    (tmp_path / "boards.txt").write_text(text)
+    with pytest.raises(ValueError, match=rf"start_boards: .*boards\.txt, {cause}"):
+        gym.make("SlidePuzzle-v0", size=2, start_boards=tmp_path / "boards.txt")
+
+
 def test_a_curriculum_cannot_leave_the_split():
     env = make(BOARDS)
     with pytest.raises(ValueError, match="every start comes from start_boards"):

@@ -9,7 +9,8 @@ from reference import reference_file
 from slide_agents import evaluate
 from slide_agents.evaluation.scores import wilson_interval
 from slide_env import Board, Solution, read_boards, scramble, solve, write_boards
-from slide_env.notation import other_goal, read_listing
+from slide_env.goals import other_goal
+from slide_env.notation import read_listing
 
 # Each board, its distance, and what our made-up solver answers.
 CASES = [
@@ -138,7 +139,7 @@ def test_a_blank_first_file(tmp_path):
     board = scramble((2, 4), 30, 0)[0]
     path = tmp_path / "boards.txt"
     path.write_text(str(other_goal(board)))
-    with pytest.raises(ValueError, match=r"line 1: .* solvable under the blank-first goal"):
+    with pytest.raises(ValueError, match=r'line 1: .* solvable under the goal "blank-first"'):
         evaluate("optimal", path)
     assert evaluate("optimal", path, goal="blank-first").rows[0].moves == str(solve(board))
 

@@ -9,13 +9,12 @@ import pytest
 from reference import reference_file
 
 from slide_env import Board, read_boards, scramble, write_boards
+from slide_env.goals import other_goal, why_unsolvable
 from slide_env.notation import (
     MAX_BOARDS,
     MAX_BYTES,
-    other_goal,
     parse_listing,
     read_listing,
-    why_unsolvable,
 )
 
 BOARD = Board([[1, 2, 3], [4, 0, 6], [7, 5, 8]])

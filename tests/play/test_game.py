@@ -1,5 +1,6 @@
 import threading
 
+import gymnasium as gym
 import pytest
 
 from slide_env import Action, Board, Solution, distance, scramble, solver
@@ -169,6 +170,12 @@ def test_a_solver_that_raises_is_reported_and_can_be_tried_again(monkeypatch):
     assert settle(game).hint == UP
 
 
+@pytest.mark.parametrize("depth", [7, (3, 30), "uniform"])
+def test_a_seed_gives_the_envs_board(depth):
+    env = gym.make("SlidePuzzle-v0", scramble_depth=depth)
+    assert Game(3, scramble_depth=depth, seed=5).board == Board(env.reset(seed=5)[0])
+
+
 def test_the_size_comes_from_the_board_or_the_agent():
     assert Game().shape == (4, 4)
     assert Game(agent=LastMoveAgent()).shape == (3, 3)
@@ -181,7 +188,7 @@ def test_the_size_comes_from_the_board_or_the_agent():
         ({"size": 16}, "size must be"),
         ({"size": 4, "agent": LastMoveAgent()}, "plays 3x3 boards, not 4x4"),
         ({"size": 4, "board": TWO_AWAY}, "3x3, not 4x4"),
-        ({"board": [[2, 1], [3, 0]]}, "unsolvable"),
+        ({"board": [[2, 1], [3, 0]]}, "unsolvable.*blank-first"),
         ({"agent": "3x3"}, "slide_agents.load"),
         ({"scramble_depth": 0}, "scramble_depth must be"),
         ({"beam_width": 0}, "beam_width must be"),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from slide_agents.cli.agents import load_agent
+
 
 @dataclass(frozen=True)
 class Options:
@@ -32,17 +34,10 @@ def run(options: Options) -> int:
     from slide_env.rules import parse_shape
 
     size = None if options.size is None else parse_shape(options.size)
-    agent = None
-    if options.agent is not None:
-        from slide_agents import load
-
-        agent = load(options.agent)
-    elif options.beam_width != 1:
-        raise ValueError("--beam-width is how widely an agent searches: give --agent too")
     game = Game(
         size,
         board=options.board,
-        agent=agent,
+        agent=load_agent(options.agent, options.beam_width),
         beam_width=options.beam_width,
         scramble_depth="uniform" if options.scramble_depth is None else options.scramble_depth,
         seed=options.seed,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
+from slide_agents.cli.agents import load_agent
 from slide_agents.cli.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -75,25 +76,15 @@ def run(options: Options) -> int:
 
 
 def _load_agent(options: Options, size: "Shape | None") -> "Agent | None":
-    from slide_env.checks import real_number, whole_number
+    from slide_env.checks import real_number
     from slide_env.rules import shape_name
 
-    whole_number("--beam-width", options.beam_width, 1)
     if options.time_limit is not None:
         real_number("--time-limit", options.time_limit, 0)
-    if options.agent is None:
-        if options.beam_width != 1:
-            raise ValueError("--beam-width is how widely an agent searches: give --agent too")
-        return None
-    if options.time_limit is not None:
-        raise ValueError("--time-limit is for the solver: an agent's effort is its --beam-width")
-    from slide_agents.storage import locate
-
-    locate(options.agent)  # a mistyped name should not wait for torch
-    from slide_agents import load
-
-    agent = load(options.agent)
-    if size not in (None, agent.shape):
+        if options.agent is not None:
+            raise ValueError("--time-limit is for the solver: an agent's effort is --beam-width")
+    agent = load_agent(options.agent, options.beam_width)
+    if agent and size not in (None, agent.shape):
         raise ValueError(f"the agent plays {shape_name(agent.shape)}, not {shape_name(size)}")
     return agent
 
@@ -128,7 +119,7 @@ def _answers(
     listing: "Listing", agent: "Agent | None", options: Options
 ) -> "Iterator[Solution | str]":
     """Each board's solution, or the reason that it has none, as soon as its batch is done."""
-    from slide_env.notation import why_unsolvable
+    from slide_env.goals import why_unsolvable
 
     cells = max(len(board.tiles) for board in listing.boards)
     step = 4096 if cells <= 10 else 128 if cells <= 16 or agent else 4
@@ -177,7 +168,7 @@ def _solve(
 def _as_given(solution: "Solution", board: "Board") -> "Solution":
     """The solution for the blank-first board that was written, not for the one it became."""
     from slide_env import Solution
-    from slide_env.notation import other_goal
+    from slide_env.goals import other_goal
 
     moves = [move.opposite for move in solution.moves]
     return Solution(moves, True, solution.optimal, solution.nodes, other_goal(board))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from slide_agents.evaluation.standard import standard_set
 from slide_env import Board, rules
-from slide_env.board import as_board
-from slide_env.checks import refuse
-from slide_env.notation import MAX_BOARDS, read_listing, why_unsolvable
+from slide_env.board import as_boards
+from slide_env.checks import is_many, refuse
+from slide_env.goals import why_unsolvable
+from slide_env.notation import MAX_BOARDS, read_listing
 from slide_env.rules import Shape, Tiles, shape_name
 from slide_env.solver import all_boards, distances, has_table
 
@@ -106,17 +107,12 @@ def _from_python(boards: Any, shape: Shape | None) -> BoardSet:
     allowed = "None, 'all', a file or a list of at least one board"
     if isinstance(boards, Board):
         boards = [boards]
-    if isinstance(boards, bytes | Mapping) or not isinstance(boards, Iterable):
+    if not is_many(boards):
         raise refuse("boards", allowed, boards)
     given = list(islice(boards, MAX_BOARDS + 1))
     if not 0 < len(given) <= MAX_BOARDS:
         raise refuse("boards", f"{allowed} and at most {MAX_BOARDS:,}", boards)
-    for index, board in enumerate(given):
-        try:
-            given[index] = as_board(board, shape)
-        except ValueError as error:
-            raise ValueError(f"boards[{index}]: {error}") from None
-    found = BoardSet.of("given", given, [None] * len(given))
+    found = BoardSet.of("given", as_boards(given, shape), [None] * len(given))
     return _completed(found, lambda index: f"boards[{index}]", None)
 
 

@@ -1,7 +1,6 @@
 """The figures against true distance. This leaves pyplot and its global state alone."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from slide_env.checks import one_of
+from slide_env.paths import as_path, with_folder
 
 if TYPE_CHECKING:
     from slide_agents.evaluation.report import Report
@@ -26,7 +26,7 @@ _MARKERS = "osD^vP"
 
 def check_format(path: str | os.PathLike[str]) -> None:
     known = [f".{kind}" for kind in FigureCanvasBase.get_supported_filetypes()]
-    one_of("the plot's file type", Path(path).suffix.lower(), known)
+    one_of("the plot's file type", as_path(path).suffix.lower(), known)
 
 
 def plot(groups: "dict[str, list[Report]]", path: str | os.PathLike[str] | None) -> Figure:
@@ -53,7 +53,7 @@ def plot(groups: "dict[str, list[Report]]", path: str | os.PathLike[str] | None)
     figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)
     figure.suptitle(title)
     if path is not None:
-        figure.savefig(Path(path).expanduser(), dpi=120)
+        figure.savefig(with_folder(path), dpi=120)
     return figure
 
 

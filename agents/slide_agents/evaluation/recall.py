@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slide_agents.greedy import Attempts, play_out
 from slide_env.config import EnvConfig
-from slide_env.rules import NO_MOVE, Tiles
+from slide_env.rules import Tiles
 from slide_env.solver import all_boards
 from slide_env.solver.arrays import pack
 
@@ -38,8 +38,7 @@ class Recall:
             self._chances[places[new]] = self._agent.policy_value(tiles[new])[0]
         chances = self._chances[places]
         if self._config.mask_undo:
-            moved = np.flatnonzero(last != NO_MOVE)
-            chances[moved, last[moved] ^ 1] = 0
+            chances[~masks] = 0
             # Where the undo had all of the probability, the others' order was rounded away.
             lost = np.flatnonzero(chances.max(axis=1) < _UNDERFLOW)
             if len(lost):

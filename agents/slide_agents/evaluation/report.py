@@ -4,7 +4,6 @@ import csv
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from slide_agents.evaluation.scores import Outcomes, scores
 from slide_agents.evaluation.tables import report_table
 from slide_env import Board
 from slide_env.notation import one_line
+from slide_env.paths import with_folder
 from slide_env.rules import shape_name
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class Report:
 def write_csv(
     path: str | os.PathLike[str], header: Iterable[str], rows: Iterable[Iterable[Any]]
 ) -> None:
-    with Path(path).expanduser().open("w", newline="", encoding="utf-8") as file:
+    with with_folder(path).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows(rows)

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from slide_agents.evaluation.boards import UNKNOWN
 from slide_agents.greedy import Attempts
+from slide_env.solution import LETTERS
 
 _Z = NormalDist().inv_cdf(0.975)
-_LETTERS = np.frombuffer(b"UDLR", np.uint8)
+_LETTERS = np.frombuffer(LETTERS.encode(), np.uint8)
 
 
 class Outcomes:

@@ -20,14 +20,14 @@ def solvable_tells_goal(shape: Shape) -> bool:
     return shape[0] % 2 == 0 and shape[1] % 2 == 0
 
 
-def why_unsolvable(board: Board, goal: str | None = None) -> str:
+def why_unsolvable(board: Board, goal: str | None = None, name: str = "the board") -> str:
     """The reason to give for an unsolvable board that was read under `goal`."""
+    reason = f"{name} is unsolvable: it has the wrong parity, as if two tiles were swapped"
     if not solvable_tells_goal(board.shape):
-        return "the board is unsolvable: no moves reach the goal unless two tiles are swapped"
+        return reason
     other = BLANK_LAST if goal == BLANK_FIRST else BLANK_FIRST
     order = "1, 2, ..., 0" if other == BLANK_LAST else "0, 1, 2, ..."
     return (
-        f"the board is unsolvable under the {goal or BLANK_LAST} goal, but solvable under the "
-        f"{other} goal ({order}): if that is meant, give --goal {other} "
-        f'(in Python, read_boards(path, goal="{other}"))'
+        f'{reason}. It is solvable under the goal "{other}" ({order}): if that is meant, give '
+        f'--goal {other} to solve or evaluate, or goal="{other}" to read_boards'
     )
