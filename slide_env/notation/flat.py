@@ -58,6 +58,10 @@ def _layout(rows: list[Row], size: Shape | None) -> tuple[_Ends, Shape]:
         raise LineError(first.line, _why_no_shape(first, allowed, size))
     if best == (1, 0) and (0, 1) in shapes and fits[1, 0] == fits[0, 1] == len(sample):
         best = _id_or_length(sample, shapes[1, 0], shapes[0, 1])
+    elif best == (1, 1) and (0, 0) in shapes and len(rows) == fits[best] == 1:
+        # The mistyped 2x3 board `5 3 2/1 0 5` may hold a whole 2x2 between its ends.
+        if not _could_take(first.cells[-1], _tiles(first, best), shapes[best], first.line):
+            best = 0, 0
     elif best == (0, 1) and len(rows) == fits[best] == 1 and first.id is None:
         extra, tiles = first.cells[-1], _tiles(first, best)
         if extra <= len(tiles) and not _could_take(extra, tiles, shapes[best], first.line):

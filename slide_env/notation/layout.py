@@ -16,7 +16,7 @@ from slide_env.notation.entry import (
 from slide_env.notation.flat import read_lines
 from slide_env.notation.grids import read_grids
 from slide_env.notation.lines import GAP, scan, size_line
-from slide_env.rules import SIDES, Shape, shape_name
+from slide_env.rules import MAX_SIDE, SIDES, Shape, shape_name
 
 _Item = Row | SizeLine | Title | None
 _TRIAL = 4000  # lines
@@ -135,4 +135,14 @@ def _size_given(rows: list[Row], start: int, at: int) -> Shape | None:
     beside = rows[max(start, at - 1) : at] + below[:2]
     widths = {len(numbers), len(numbers) + (EMPTY in row.cells)}
     fits = any(other.filled in widths or len(other.cells) in widths for other in beside)
-    return None if fits or (at > start and not row.as_size) else shape
+    if fits or (not row.as_size and (at > start or _lacks_a_tile(numbers, rows, at))):
+        return None
+    return shape
+
+
+def _lacks_a_tile(numbers: list[int], rows: list[Row], at: int) -> bool:
+    """Whether these numbers are rather the first row of the grid under them, one tile short."""
+    below = rows[at + 1 : at + MAX_SIDE]
+    cells = numbers + [cell for row in below for cell in row.cells]
+    one_short = {len(row.cells) for row in below} == {len(numbers) + 1}
+    return one_short and len(set(cells)) == len(cells) and max(cells) <= len(cells)
