@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import secrets
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -22,6 +23,7 @@ FORMAT_VERSION = 1
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
 SHIPPED = ("3x3", "4x4", "5x5")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
+_PAUSES = (0.05, 0.2, 0.75, 2, 5)
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
@@ -88,9 +90,19 @@ def replace_file(path: Path, data: bytes) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            scratch.replace(path)
+            _rename(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def _rename(scratch: Path, path: Path) -> None:
+    # Windows refuses for as long as a reader or a virus scanner has either file open.
+    for seconds in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(seconds)
+    scratch.replace(path)
 
 
 def write_tensors(path: Path, tensors: Mapping[str, "Tensor"], about: Mapping[str, Any]) -> None:

@@ -3,10 +3,12 @@
 import errno
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
@@ -16,7 +18,9 @@ from tiny import ROLLOUT, TINY, TINY_FLAGS, log_of, same_weights, weights_of
 
 from slide_agents import load, storage, train
 from slide_agents.cli import main
+from slide_agents.training import folder as run_folder
 from slide_agents.training import session
+from slide_agents.training.settings import checked
 
 STEPS = 60 * ROLLOUT
 
@@ -155,3 +159,66 @@ def test_resuming_extends_a_budget_and_changes_nothing_else(tmp_path):
         train(out=tmp_path, resume=True, steps=9 * ROLLOUT, callback=At(5, crash))
     assert train(out=tmp_path, resume=True).model.num_timesteps == 9 * ROLLOUT
     assert len(log_of(tmp_path)) == 9
+
+
+def test_a_signal_in_the_last_rollout_is_passed_on(tmp_path):
+    stop = At(1, lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        train(**TINY, steps=2 * ROLLOUT, out=tmp_path, callback=stop)
+    assert load(tmp_path).model.num_timesteps == 2 * ROLLOUT
+
+
+def test_the_way_to_go_on_can_be_pasted(tmp_path, capsys):
+    stop = At(0, lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        train(**TINY, steps=STEPS, out=tmp_path / "my run", callback=stop)
+    assert f'--out "{tmp_path / "my run"}" --resume' in capsys.readouterr().err
+
+
+def test_a_flag_that_a_callback_logged_is_read_back(tmp_path):
+    note = At(0, lambda model: model.logger.record("mine/flag", True))
+    train(**TINY, steps=ROLLOUT, out=tmp_path, callback=note)
+    train(out=tmp_path, resume=True, steps=2 * ROLLOUT)
+    assert [row["mine/flag"] for row in log_of(tmp_path)] == ["1", ""]
+
+
+def test_resuming_refuses_other_start_boards(unbroken, tmp_path):
+    boards = ["1 2 3/0 4 5", "1 2 3/4 0 5"]
+    train(**TINY, steps=ROLLOUT, out=tmp_path, start_boards=boards)
+    train(out=tmp_path, resume=True, start_boards=boards)
+    for folder in (tmp_path, unbroken):
+        with pytest.raises(ValueError, match="cannot change start_boards"):
+            train(out=folder, resume=True, start_boards=boards[:1])
+
+
+def test_a_run_that_never_started_takes_more_options(unbroken, tmp_path):
+    run_folder.begin(tmp_path, checked({"size": "2x3", "steps": STEPS}), None)
+    train(**TINY, out=tmp_path, resume=True)
+    assert same_weights(weights_of(tmp_path), weights_of(unbroken))
+
+
+def test_another_runs_checkpoint_is_refused(unbroken, tmp_path):
+    train(**TINY, steps=ROLLOUT, out=tmp_path, reward="step")
+    shutil.copy(unbroken / storage.CHECKPOINT, tmp_path)
+    with pytest.raises(ValueError, match=r"checkpoint\.safetensors.*another env"):
+        train(out=tmp_path, resume=True)
+
+
+def test_a_disk_too_full_for_the_first_checkpoint_leaves_no_half_run(tmp_path, monkeypatch):
+    def full(*unused):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(storage, "write_tensors", full)
+    with pytest.raises(OSError, match="No space"):
+        train(**TINY, steps=ROLLOUT, out=tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_windows_holds_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    def held(scratch, path):
+        monkeypatch.undo()
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr(Path, "replace", held)
+    storage.replace_file(tmp_path / "file", b"new")
+    assert (tmp_path / "file").read_bytes() == b"new"

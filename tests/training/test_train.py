@@ -17,6 +17,7 @@ from tiny import ROLLOUT, TINY, TINY_FLAGS, log_of, same_weights, trainer, weigh
 
 from slide_agents import evaluate, load, make_vec_env, train
 from slide_agents.cli import main
+from slide_agents.cli.train import _example
 from slide_env import Board, read_boards
 
 
@@ -145,6 +146,8 @@ def test_a_run_is_never_overwritten_unasked(tmp_path):
         ({"start_boards": "missing.txt"}, "missing.txt"),
         ({"from_": "nobody"}, "nobody"),
         ({"learning_rat": 1}, "did you mean 'learning_rate'"),
+        ({"callback": CheckpointCallback}, "callback"),
+        ({"callback": [print]}, "callback"),
         ({"resume": True}, "no run to resume"),
     ],
 )
@@ -198,8 +201,8 @@ def test_start_boards_are_kept_with_the_run(tmp_path):
     quick(out="run", start_boards="mine.txt", max_steps=2)
     (tmp_path / "mine.txt").unlink()
     assert read_boards("run/start_boards.txt") == [Board([[1, 2, 3], [0, 4, 5]])]
-    train(out="run", resume=True, steps=8 * ROLLOUT)
-    assert load("run").model.num_timesteps == 8 * ROLLOUT
+    train(out="run", resume=True, steps=24 * ROLLOUT)
+    assert load("run").model.num_timesteps == 24 * ROLLOUT
     assert float(log_of(tmp_path / "run")[-1]["rollout/success_rate"]) > 0.5
 
 
@@ -215,3 +218,43 @@ def test_the_curriculum_waits_for_failures_to_show_and_ends_at_the_runs_boards()
         curriculum.record(steps=16, episodes=10, solved=8)
         seen.append((config.starts.low, config.starts.high, config.max_steps))
     assert seen == [(1, 4, 12), (1, 5, 14), (2, 5, 50), (2, 5, 50)]
+
+
+def test_callbacks_see_episodes_as_a_monitor_reports_them():
+    episodes, buffers = [], []
+
+    def watch(names, _):
+        episodes.extend(info["episode"] for info in names["infos"] if "episode" in info)
+        buffers.append(names["self"].ep_info_buffer)
+        return True
+
+    quick(out="run", reward="step", callback=watch)
+    assert len(episodes) > TINY["n_envs"]
+    assert all(episode["r"] == -episode["l"] for episode in episodes)
+    assert list(buffers[-1]) == episodes[-100:]
+
+
+def test_epochs_are_shuffled_one_at_a_time():
+    assert len(next(trainer(n_epochs=10**12)._minibatches())) == TINY["batch_size"]
+
+
+def test_a_wide_example_board_fits_the_terminal():
+    lines = _example(trainer(size=(2, 15), max_steps=4).agent()).splitlines()
+    assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize("observation", ["tiles", "pixels"])
+def test_the_agents_model_goes_on_learning_as_a_stock_one(observation):
+    agent = quick(out="run", observation=observation, steps=1)
+    agent.model.set_env(gym.make("SlidePuzzle-v0", **agent.env_kwargs))
+    agent.model.n_steps = agent.model.rollout_buffer.buffer_size = 64
+    agent.model.learn(64)
+    agent.save("more")
+    assert not same_weights(weights_of("run"), weights_of("more"))
+    env = make_vec_env(4, **agent.env_kwargs)
+    assert MaskablePPO.load("more/model.zip", env, n_steps=16).learn(64).num_timesteps == 64
+
+
+def test_export_checks_its_file_before_the_work(tmp_path, capsys):
+    assert main(["export", "nobody", str(tmp_path), "--overwrite"]) == 2
+    assert "is a folder" in capsys.readouterr().err

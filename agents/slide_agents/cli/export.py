@@ -6,6 +6,8 @@ from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
+from slide_agents.cli.outputs import check_outputs
+
 
 @dataclass(frozen=True)
 class Options:
@@ -20,11 +22,13 @@ class Options:
 
 
 def run(options: Options) -> int:
-    if options.file.exists() and not options.overwrite:
-        raise ValueError(f"{options.file} exists: add --overwrite to replace it")
+    path = options.file.expanduser()
+    if path.is_file() and not options.overwrite:
+        raise ValueError(f"{path} exists: add --overwrite to replace it")
+    check_outputs({"FILE.onnx": path}, [options.agent])
     from slide_agents.agent import load
     from slide_agents.export import export_onnx
 
-    export_onnx(load(options.agent), options.file)
-    print(f"Wrote {options.file}")
+    export_onnx(load(options.agent), path)
+    print(f"Wrote {path}")
     return 0

@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from slide_agents.agent import Agent
 
 __all__ = ["Options", "run"]
+_LINE = 80
 
 
 def run(options: Options) -> int:
-    from slide_agents.evaluation import evaluate
     from slide_agents.training.run import train_run
 
     agent, folder = train_run(asdict(options))
     if folder is not None:
+        from slide_agents.evaluation import evaluate
+
         print(f"Saved in {folder}\n", flush=True)
         print(evaluate(agent, name="The agent").table(by_distance=False))
         print(_example(agent))
@@ -34,5 +36,7 @@ def _example(agent: "Agent") -> str:
         end = end.move(move)
     sides = zip(str(start).splitlines(), str(end).splitlines(), strict=True)
     rows = [f"  {a}  {'-->' if row == 1 else '   '}  {b}" for row, (a, b) in enumerate(sides)]
+    if len(rows[0]) > _LINE:
+        rows = [f"  {line}" for line in (*str(start).splitlines(), "-->", *str(end).splitlines())]
     verdict = "solved in" if solution.solved else "not solved after"
     return "\n".join([f"\nOne board, {verdict} {len(solution.moves)} moves: {solution}\n", *rows])

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 import slide_env
 from slide_agents import storage
 from slide_agents.training.settings import DEFAULTS, Settings
+from slide_env.rules import Tiles
 
 CONFIG, CSV, CURVE, START_BOARDS = "config.json", "progress.csv", "curve.png", "start_boards.txt"
 EVENTS = "events.out.tfevents.slide"
@@ -46,7 +47,7 @@ def claimed(out: str | None, resume: bool, overwrite: bool) -> Iterator[Path]:
     if not lock.is_locked:
         raise ValueError(f"another trainer is at work in {folder}")
     try:
-        if not (resume or overwrite) and (held := [n for n in _FILES if (folder / n).exists()]):
+        if not (resume or overwrite) and (held := run_files(folder)):
             raise ValueError(
                 f"{folder} already holds a run ({held[-1]}): add --resume to go on with it, "
                 "or --overwrite to replace it"
@@ -72,6 +73,18 @@ def _new_numbered(parent: Path) -> Path:
                 folder.mkdir()
                 break
     return folder
+
+
+def run_files(folder: Path) -> list[str]:
+    return [name for name in _FILES if (folder / name).exists()]
+
+
+def begin(folder: Path, options: Settings, starts: Tiles | None) -> None:
+    """Put a new run, as far as resuming needs it, in the place of any old one."""
+    clear(folder)
+    if starts is not None:
+        slide_env.write_boards(folder / START_BOARDS, starts)
+    write_config(folder, options, None, None)
 
 
 def clear(folder: Path) -> None:

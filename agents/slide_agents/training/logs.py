@@ -3,7 +3,7 @@
 import csv
 import io
 import time
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ class RunLog(KVWriter):
         row: Row = {STEPS: step}
         for key, value in key_values.items():
             if isinstance(value, Real):
-                row[key] = value if isinstance(value, int) else float(value)
+                row[key] = int(value) if isinstance(value, Integral) else float(value)
         # A callback may dump the logger at a step where the trainer does too.
         repeated = bool(self.rows) and self.rows[-1][STEPS] == step
         earlier = self.rows.pop() if repeated else {}

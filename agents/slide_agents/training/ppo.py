@@ -1,7 +1,8 @@
 """MaskablePPO with its slow parts replaced by whole tensors on the model's device."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -71,6 +72,8 @@ class BatchedPPO(MaskablePPO):
         self.rollout = Rollout(self.n_steps, count, plan.frame, device)
         self.tally: Counter[str] = Counter()
         self.watched = False
+        self.ep_info_buffer = deque(maxlen=self._stats_window_size)
+        self.ep_success_buffer = deque(maxlen=self._stats_window_size)
 
         self._bf16 = cuda.has_bf16(device)
         self._entropy_weight = torch.zeros((), device=device)
@@ -131,7 +134,9 @@ class BatchedPPO(MaskablePPO):
                 whole[step] = part
             self.num_timesteps += self.n_envs * team.size
             if self.watched:
-                callback.update_locals(rollout.callback_locals(step))
+                seen = rollout.callback_locals(step)
+                self._update_info_buffer(seen["infos"], seen["dones"])
+                callback.update_locals(seen)
             going = going and callback.on_step()
             if not going and team.size == 1:
                 return False
@@ -186,16 +191,12 @@ class BatchedPPO(MaskablePPO):
             raise FloatingPointError(f"the loss became {terms[0]} at step {self.num_timesteps:,}")
         self.tally.update(dict(zip(LOSS_TERMS, terms, strict=True)), rollouts=1)
 
-    def _minibatches(self) -> list[Tensor]:
+    def _minibatches(self) -> Iterator[Tensor]:
         """Shuffled rows. Batches keep one size for CUDA's sake, so a remainder is left out."""
         total, size = self.n_steps * self.n_envs, self.settings["batch_size"]
-        return [
-            rows
-            for _ in range(self.n_epochs)
-            for rows in torch.randperm(total, generator=self.generator, device=self.device).split(
-                size
-            )[: total // size]
-        ]
+        for _ in range(self.n_epochs):
+            order = torch.randperm(total, generator=self.generator, device=self.device)
+            yield from order.split(size)[: total // size]
 
     def agent(self) -> Agent:
         """An agent with a copy of the weights as they are now."""

@@ -1,5 +1,6 @@
 """One rollout, as `(steps, envs, ...)` tensors on the trainer's device."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ class Rollout:
         self.outcomes = Outcome(
             zeros(real), zeros(yes_no), zeros(yes_no), zeros(whole), zeros(torch.uint8, *frame)
         )
+        self._returns, self._born = np.zeros(envs), time.time()
 
     def estimate_advantages(
         self,
@@ -61,8 +63,13 @@ class Rollout:
         rewards, solved, truncated, lengths = (t[step].cpu().numpy() for t in self.outcomes[:4])
         dones = solved | truncated
         infos: list[dict[str, Any]] = [{} for _ in dones]
+        # An episode that was in play when the run was resumed lacks its earlier rewards.
+        self._returns += rewards
+        now = round(time.time() - self._born, 6)
         for env in np.flatnonzero(dones):
             ending = {"is_success": bool(solved[env]), "TimeLimit.truncated": bool(truncated[env])}
-            infos[env] = {**ending, "length": int(lengths[env])}
+            episode = {"r": round(self._returns.item(env), 6), "l": lengths.item(env), "t": now}
+            infos[env] = {**ending, "length": episode["l"], "episode": episode}
+        self._returns[dones] = 0
         actions = self.samples.actions[step].cpu().numpy().copy()
         return {"actions": actions, "rewards": rewards.copy(), "dones": dones, "infos": infos}

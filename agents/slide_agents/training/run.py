@@ -4,19 +4,23 @@ import contextlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from slide_agents import storage
 from slide_agents.training import folder as run_folder
 from slide_agents.training.settings import Settings, checked, resolve, resumed
-from slide_env import Board
 from slide_env.checks import refuse
 from slide_env.rules import Size, Tiles
 from slide_env.starts import given_starts
 
 if TYPE_CHECKING:
     from slide_agents.agent import Agent
+    from slide_agents.training.session import Session
 
 
 def train(size: Size | str | None = None, *, callback: Any = None, **options: Any) -> "Agent":
@@ -35,9 +39,7 @@ def train(size: Size | str | None = None, *, callback: Any = None, **options: An
 def train_run(options: dict[str, Any], callback: Any = None) -> "tuple[Agent, Path | None]":
     """The agent, and its folder in the one process that wrote it."""
     given = checked(options)
-    for each in callback if isinstance(callback, list) else [callback]:
-        if not (each is None or callable(each) or hasattr(each, "on_step")):
-            raise refuse("callback", "an SB3 callback, or a list of them", each)
+    _check_callback(callback)
     out, quiet = given.pop("out", None), given.pop("quiet", False)
     resume, overwrite = given.pop("resume", False), given.pop("overwrite", False)
     if out is None and (resume or overwrite):
@@ -45,89 +47,107 @@ def train_run(options: dict[str, Any], callback: Any = None) -> "tuple[Agent, Pa
     leads = int(os.environ.get("RANK", "0")) == 0 or "WORLD_SIZE" not in os.environ
     claim = run_folder.claimed(out, resume, overwrite)
     with claim if leads else contextlib.nullcontext(Path(out or "").expanduser()) as folder:
-        job = _Job(folder, given, resume, leads)
-        is_new = leads and not resume and not (folder / run_folder.CONFIG).exists()
+        job = _stored_job(folder, given) if resume else _new_job(given)
+        was_empty = leads and not run_folder.run_files(folder)
         try:
-            if is_new:
+            if was_empty:
                 # From here on, even a run that is killed at once can be resumed.
-                job.record()
-            agent = job.run(callback, overwrite, quiet or not leads)
+                run_folder.begin(folder, job.options, job.starts)
+            with _session(job, folder, resume) as session:
+                model = session.model
+                # An old run goes only now that the new one is known to work.
+                if leads and overwrite and not was_empty:
+                    run_folder.begin(folder, job.options, job.starts)
+                if leads:
+                    hardware = model.team.describe()
+                    run_folder.write_config(folder, job.options, model.settings, hardware)
+                session.run(callback, quiet or not leads)
         except (ValueError, OSError):
-            if is_new and not (folder / storage.CHECKPOINT).exists():
-                for name in job.written:
-                    (folder / name).unlink(missing_ok=True)
+            if was_empty and not (folder / storage.CHECKPOINT).exists():
+                run_folder.clear(folder)
             raise
-    return agent, folder if leads else None
+    if not session.signal_number:
+        return model.agent(), folder if leads else None
+    if leads and session.done < 1:
+        name = f'"{folder}"' if " " in str(folder) else folder
+        again = f"slide-puzzle train --out {name} --resume"
+        print(f"Stopped and saved. To go on: {again}", file=sys.stderr)
+    if session.signal_number == signal.SIGINT:
+        raise KeyboardInterrupt
+    raise SystemExit(128 + session.signal_number)
 
 
+def _check_callback(callback: Any) -> None:
+    """SB3 takes a plain function only on its own, and a class nowhere."""
+    is_list = isinstance(callback, list)
+    for each in callback if is_list else [callback]:
+        is_plain = not is_list and (each is None or callable(each))
+        if isinstance(each, type) or not (is_plain or hasattr(each, "on_step")):
+            raise refuse("callback", "an SB3 callback, or a list of them", each)
+
+
+@dataclass
 class _Job:
-    def __init__(self, folder: Path, given: Settings, resume: bool, leads: bool) -> None:
-        self.folder, self.resume, self.leads = folder, resume, leads
-        self.written: set[str] = set()
-        self.options, self.settings = given, None
-        boards = given.get("start_boards")
-        if resume:
-            stored, settings = run_folder.read_config(folder)
-            with storage.blaming(folder / run_folder.CONFIG):
-                stored, settings = checked(stored), settings and resolve(checked(settings), False)
-            self.settings = settings and resumed(settings, given)
-            self.options = resumed(stored, given)
-            self.options = {k: v for k, v in self.options.items() if v is not None}
-            boards = folder / run_folder.START_BOARDS if "start_boards" in stored else None
-        self.pool: Tiles | None = None
-        if boards is not None:
-            self.options["start_boards"] = run_folder.START_BOARDS
-            self.shape = tuple((self.settings or self._resolve(False))["size"])
-            self.pool = given_starts(self.shape, boards).pool
+    """A run's options and start boards, and its settings if an earlier session fixed them."""
 
-    def record(self, settings: Settings | None = None, hardware: str | None = None) -> None:
-        """Write down what the run is."""
-        from slide_env.notation import write_boards
+    options: Settings
+    fixed: Settings | None = None
+    starts: Tiles | None = None
 
-        if self.pool is not None and not self.resume:
-            self.written.add(run_folder.START_BOARDS)
-            boards = [Board(tiles, self.shape) for tiles in self.pool.tolist()]
-            write_boards(self.folder / run_folder.START_BOARDS, boards)
-        self.written.add(run_folder.CONFIG)
-        run_folder.write_config(self.folder, self.options, settings, hardware)
-
-    def _resolve(self, on_gpu: bool) -> Settings:
+    def settings(self, on_gpu: bool = False) -> Settings:
+        if self.fixed:
+            return self.fixed
         if "from_" not in self.options:
             return resolve(self.options, on_gpu)
         from slide_agents.agent import load
 
         return resolve(self.options, on_gpu, load(self.options["from_"])._blueprint)
 
-    def run(self, callback: Any, overwrite: bool, quiet: bool) -> "Agent":
-        from slide_agents.training.ppo import BatchedPPO
-        from slide_agents.training.progress import live_line
-        from slide_agents.training.session import Session
-        from slide_agents.training.team import choose_device, joined, threads
+    def read(self, boards: Any) -> Tiles:
+        """Start boards in any form, as `(N, rows, cols)`."""
+        rows, cols = self.settings()["size"]
+        return given_starts((rows, cols), boards).pool.reshape(-1, rows, cols)
 
-        device = choose_device(self.settings or self._resolve(False))
-        settings = self.settings or self._resolve(device.type == "cuda")
-        with joined(device) as team, threads(settings["threads"]):
-            model = BatchedPPO(settings, team, self.pool)
-            session = Session(model, self.folder)
-            if self.resume:
-                session.resume()
-            if settings["from_"] and not session.has_checkpoint:
-                tensors, _ = storage.read_tensors(storage.locate(settings["from_"]))
-                model.network.load_state_dict(storage.under("network", tensors))
-            team.total([0])  # every member has read what the leader may now replace
-            if self.leads:
-                if overwrite:
-                    run_folder.clear(self.folder)
-                self.record(settings, team.describe())
-            if not quiet:
-                print(f"Training in {self.folder}, on {team.describe()}", file=sys.stderr)
-            with live_line(quiet) as show:
-                session.run(callback, show)
-        if session.signal_number and session.done < 1:
-            if self.leads:
-                again = f"slide-puzzle train --out {self.folder} --resume"
-                print(f"Stopped and saved. To go on: {again}", file=sys.stderr)
-            if session.signal_number == signal.SIGINT:
-                raise KeyboardInterrupt
-            raise SystemExit(128 + session.signal_number)
-        return model.agent()
+
+def _new_job(given: Settings) -> _Job:
+    if "start_boards" not in given:
+        return _Job(given)
+    job = _Job(given | {"start_boards": run_folder.START_BOARDS})
+    job.starts = job.read(given["start_boards"])
+    return job
+
+
+def _stored_job(folder: Path, given: Settings) -> _Job:
+    options, fixed = run_folder.read_config(folder)
+    with storage.blaming(folder / run_folder.CONFIG):
+        options, fixed = checked(options), fixed and resolve(checked(fixed), False)
+    boards = given.pop("start_boards", None)
+    # A run that was killed before its settings were fixed can still take new options.
+    options = checked(({} if fixed else given) | resumed(options, given))
+    job = _Job(options, fixed and resumed(fixed, given))
+    if "start_boards" in options:
+        job.starts = job.read(folder / run_folder.START_BOARDS)
+    if boards is not None and (
+        job.starts is None or not np.array_equal(job.read(boards), job.starts)
+    ):
+        raise ValueError("resuming cannot change start_boards: start a new run --from this one")
+    return job
+
+
+@contextlib.contextmanager
+def _session(job: _Job, folder: Path, resume: bool) -> "Iterator[Session]":
+    """The trainer on its device, with the weights that it goes on from. Nothing is written yet."""
+    from slide_agents.training.ppo import BatchedPPO
+    from slide_agents.training.session import Session
+    from slide_agents.training.team import choose_device, joined, threads
+
+    device = choose_device(job.settings())
+    settings = job.settings(device.type == "cuda")
+    with joined(device) as team, threads(settings["threads"]):
+        session = Session(BatchedPPO(settings, team, job.starts), folder)
+        if not (resume and session.resume()) and settings["from_"]:
+            tensors, _ = storage.read_tensors(storage.locate(settings["from_"]))
+            session.model.network.load_state_dict(storage.under("network", tensors))
+        team.wait()  # every member has read what the leader may now replace
+        yield session
+        team.wait()  # and may read what it wrote

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,11 +12,13 @@ from typing import Any
 from stable_baselines3.common.logger import Logger
 
 from slide_agents import storage
+from slide_agents.blueprint import Blueprint
 from slide_agents.training.curve import curve_png
-from slide_agents.training.folder import CURVE
+from slide_agents.training.folder import CONFIG, CURVE
 from slide_agents.training.logs import RunLog
 from slide_agents.training.objective import LOSS_TERMS
 from slide_agents.training.ppo import BatchedPPO
+from slide_agents.training.progress import live_line
 from slide_env.rules import shape_name
 
 CHECKPOINT_SECONDS = 20.0
@@ -31,22 +34,25 @@ class Session:
     def __init__(self, model: BatchedPPO, folder: Path) -> None:
         self.model, self.folder = model, folder
         self.signal_number = 0
-        self.has_checkpoint = False
         self._leads = model.team.rank == 0
         self._seconds = self._logged_seconds = 0.0
         self._logged_steps = 0
         self._episodes = ""
 
-    def resume(self) -> None:
+    def resume(self) -> bool:
+        """Take up the checkpoint. False if the run was stopped before its first one."""
         path = self.folder / storage.CHECKPOINT
-        if path.exists():
-            tensors, about = storage.read_tensors(path)
-            with storage.blaming(path):
-                self.model.restore(tensors, about)
-                self._seconds, self._logged_seconds, self._logged_steps = about["clock"]
-            self.has_checkpoint = True
-        elif (self.folder / storage.WEIGHTS).exists():
-            raise ValueError(f"{path} is missing, so this run cannot go on: train --from it")
+        if not path.exists():
+            if (self.folder / storage.WEIGHTS).exists():
+                raise ValueError(f"{path} is missing, so this run cannot go on: train --from it")
+            return False
+        tensors, about = storage.read_tensors(path)
+        with storage.blaming(path):
+            if Blueprint(**about["blueprint"]) != self.model.blueprint:
+                raise ValueError(f"it has another env or network than {CONFIG} describes")
+            self.model.restore(tensors, about)
+            self._seconds, self._logged_seconds, self._logged_steps = about["clock"]
+        return True
 
     @property
     def done(self) -> float:
@@ -55,14 +61,16 @@ class Session:
         used = self.model.num_timesteps / steps if steps else self._seconds / 60 / minutes
         return min(float(used), 1.0)
 
-    def run(self, callback: Any, show: Callable[[float, str], None]) -> None:
+    def run(self, callback: Any, quiet: bool) -> None:
         model = self.model
+        if not quiet:
+            print(f"Training in {self.folder}, on {model.team.describe()}", file=sys.stderr)
         log = RunLog(self.folder, model.num_timesteps) if self._leads else None
         model.set_logger(Logger(str(self.folder), [log] if log else []))
         model.watched = callback is not None
         model._total_timesteps = model.settings["steps"] or 0
         model.start_time = time.time_ns()
-        with self._catching_signals():
+        with self._catching_signals(), live_line(quiet) as show:
             self._checkpoint()
             if self._leads and self.done < 1:
                 for outdated in (storage.WEIGHTS, storage.MODEL_ZIP):

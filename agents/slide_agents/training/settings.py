@@ -127,9 +127,7 @@ def _inherit(given: Settings, parent: Blueprint) -> Settings:
 def resumed(stored: Settings, given: Settings) -> Settings:
     """A stored run's settings, under the budget and on the machine that `given` asks for."""
     for name, value in given.items():
-        if name in _FREE_ON_RESUME or name == "start_boards":
-            continue
-        if name in stored and value != stored[name]:
+        if name not in _FREE_ON_RESUME and name in stored and value != stored[name]:
             raise ValueError(
                 f"this run has {name}={stored[name]!r}, and resuming cannot make it {value!r}: "
                 "start a new run --from this one"

@@ -21,6 +21,10 @@ class Team:
         each = torch.cuda.get_device_name(self.device) if on_gpu else cpu
         return each if self.size == 1 else f"{each}, in each of {self.size} processes"
 
+    def wait(self) -> None:
+        """Return once every member has come this far."""
+        self.total([0])
+
     def total(self, values: Sequence[float]) -> list[float]:
         """Each of `values`, summed over the team."""
         if self.size == 1:
