@@ -1,7 +1,7 @@
 """`slide-puzzle train`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from slide_agents.training.options import TrainOptions as Options
 
@@ -20,9 +20,19 @@ def run(options: Options) -> int:
         from slide_agents.evaluation import evaluate
 
         print(f"Saved in {folder}\n", flush=True)
-        print(evaluate(agent, name="The agent").table(by_distance=False))
+        print(_score(evaluate(agent).summary()))
         print(_example(agent))
     return 0
+
+
+def _score(summary: dict[str, Any]) -> str:
+    lines = [f"Greedy play solves {summary['solved']:,} of {summary['boards']:,} boards"]
+    if summary["solved"]:
+        lines[0] += f", in {summary['mean_length']:.1f} moves on average"
+    if summary["ratio"]:
+        optimal = f"{summary['mean_optimal']:.1f} moves"
+        lines.append(f"That is {summary['ratio']:.3f} times the optimum of {optimal}")
+    return ".\n".join(lines) + "."
 
 
 def _example(agent: "Agent") -> str:

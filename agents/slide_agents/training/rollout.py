@@ -69,7 +69,7 @@ class Rollout:
         for env in np.flatnonzero(dones):
             ending = {"is_success": bool(solved[env]), "TimeLimit.truncated": bool(truncated[env])}
             episode = {"r": round(self._returns.item(env), 6), "l": lengths.item(env), "t": now}
-            infos[env] = {**ending, "length": episode["l"], "episode": episode}
+            infos[env] = {**ending, "episode": episode}
         self._returns[dones] = 0
         actions = self.samples.actions[step].cpu().numpy().copy()
         return {"actions": actions, "rewards": rewards.copy(), "dones": dones, "infos": infos}
