@@ -96,7 +96,7 @@ class Agent:
         tiles, env = as_tiles(self.shape, tiles, "boards"), self._blueprint.env
         require_solvable(self.shape, tiles, "boards")
         if beam_width > 1:
-            return beam_search(self._judge, self._rules, tiles, beam_width, env.max_steps)
+            return beam_search(self._to_go, self._rules, tiles, beam_width, env.max_steps)
 
         def choose(tiles: Tiles, last: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[Any]:
             logits, _ = self._answer(self._tensor(tiles))
@@ -136,6 +136,9 @@ class Agent:
             parts.append(answers_of(self.model).answer(part))
         logits, values = zip(*parts, strict=True)
         return torch.cat(logits), torch.cat(values)
+
+    def _to_go(self, tiles: Tensor) -> Tensor:
+        return self._judge(tiles)[1]
 
     def _judge(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         logits, values = self._answer(tiles)

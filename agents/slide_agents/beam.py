@@ -12,11 +12,10 @@ from slide_agents.greedy import Attempts
 from slide_agents.tensor_rules import TensorRules
 from slide_env.rules import NO_MOVE, Tiles
 
-Judge: TypeAlias = Callable[[Tensor], tuple[Tensor, Tensor]]
-"""`tiles -> (logits, estimated moves to go)`."""
+Judge: TypeAlias = Callable[[Tensor], Tensor]
+"""`tiles -> estimated moves to go`."""
 
 _BOARDS_AT_ONCE = {"cpu": 1 << 12, "cuda": 1 << 17}
-KNOBS = {"prune": 0.0, "mix": 0.0}
 
 
 @torch.inference_mode()
@@ -25,6 +24,7 @@ def beam_search(judge: Judge, rules: TensorRules, tiles: Tiles, width: int, limi
 
     Each step makes every move but the undo from every board in the beam, drops boards that the
     search has met, and keeps the `width` boards with the fewest estimated moves to go.
+    The policy has no say: pruning by it gives no shorter solutions at the same width.
     """
     device, count = rules.goal.device, len(tiles)
     require_room(device, "beam_width", width, 60 * len(rules.goal) + 400 + 40 * limit)
@@ -51,19 +51,16 @@ def _search(
     key_of = _Keys(count, rules)
     done = rules.is_solved(tiles)
     paths: dict[int, list[int]] = {index: [] for index in done.nonzero()[:, 0].tolist()}
-    nodes = (~done).long()
+    nodes = torch.zeros_like(done, dtype=torch.int64)
     owner = (~done).nonzero()[:, 0]
     tiles, last = tiles[owner], torch.full_like(owner, NO_MOVE)
-    logits = judge(tiles)[0]
     # A move changes a board's parity, so a board can only come back after an even number.
     met = [key_of(tiles, owner), owner[:0]]
     trail: list[Tensor] = []
 
     while len(tiles) and len(trail) < limit:
         blank = tiles.argmin(dim=1)
-        allowed = rules.onward[blank, last]
-        logp = torch.where(allowed, logits, -1e8).log_softmax(dim=1)
-        parent, last = (allowed & (logp.exp() >= KNOBS["prune"])).nonzero(as_tuple=True)
+        parent, last = rules.onward[blank, last].nonzero(as_tuple=True)
         tiles, owner = rules.move(tiles[parent], blank[parent], last)[0], owner[parent]
 
         for child in rules.is_solved(tiles).nonzero()[:, 0].tolist():
@@ -76,11 +73,9 @@ def _search(
         fresh[1:] &= keys[1:] != keys[:-1]
         keys, kept = keys[fresh], kept[fresh]
 
-        logits, to_go = judge(tiles[kept])
-        to_go = to_go - KNOBS["mix"] * logp[parent[kept], last[kept]]
         nodes += owner[kept].bincount(minlength=count)
-        best = _best_of_each(to_go, owner[kept], width)
-        kept, logits, met[0] = kept[best], logits[best], torch.cat([met[0], keys[best]])
+        best = _best_of_each(judge(tiles[kept]), owner[kept], width)
+        kept, met[0] = kept[best], torch.cat([met[0], keys[best]])
         tiles, owner, last = tiles[kept], owner[kept], last[kept]
         trail.append((parent[kept] * 4 + last).cpu())
     return paths, nodes.tolist()

@@ -8,7 +8,7 @@ from slide_agents import load
 from slide_agents.greedy import play_out
 from slide_agents.tensor_rules import TensorRules
 from slide_agents.values import moves_to_go
-from slide_env import Action, Board, distance, rules, scramble
+from slide_env import Action, Board, rules, scramble
 from slide_env.config import EnvConfig
 
 BOARD = Board([[1, 2, 3], [4, 0, 6], [7, 5, 8]])
@@ -39,7 +39,7 @@ def test_policy_value_is_masked_as_in_training_and_counts_moves():
     assert to_go[0] == pytest.approx(2, abs=0.5)
     assert to_go[2] == 0
     tiles = uniform_tiles((3, 3), 200)
-    errors = agent.policy_value(tiles)[1] - [distance(Board(row)) for row in tiles]
+    errors = agent.policy_value(tiles)[1] - agent.play(tiles).lengths
     assert np.abs(errors).mean() < 1
 
 

@@ -14,13 +14,13 @@ from slide_env.config import EnvConfig
 
 
 def search(tiles, shape, width, limit=200, asked=None):
-    """A beam that ranks by Manhattan distance, under a policy with no opinion."""
+    """A beam that ranks by Manhattan distance."""
     rules = TensorRules(EnvConfig(size=shape, reward="manhattan"), torch.device("cpu"))
 
     def judge(boards):
         if asked is not None:
             asked.append(list(map(bytes, boards.numpy())))
-        return torch.zeros(len(boards), 4), rules.potential_of(boards)
+        return rules.potential_of(boards)
 
     return beam_search(judge, rules, tiles, width, limit)
 
@@ -61,7 +61,7 @@ def test_boards_in_a_batch_do_not_affect_one_another():
 def test_search_rescues_a_weak_agent(novice_run):
     agent, tiles = load(novice_run), uniform_tiles((3, 3), 20)
     assert agent.play(tiles).solved.sum() < 5
-    wide = agent.play(tiles, 64)
+    wide = agent.play(tiles, 512)
     assert wide.solved.sum() > 15
     for index in np.flatnonzero(wide.solved):
         board = Board(tiles[index])

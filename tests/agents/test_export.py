@@ -42,4 +42,6 @@ def test_the_manuals_example_runs_without_torch(tmp_path):
     code = section.split("```python\n")[1].split("```")[0]
     assert main(["export", "3x3", str(tmp_path / "agent.onnx")]) == 0
     no_torch = "import sys; sys.modules['torch'] = None\n"
-    assert subprocess.check_output([sys.executable, "-c", no_torch + code], cwd=tmp_path)[:1] == b"U"
+    assert (
+        subprocess.check_output([sys.executable, "-c", no_torch + code], cwd=tmp_path)[:1] == b"U"
+    )

@@ -29,6 +29,7 @@ _SMALL = {
     **{"ent_coef": 0.4, "ent_decay": 0.2, "gae_lambda": 0.75},
     **{"learning_rate": 0.015, "weight_decay": 0.1},
 }
+_LARGE = {"ent_coef": 0.15, "learning_rate": 0.01, "weight_decay": 0.05}
 _TINY = {**_CPU, "n_envs": 64, "batch_size": 256, "threads": 1}
 
 
@@ -41,7 +42,7 @@ _ON_CPU: dict[int, dict[str, Any]] = {
     6: {**_TINY, **_network(64, 64, 1), "steps": 300_000},
     10: {**_CPU, **_SMALL, **_network(64, 64, 2), "threads": 1, "steps": 10_000_000},
     16: {**_CPU, **_network(160, 160, 3), "batch_size": 4096, "steps": 30_000_000},
-    225: {**_CPU, **_network(160, 160, 3), "batch_size": 4096, "steps": 100_000_000},
+    225: {**_CPU, **_LARGE, **_network(160, 160, 3), "batch_size": 4096, "steps": 100_000_000},
 }
 _ON_GPU: dict[int, dict[str, Any]] = {
     6: _ON_CPU[6],
