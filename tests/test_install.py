@@ -17,7 +17,7 @@ BIN = "Scripts" if os.name == "nt" else "bin"
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, **options)
     assert done.returncode == 0, done.stderr.decode(errors="replace")
-    return done.stdout.decode("cp1252")
+    return done.stdout.decode(errors="replace")
 
 
 @pytest.fixture(scope="module")
