@@ -104,3 +104,13 @@ def test_the_goal_needs_no_moves(novice_run):
 def test_bad_input_is_named(novice_run, call, named):
     with pytest.raises(ValueError, match=named):
         call(load(novice_run))
+
+
+@pytest.mark.parametrize("side", [3, 4, 5])
+def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(side):
+    agent, tiles = load(f"{side}x{side}"), uniform_tiles((side, side), 100)
+    greedy = agent.play(tiles)
+    assert greedy.solved.mean() >= 0.99
+    wide = agent.play(tiles[:10], 8)
+    assert wide.solved.all()
+    assert wide.lengths.sum() < greedy.lengths[:10].sum()
