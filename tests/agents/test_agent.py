@@ -39,8 +39,9 @@ def test_policy_value_is_masked_as_in_training_and_counts_moves():
     assert to_go[0] == pytest.approx(2, abs=0.5)
     assert to_go[2] == 0
     tiles = uniform_tiles((3, 3), 200)
-    errors = agent.policy_value(tiles)[1] - agent.play(tiles).lengths
-    assert np.abs(errors).mean() < 1
+    estimates, lengths = agent.policy_value(tiles)[1], agent.play(tiles).lengths
+    assert estimates.mean() == pytest.approx(lengths.mean(), abs=1)
+    assert np.corrcoef(estimates, lengths)[0, 1] > 0.8
 
 
 @pytest.mark.parametrize("gamma", [1, 0.95])
