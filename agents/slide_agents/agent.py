@@ -99,7 +99,10 @@ class Agent:
             return beam_search(self._to_go, self._rules, tiles, beam_width, env.max_steps)
 
         def choose(tiles: Tiles, last: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[Any]:
-            logits, _ = self._answer(self._tensor(tiles))
+            # Solutions merge as they near the goal, so many boards in play are the same.
+            whole = np.ascontiguousarray(tiles).view(f"V{env.cells}")[:, 0]
+            _, distinct, places = np.unique(whole, return_index=True, return_inverse=True)
+            logits = self._answer(self._tensor(tiles[distinct]))[0][self._tensor(places)]
             return self._masked(logits, masks).argmax(dim=1).cpu().numpy()
 
         return play_out(choose, tiles, env, deterministic=True)

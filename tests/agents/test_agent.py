@@ -84,6 +84,14 @@ def test_a_loop_is_a_failure_but_a_board_seen_twice_under_mask_undo_is_not_yet_o
     assert (attempt.solved[0], attempt.looped[0], attempt.lengths[0]) == (True, False, 14)
 
 
+def test_boards_that_meet_in_play_keep_their_own_moves_and_masks():
+    agent, tiles = load("3x3"), uniform_tiles((3, 3), 30)
+    tiles = np.asfortranarray(np.concatenate([tiles, tiles[::-1]]))
+    together = agent.play(tiles)
+    for index, board in enumerate(Board(row.tolist(), 3) for row in tiles):
+        assert together.solution(index, board).moves == agent.solve(board).moves
+
+
 def test_the_goal_needs_no_moves(novice_run):
     for width in (1, 4):
         solution = load(novice_run).solve(Board.goal(3), width)
