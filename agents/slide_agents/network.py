@@ -74,7 +74,9 @@ class TileNetwork(_Network):
         if tiles.is_cuda:
             # Tensor cores multiply a one-hot matrix faster than atomics add up its gradient.
             one_hot = tiles[:, :, None] == torch.arange(self.cells, device=tiles.device)
-            return one_hot.flatten(1).to(self.embedding.dtype) @ self.embedding
+            spare = -len(self.embedding) % 8  # they are slow on any other row length
+            wide = functional.pad(one_hot.flatten(1).to(self.embedding.dtype), (0, spare))
+            return wide @ functional.pad(self.embedding, (0, 0, 0, spare))
         if torch.compiler.is_exporting():
             return self.embedding[tiles + self.offsets].sum(dim=1)
         summed: Tensor = _SumRows.apply(self.embedding, tiles + self.offsets)  # type: ignore[no-untyped-call]
