@@ -1,6 +1,7 @@
 """No lost work: whatever stops a run, resuming gives the run that was never stopped."""
 
 import errno
+import json
 import os
 import pickle
 import shutil
@@ -159,6 +160,14 @@ def test_resuming_extends_a_budget_and_changes_nothing_else(tmp_path):
         train(out=tmp_path, resume=True, steps=9 * ROLLOUT, callback=At(5, crash))
     assert train(out=tmp_path, resume=True).model.num_timesteps == 9 * ROLLOUT
     assert len(log_of(tmp_path)) == 9
+
+
+def test_resuming_takes_the_first_options_again_and_can_turn_compiling_on(tmp_path):
+    options = TINY | {"out": tmp_path, "steps": ROLLOUT, "masks": False, "mask_undo": True}
+    train(**options, compile=False)
+    train(**options, resume=True, compile=True)
+    settings = json.loads((tmp_path / "config.json").read_text())["settings"]
+    assert (settings["compile"], settings["mask_undo"]) == (True, False)
 
 
 def test_a_signal_in_the_last_rollout_is_passed_on(tmp_path):

@@ -196,6 +196,25 @@ def test_from_starts_at_another_agents_weights_and_env():
     assert not same_weights(weights_of("a"), weights_of("b"))
 
 
+def test_from_turns_on_what_its_agent_had_off():
+    quick(size=2, out="a", masks=False, mirror=False)
+    flags = ["--from", "a", "--out", "b", "--steps", "1", "--masks", "--mask-undo", "--mirror"]
+    assert main(["train", *flags]) == 0
+    plan = load("b")._blueprint
+    assert (plan.masks, plan.env.mask_undo, plan.mirror) == (True, True, True)
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_the_recorded_command_repeats_every_switch(tmp_path, on):
+    names = ["masks", "mask_undo", "mirror", "compile", "curriculum", "normalize_advantage"]
+    quick(size=2, out="run", **dict.fromkeys(names, on))
+    first = json.loads((tmp_path / "run" / "config.json").read_text())
+    assert main([*shlex.split(first["command"])[1:], "--out", "again"]) == 0
+    again = json.loads((tmp_path / "again" / "config.json").read_text())
+    assert again["settings"] == first["settings"]
+    assert [again["settings"][name] for name in names] == [on] * len(names)
+
+
 def test_start_boards_are_kept_with_the_run(tmp_path):
     (tmp_path / "mine.txt").write_text("1 2 3/0 4 5\n")
     quick(out="run", start_boards="mine.txt", max_steps=2)

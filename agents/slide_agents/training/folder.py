@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 import slide_env
 from slide_agents import storage
-from slide_agents.training.settings import DEFAULTS, Settings
+from slide_agents.training.settings import Settings
 from slide_env.rules import Tiles
 
 CONFIG, CSV, CURVE, START_BOARDS = "config.json", "progress.csv", "curve.png", "start_boards.txt"
@@ -129,7 +129,7 @@ def _command(options: Settings) -> str:
     words = ["slide-puzzle", "train"]
     for name, value in options.items():
         option = name.strip("_").replace("_", "-")
-        if isinstance(DEFAULTS[name], bool):
+        if isinstance(value, bool):
             words.append(f"--{option}" if value else f"--no-{option}")
         else:
             glue = "-" if name == "scramble_depth" else "x"

@@ -56,10 +56,10 @@ class TrainOptions:
     """The extra cost of an invalid move, which only --no-masks can make."""
     max_steps: int | None = None
     """The step limit of an episode."""
-    masks: bool = True
-    """Keep the policy to the moves that the env's mask allows."""
-    mask_undo: bool = True
-    """Mask the move that undoes the last one."""
+    masks: bool | None = None
+    """Keep the policy to the moves that the env's mask allows. Left out: on."""
+    mask_undo: bool | None = None
+    """Mask the move that undoes the last one. Left out: on."""
 
     # The curriculum
     curriculum: bool = True
@@ -116,5 +116,5 @@ class TrainOptions:
     """Gradients are clipped to this norm."""
     reward_scale: float | None = None
     """Rewards are multiplied by this before PPO sees them."""
-    compile: bool = True
-    """On CUDA, use torch.compile and CUDA graphs."""
+    compile: bool | None = None
+    """On CUDA, use torch.compile and CUDA graphs. Left out: on."""

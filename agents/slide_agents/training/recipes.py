@@ -21,7 +21,7 @@ _COMMON: dict[str, Any] = {
     "max_grad_norm": 0.5,
     "reward_scale": 0.1,
     "weight_decay": 0.01,
-    "mirror": True,
+    **dict.fromkeys(["masks", "mask_undo", "mirror", "compile"], True),
 }
 _CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02}
 _GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01}

@@ -93,15 +93,21 @@ class _Job:
     options: Settings
     fixed: Settings | None = None
     starts: Tiles | None = None
+    _parent: "Agent | None" = None
 
     def settings(self, on_gpu: bool = False) -> Settings:
         if self.fixed:
             return self.fixed
         if "from_" not in self.options:
             return resolve(self.options, on_gpu)
+        return resolve(self.options, on_gpu, self.parent(self.options["from_"])._blueprint)
+
+    def parent(self, name: str) -> "Agent":
+        """The `from_` agent, read once."""
         from slide_agents.agent import load
 
-        return resolve(self.options, on_gpu, load(self.options["from_"])._blueprint)
+        self._parent = self._parent or load(name)
+        return self._parent
 
     def read(self, boards: Any) -> Tiles:
         """Start boards in any form, as `(N, rows, cols)`."""
@@ -137,6 +143,7 @@ def _stored_job(folder: Path, given: Settings) -> _Job:
 @contextlib.contextmanager
 def _session(job: _Job, folder: Path, resume: bool) -> "Iterator[Session]":
     """The trainer on its device, with the weights that it goes on from. Nothing is written yet."""
+    from slide_agents.policy import answers_of
     from slide_agents.training.ppo import BatchedPPO
     from slide_agents.training.session import Session
     from slide_agents.training.team import choose_device, joined, threads
@@ -146,8 +153,8 @@ def _session(job: _Job, folder: Path, resume: bool) -> "Iterator[Session]":
     with joined(device) as team, threads(settings["threads"]):
         session = Session(BatchedPPO(settings, team, job.starts), folder)
         if not (resume and session.resume()) and settings["from_"]:
-            tensors, _ = storage.read_tensors(storage.locate(settings["from_"]))
-            session.model.network.load_state_dict(storage.under("network", tensors))
+            parent = job.parent(settings["from_"]).model
+            session.model.network.load_state_dict(answers_of(parent).network.state_dict())
         team.wait()  # every member has read what the leader may now replace
         yield session
         team.wait()  # and may read what it wrote

@@ -26,6 +26,8 @@ ENV = (
 )
 _NETWORK = ("size", "width", "hidden", "blocks", "observation", "image_size")
 _FREE_ON_RESUME = ("device", "threads", "compile", "steps", "minutes")
+# A `--from` agent or a stored run may have these off, so on differs from left out.
+_ON_OR_OFF = ("masks", "mask_undo", "mirror", "compile")
 _CHOICES = {"observation": OBSERVATIONS, "reward": REWARDS}
 _WHOLE = {
     **dict.fromkeys(["steps", "n_envs", "n_steps", "n_epochs", "width", "hidden"], (1, None)),
@@ -82,7 +84,7 @@ def _plain(name: str, value: Any) -> Any:
         return whole_number(name, value, *_WHOLE[name])
     if name in _REAL:
         return real_number(name, value, *_REAL[name])
-    if name == "mirror" or isinstance(DEFAULTS[name], bool):
+    if name in _ON_OR_OFF or isinstance(DEFAULTS[name], bool):
         return flag(name, value)
     return str(value) if name == "device" else value
 
@@ -127,6 +129,8 @@ def _inherit(given: Settings, parent: Blueprint) -> Settings:
 def resumed(stored: Settings, given: Settings) -> Settings:
     """A stored run's settings, under the budget and on the machine that `given` asks for."""
     for name, value in given.items():
+        if name in ("masks", "mask_undo") and value:
+            continue  # a script may repeat options that `masks=False` or a parent overruled
         if name not in _FREE_ON_RESUME and name in stored and value != stored[name]:
             raise ValueError(
                 f"this run has {name}={stored[name]!r}, and resuming cannot make it {value!r}: "
