@@ -25,20 +25,24 @@ class Blueprint:
     mirror: bool
     gamma: float
     reward_scale: float
+    fold: bool = False
 
     def __post_init__(self) -> None:
         whole_number("width", self.width, 4, 16_384)
         whole_number("hidden", self.hidden, 1, 65_536)
         whole_number("blocks", self.blocks, 0, 256)
         flag("masks", self.masks)
-        flag("mirror", self.mirror)
         real_number("gamma", self.gamma, 0.01, 1)
         real_number("reward_scale", self.reward_scale, 1e-6, 1e6)
         env = self.env
         if env.reward == "sparse" and self.gamma == 1:
             raise refuse("gamma", "below 1 under the sparse reward, or no move costs anything", 1)
-        if self.mirror and (self.sees_pixels or env.shape[0] != env.shape[1]):
-            raise ValueError("mirror needs a square board, and tiles or onehot as the observation")
+        can_flip = env.shape[0] == env.shape[1] and not self.sees_pixels
+        for name in ("mirror", "fold"):
+            if flag(name, getattr(self, name)) and not can_flip:
+                raise ValueError(f"{name} needs a square board, and tiles or onehot observations")
+        if self.mirror and self.fold:
+            raise ValueError("give mirror or fold, not both: a folded board has only one answer")
         if self.sees_pixels and min(self.frame[:2]) < _SMALLEST_FRAME:
             raise refuse("image_size", f"at least {_SMALLEST_FRAME} to train on", self.frame[:2])
 

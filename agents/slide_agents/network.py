@@ -48,14 +48,18 @@ class _Network(nn.Module):
 
 
 class TileNetwork(_Network):
-    """Reads `(N, cells)` tiles: its first layer has a row for each tile in each cell."""
+    """Reads `(N, cells)` tiles: its first layer has a row for each tile in each cell.
+
+    With `fold`, a board and its flip on the diagonal are one input: half as much to learn.
+    """
 
     offsets: Tensor
     mirror_cells: Tensor
     mirror_names: Tensor
 
-    def __init__(self, shape: Shape, width: int, hidden: int, blocks: int) -> None:
+    def __init__(self, shape: Shape, width: int, hidden: int, blocks: int, fold: bool = False):
         super().__init__(width, hidden, blocks)
+        self.fold = fold
         self.cells = cells = shape[0] * shape[1]
         self.embedding = nn.Parameter(torch.randn(cells * cells, width) * cells**-0.5)
         self.register_buffer("offsets", torch.arange(cells) * cells, persistent=False)
@@ -63,24 +67,46 @@ class TileNetwork(_Network):
         for name, table in tables:
             self.register_buffer(name, torch.tensor(table).long(), persistent=False)
 
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.fold:
+            return super().forward(inputs)
+        tiles = inputs.long()
+        other = self._flipped(tiles)
+        flip = _comes_before(other, tiles)[:, None]
+        logits, values = super().forward(torch.where(flip, other, tiles))
+        return torch.where(flip, logits.roll(2, dims=1), logits), values
+
+    def _flipped(self, tiles: Tensor) -> Tensor:
+        return self.mirror_names[tiles[:, self.mirror_cells].long()]
+
     def both_ways(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         """The mean of the answers for a square board and for its flip on the diagonal."""
         logits, values = self(tiles)
-        other, other_values = self(self.mirror_names[tiles[:, self.mirror_cells].long()])
+        other, other_values = self(self._flipped(tiles))
         return (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
 
     def embed(self, inputs: Tensor) -> Tensor:
         tiles = inputs.long()
         if tiles.is_cuda:
-            # Tensor cores multiply a one-hot matrix faster than atomics add up its gradient.
-            one_hot = tiles[:, :, None] == torch.arange(self.cells, device=tiles.device)
-            spare = -len(self.embedding) % 8  # they are slow on any other row length
-            wide = functional.pad(one_hot.flatten(1).to(self.embedding.dtype), (0, spare))
-            return wide @ functional.pad(self.embedding, (0, 0, 0, spare))
+            return self.embed_by_product(tiles)
         if torch.compiler.is_exporting():
             return self.embedding[tiles + self.offsets].sum(dim=1)
         summed: Tensor = _SumRows.apply(self.embedding, tiles + self.offsets)  # type: ignore[no-untyped-call]
         return summed
+
+    def embed_by_product(self, tiles: Tensor) -> Tensor:
+        """Tensor cores multiply a one-hot matrix faster than atomics add up its gradient."""
+        one_hot = tiles[:, :, None] == torch.arange(self.cells, device=tiles.device)
+        spare = -len(self.embedding) % 8  # they want rows in multiples of 8
+        wide = functional.pad(one_hot.flatten(1).to(self.embedding.dtype), (0, spare))
+        return wide @ functional.pad(self.embedding, (0, 0, 0, spare))
+
+
+def _comes_before(tiles: Tensor, other: Tensor) -> Tensor:
+    """By the blank's cell, then by the first tile that differs. Stored agents depend on it."""
+    blanks = tiles.argmin(dim=1, keepdim=True) - other.argmin(dim=1, keepdim=True)
+    gaps = torch.cat([blanks, tiles - other], dim=1)
+    return gaps.gather(1, (gaps != 0).int().argmax(dim=1, keepdim=True))[:, 0] < 0
 
 
 class _SumRows(torch.autograd.Function):

@@ -29,7 +29,7 @@ class Answers(BaseFeaturesExtractor):
         self.network: PixelNetwork | TileNetwork = (
             PixelNetwork(plan.frame, *sizes)
             if plan.sees_pixels
-            else TileNetwork(plan.env.shape, *sizes)
+            else TileNetwork(plan.env.shape, *sizes, plan.fold)
         )
 
     def answer(self, inputs: Tensor) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,7 @@ from slide_env.checks import is_whole, refuse
 if TYPE_CHECKING:
     from torch import Tensor
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
 SHIPPED = ("3x3", "4x4", "5x5")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"

@@ -59,14 +59,17 @@ def test_a_value_is_read_as_the_moves_that_earn_it(reward, gamma):
     assert float(moves) == pytest.approx(14, abs=slack)
 
 
-def test_a_mirrored_agent_answers_alike_for_a_flipped_board():
-    model = trainer(size=3, mirror=True)
+@pytest.mark.parametrize("way", ["mirror", "fold"])
+@pytest.mark.parametrize("side", [3, 4])
+def test_an_agent_answers_alike_for_a_flipped_board(way, side):
+    model, shape = trainer(size=side, **{way: True}), (side, side)
     torch.nn.init.normal_(model.network.head.weight, generator=torch.Generator().manual_seed(0))
-    tiles, (cells, names) = uniform_tiles((3, 3), 20), rules.mirror_tables((3, 3))
+    tiles, (cells, names) = uniform_tiles(shape, 100), rules.mirror_tables(shape)
     chances, to_go = model.agent().policy_value(tiles)
     flipped, flipped_to_go = model.agent().policy_value(names[tiles[:, cells]])
     np.testing.assert_allclose(chances, flipped[:, [2, 3, 0, 1]], atol=1e-5)
     np.testing.assert_allclose(to_go, flipped_to_go, atol=1e-4)
+    assert len(np.unique(to_go)) == len(tiles)
 
 
 def test_a_loop_is_a_failure_but_a_board_seen_twice_under_mask_undo_is_not_yet_one():

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -40,6 +41,11 @@ def test_a_run_of_every_format_opens_whole(tmp_path, version, kind):
         rows, steps = log_of(folder), agent.model.num_timesteps
         assert train(out=folder, resume=True, steps=2 * steps).model.num_timesteps == 2 * steps
         assert log_of(folder)[: len(rows)] == rows
+        before, after = (
+            json.loads((place / "config.json").read_text())["settings"]
+            for place in (STORED / f"format{version}-{kind}", folder)
+        )
+        assert after == {"fold": False, "barrier_coef": 0} | before | {"steps": 2 * steps}
 
 
 def test_a_saved_agent_is_the_same_agent_and_loading_unpickles_nothing(run, tmp_path, monkeypatch):
@@ -61,7 +67,7 @@ def test_a_saved_agent_is_the_same_agent_and_loading_unpickles_nothing(run, tmp_
         (lambda data: data[: len(data) // 2], "damaged"),
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
         (lambda data: data.replace(b"manhattan", b"misplaced"), "checksum"),
-        (lambda data: data.replace(b'version":"1"', b'version":"9"'), "version 9.*upgrade"),
+        (lambda data: re.sub(rb'version":"\d', b'version":"9', data), "version 9.*upgrade"),
     ],
 )
 def test_a_spoiled_file_is_named_with_the_cause_and_left_alone(run, name, spoil, cause):
@@ -77,7 +83,7 @@ def test_a_spoiled_file_is_named_with_the_cause_and_left_alone(run, name, spoil,
     [
         ("{", "damaged"),
         ("[]", "not written by slide-env"),
-        ('{"format_version": 2}', "upgrade"),
+        ('{"format_version": 99}', "upgrade"),
         ('{"format_version": 1}', "lacks 'options'"),
         ('{"format_version": 1, "options": {"seed": -1}, "settings": null}', "seed"),
     ],

@@ -12,7 +12,7 @@ from tiny import ROLLOUT, iterate, trainer
 from slide_agents import make_vec_env
 from slide_agents.network import TileNetwork
 from slide_agents.policy import BoardPolicy, answers_of, policy_kwargs
-from slide_agents.training.objective import LOSS_TERMS
+from slide_agents.training.objective import LOSS_TERMS, LossSettings, Samples, ppo_loss
 from slide_agents.training.optimizer import Optimizer
 
 
@@ -59,7 +59,7 @@ def test_advantages_and_loss_equal_stock(ppo):
     with torch.no_grad():
         ours.network.head.weight.add_(torch.linspace(-1, 1, 16)).mul_(3)
     answers_of(stock).network.load_state_dict(ours.network.state_dict())
-    ours._entropy_weight.fill_(ours.ent_coef)
+    ours._bonuses[0].fill_(ours.ent_coef)
     terms = dict(
         zip(LOSS_TERMS, ours.loss(ours.rollout.pick(torch.arange(ROLLOUT)))[1], strict=True)
     )
@@ -80,13 +80,37 @@ def test_sampling_follows_the_policy_and_never_takes_a_masked_move():
         torch.testing.assert_close(shares, log_probs.exp(), atol=2e-3, rtol=0)
 
 
-def test_the_first_layer_has_the_gradient_of_a_plain_lookup():
-    network = TileNetwork((3, 4), 8, 8, 0)
+def test_the_barrier_lifts_a_move_that_entropy_has_let_die():
+    masks = torch.tensor([[True, True, False, False]] * 2)
+    zeros = torch.zeros(2)
+    old = Samples(zeros, masks, zeros.long(), zeros, zeros, zeros)
+
+    def pull(*bonuses):
+        logits = torch.tensor([[0.0, -30, 5, 5]] * 2, requires_grad=True)
+        settings = LossSettings(0.2, None, 0.5, False)
+        loss, _ = ppo_loss(logits, zeros, old, torch.tensor(bonuses), settings)
+        return (-torch.autograd.grad(loss, logits)[0]).sum(dim=0).tolist()
+
+    assert pull(0.1, 0) == pytest.approx([0, 0, 0, 0], abs=1e-9)
+    assert pull(0, 0.1) == pytest.approx([-0.1, 0.1, 0, 0])
+
+
+def test_both_bonuses_fall_to_their_last_share():
+    model = trainer(ent_coef=0.4, barrier_coef=0.1, ent_decay=0.25)
+    for left, expected in [(1, [0.4, 0.1]), (0, [0.1, 0.025])]:
+        model._current_progress_remaining = left
+        assert iterate(model)._bonuses.tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (3, 4)])
+@pytest.mark.parametrize("embed", [TileNetwork.embed, TileNetwork.embed_by_product])
+def test_the_first_layer_has_the_gradient_of_a_plain_lookup(shape, embed):
+    network = TileNetwork(shape, 8, 8, 0)
     slots = torch.randint(
-        12, (50, len(network.offsets)), generator=torch.Generator().manual_seed(0)
+        network.cells, (50, network.cells), generator=torch.Generator().manual_seed(0)
     )
     plain = network.embedding[slots + network.offsets].sum(dim=1)
-    ours = network.embed(slots)
+    ours = embed(network, slots)
     torch.testing.assert_close(ours, plain)
     gradients = [torch.autograd.grad(x.sin().sum(), network.embedding)[0] for x in (ours, plain)]
     torch.testing.assert_close(*gradients)

@@ -9,6 +9,7 @@ import torch
 from tiny import TINY, iterate, trainer, weights_of
 
 from slide_agents import evaluate, train
+from slide_agents.network import TileNetwork
 from slide_agents.tensor_rules import TensorRules
 from slide_agents.training.boards import BatchBoards, TensorBoards
 from slide_agents.training.tensor_starts import draw_starts
@@ -98,6 +99,19 @@ def test_restored_boards_go_on_exactly():
     other.restore(one.state())
     for row in actions[10:]:
         assert all(map(torch.equal, one.step(row), other.step(row)))
+
+
+def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch):
+    def traced(function, device, wanted):
+        return torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=False)
+
+    monkeypatch.setattr("slide_agents.training.cuda.compiled", traced)
+    monkeypatch.setattr("slide_agents.training.cuda.has_bf16", lambda device: True)
+    monkeypatch.setattr(TileNetwork, "embed", TileNetwork.embed_by_product)
+    model = trainer(size=3, fold=True, curriculum=False, scramble_depth=1, max_steps=1)
+    model.boards = TensorBoards(model.env.config, model.n_envs, model.device, fast=True)
+    model.boards.reset(0)
+    assert iterate(model, 30).rollout.outcomes.solved.float().mean() > 0.8
 
 
 @needs_gpu

@@ -138,7 +138,10 @@ def test_a_run_is_never_overwritten_unasked(tmp_path):
         ({"device": "tpu"}, "device"),
         ({"device": "cuda:99"}, "cuda:99"),
         ({"masks": "no"}, "masks"),
-        ({"mirror": True}, "square"),
+        ({"mirror": True}, "mirror needs a square"),
+        ({"fold": True}, "fold needs a square"),
+        ({"size": 3, "fold": True, "mirror": True}, "mirror or fold"),
+        ({"barrier_coef": -1}, "barrier_coef"),
         ({"scramble_depth": "deep"}, "scramble_depth"),
         ({"exact_depth": True}, "scramble_depth"),
         ({"exact_depth": True, "scramble_depth": 50}, "21"),
@@ -202,6 +205,13 @@ def test_from_turns_on_what_its_agent_had_off():
     assert main(["train", *flags]) == 0
     plan = load("b")._blueprint
     assert (plan.masks, plan.env.mask_undo, plan.mirror) == (True, True, True)
+
+
+def test_asking_for_fold_or_mirror_turns_the_other_off():
+    ways = [("a", None, "mirror"), ("b", "a", "fold"), ("c", "b", "mirror")]
+    for out, parent, way in ways:
+        plan = quick(size=3, out=out, from_=parent, **{way: True})._blueprint
+        assert (plan.fold, plan.mirror) == (way == "fold", way == "mirror")
 
 
 @pytest.mark.parametrize("on", [True, False])

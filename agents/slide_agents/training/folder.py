@@ -24,6 +24,7 @@ _FILES = (
     *(storage.WEIGHTS, storage.MODEL_ZIP, storage.CHECKPOINT),
     *(CSV, EVENTS, CURVE, START_BOARDS, CONFIG),
 )
+_BEFORE_FORMAT_2 = {"fold": False, "barrier_coef": 0.0}
 _PACKAGES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "numpy", "numba")
 
 
@@ -122,7 +123,10 @@ def read_config(folder: Path) -> tuple[Settings, Settings | None]:
         raise ValueError(f"{path} is damaged: {error}") from error
     storage.check_format(path, config.get("format_version") if isinstance(config, dict) else None)
     with storage.blaming(path):
-        return dict(config["options"]), config["settings"] and dict(config["settings"])
+        options, settings = dict(config["options"]), config["settings"]
+        if settings and config["format_version"] == 1:
+            settings = _BEFORE_FORMAT_2 | settings
+        return options, settings and dict(settings)
 
 
 def _command(options: Settings) -> str:

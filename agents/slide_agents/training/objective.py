@@ -43,9 +43,9 @@ def advantages(
 
 
 def ppo_loss(
-    logits: Tensor, values: Tensor, old: Samples, ent_coef: Tensor, settings: LossSettings
+    logits: Tensor, values: Tensor, old: Samples, bonuses: Tensor, settings: LossSettings
 ) -> tuple[Tensor, Tensor]:
-    """The loss, and the `LOSS_TERMS` for the log."""
+    """The loss, and the `LOSS_TERMS` for the log. `bonuses` are `ent_coef` and `barrier_coef`."""
     clip, value_clip, vf_coef, normalize = settings
     log_probs = mask_logits(logits, old.masks)
     log_ratio = log_probs.gather(1, old.actions[:, None])[:, 0] - old.log_probs
@@ -57,7 +57,10 @@ def ppo_loss(
         values = old.values + (values - old.values).clamp(-value_clip, value_clip)
     value_loss = (values - (old.values + old.advantages)).square().mean()
     entropy_loss = (log_probs.exp() * log_probs).sum() / len(values)
-    loss = policy_loss + ent_coef * entropy_loss + vf_coef * value_loss
+    # Entropy's pull on a move vanishes with the move's probability. The barrier's does not.
+    barrier_loss = -(log_probs * old.masks).sum() / len(values)
+    loss = policy_loss + bonuses[0] * entropy_loss + bonuses[1] * barrier_loss
+    loss = loss + vf_coef * value_loss
     with torch.no_grad():
         kl = (ratio - 1 - log_ratio).mean()
         clipped = ((ratio - 1).abs() > clip).float().mean()

@@ -76,8 +76,10 @@ class TrainOptions:
     """The units inside each block."""
     blocks: int | None = None
     """The number of residual blocks."""
+    fold: bool | None = None
+    """Show the network a square board and its flip on the diagonal as one and the same input."""
     mirror: bool | None = None
-    """In play, average the network's answers for the board and for its flip on the diagonal."""
+    """In place of fold: learn the two apart, and average their answers in play."""
 
     # PPO
     n_envs: int | None = None
@@ -108,8 +110,10 @@ class TrainOptions:
     """Standardise the advantages in each batch."""
     ent_coef: float | None = None
     """The entropy bonus at the start."""
+    barrier_coef: float | None = None
+    """A bonus at the start for the moves' summed log-probabilities, so that none dies out."""
     ent_decay: float | None = None
-    """The share of the entropy bonus that is left at the end."""
+    """The share of both bonuses that is left at the end."""
     vf_coef: float | None = None
     """The weight of the value loss."""
     max_grad_norm: float | None = None

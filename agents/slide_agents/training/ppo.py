@@ -76,7 +76,7 @@ class BatchedPPO(MaskablePPO):
         self.ep_success_buffer = deque(maxlen=self._stats_window_size)
 
         self._bf16 = cuda.has_bf16(device)
-        self._entropy_weight = torch.zeros((), device=device)
+        self._bonuses = torch.zeros(2, device=device)
         self._loss_settings = LossSettings(*(settings[name] for name in LossSettings._fields))
         self._fast_loss = cuda.compiled(self.loss, device, fast)
         self._fast_act = cuda.graphed(cuda.compiled(self._act, device, fast), device, fast)
@@ -158,7 +158,7 @@ class BatchedPPO(MaskablePPO):
 
     def loss(self, samples: Samples) -> tuple[Tensor, Tensor]:
         logits, values = self._forward(samples.inputs)
-        return ppo_loss(logits, values, samples, self._entropy_weight, self._loss_settings)
+        return ppo_loss(logits, values, samples, self._bonuses, self._loss_settings)
 
     def _update(self, rows: Tensor) -> Tensor:
         self.network.zero_grad()
@@ -179,7 +179,9 @@ class BatchedPPO(MaskablePPO):
         """Learn from `rollout`, at the rates for the share of the budget that is left."""
         left, decay = self._current_progress_remaining, self.settings["ent_decay"]
         self.optimizer.scale_rates(left)
-        self._entropy_weight.fill_(self.ent_coef * (decay + (1 - decay) * left))
+        firsts = (self.ent_coef, self.settings["barrier_coef"])
+        for bonus, first in zip(self._bonuses, firsts, strict=True):
+            bonus.fill_(first * (decay + (1 - decay) * left))
         history = []
         for rows in self._minibatches():
             history.append(self._fast_update(rows).clone())

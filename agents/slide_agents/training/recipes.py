@@ -15,22 +15,24 @@ _COMMON: dict[str, Any] = {
     "gamma": 1.0,
     "gae_lambda": 0.6,
     "clip_range": 0.2,
-    "ent_coef": 0.08,
-    "ent_decay": 0.3,
+    "ent_coef": 0.0,
+    "barrier_coef": 0.04,
+    "ent_decay": 0.2,
     "vf_coef": 0.5,
     "max_grad_norm": 0.5,
     "reward_scale": 0.1,
     "weight_decay": 0.01,
-    **dict.fromkeys(["masks", "mask_undo", "mirror", "compile"], True),
+    **dict.fromkeys(["masks", "mask_undo", "fold", "compile"], True),
+    "mirror": False,
 }
 _CPU = {"n_envs": 1024, "batch_size": 2048, "learning_rate": 4e-3, "muon_rate": 0.02}
 _GPU = {"n_envs": 32_768, "batch_size": 32_768, "learning_rate": 2e-3, "muon_rate": 0.01}
-_SMALL = {
-    **{"ent_coef": 0.4, "ent_decay": 0.2, "gae_lambda": 0.75},
-    **{"learning_rate": 0.015, "weight_decay": 0.1},
+_SMALL = {"barrier_coef": 0.08, "gae_lambda": 0.8, "learning_rate": 0.015, "weight_decay": 0.1}
+_LARGE = {"batch_size": 4096, "learning_rate": 0.01, "weight_decay": 0.05}
+_TINY = {
+    **{**_CPU, "n_envs": 64, "batch_size": 256, "threads": 1},
+    **{"ent_coef": 0.08, "barrier_coef": 0.0, "ent_decay": 0.3},
 }
-_LARGE = {"ent_coef": 0.15, "learning_rate": 0.01, "weight_decay": 0.05}
-_TINY = {**_CPU, "n_envs": 64, "batch_size": 256, "threads": 1}
 
 
 def _network(width: int, hidden: int, blocks: int) -> dict[str, int]:
@@ -41,8 +43,8 @@ def _network(width: int, hidden: int, blocks: int) -> dict[str, int]:
 _ON_CPU: dict[int, dict[str, Any]] = {
     6: {**_TINY, **_network(64, 64, 1), "steps": 300_000},
     10: {**_CPU, **_SMALL, **_network(64, 64, 2), "threads": 1, "steps": 10_000_000},
-    16: {**_CPU, **_network(160, 160, 3), "batch_size": 4096, "steps": 30_000_000},
-    225: {**_CPU, **_LARGE, **_network(160, 160, 3), "batch_size": 4096, "steps": 100_000_000},
+    16: {**_CPU, **_LARGE, **_network(160, 160, 3), "steps": 30_000_000},
+    225: {**_CPU, **_LARGE, **_network(160, 160, 3), "steps": 100_000_000},
 }
 _ON_GPU: dict[int, dict[str, Any]] = {
     6: _ON_CPU[6],
@@ -61,9 +63,10 @@ def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]
     settings["curriculum_depth"] = cells * sum(shape)
     if chosen.get("observation") == "pixels":
         steps = 20_000 if cells == 4 else 200_000 if cells <= 6 else 2_000_000
-        settings |= {**_PIXELS, "steps": steps, "threads": None, "mirror": False}
+        settings |= {**_PIXELS, "steps": steps, "threads": None}
     if chosen.get("reward") == "sparse":
         # Only the discount makes a short solution worth more than a long one.
         settings |= {"gamma": 1 - 0.3 / cells, "reward_scale": 3.0}
-    settings["mirror"] &= shape[0] == shape[1]
+    if shape[0] != shape[1] or chosen.get("observation") == "pixels":
+        settings["fold"] = False
     return settings

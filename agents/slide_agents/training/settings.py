@@ -27,7 +27,7 @@ ENV = (
 _NETWORK = ("size", "width", "hidden", "blocks", "observation", "image_size")
 _FREE_ON_RESUME = ("device", "threads", "compile", "steps", "minutes")
 # A `--from` agent or a stored run may have these off, so on differs from left out.
-_ON_OR_OFF = ("masks", "mask_undo", "mirror", "compile")
+_ON_OR_OFF = ("masks", "mask_undo", "fold", "mirror", "compile")
 _CHOICES = {"observation": OBSERVATIONS, "reward": REWARDS}
 _WHOLE = {
     **dict.fromkeys(["steps", "n_envs", "n_steps", "n_epochs", "width", "hidden"], (1, None)),
@@ -38,7 +38,7 @@ _WHOLE = {
 _REAL = {
     **dict.fromkeys(["gamma", "gae_lambda", "ent_decay", "curriculum_threshold"], (0.0, 1.0)),
     **dict.fromkeys(["muon_rate", "weight_decay", "ent_coef", "vf_coef"], (0.0,)),
-    **dict.fromkeys(["learning_rate", "invalid_penalty"], (0.0,)),
+    **dict.fromkeys(["learning_rate", "invalid_penalty", "barrier_coef"], (0.0,)),
     **dict.fromkeys(["minutes", "clip_range", "clip_range_vf", "target_kl"], (1e-6,)),
     **dict.fromkeys(["max_grad_norm", "reward_scale"], (1e-6,)),
 }
@@ -100,6 +100,9 @@ def resolve(given: Settings, on_gpu: bool, parent: Blueprint | None = None) -> S
     settings = DEFAULTS | tuned | chosen
     if "minutes" in given:
         settings["steps"] = None
+    for one, other in [("fold", "mirror"), ("mirror", "fold")]:
+        if given.get(one) and other not in given:
+            settings[other] = False
     settings["mask_undo"] &= settings["masks"]
     if "start_boards" in given:
         settings.update(curriculum=False, scramble_depth=None)
