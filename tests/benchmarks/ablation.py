@@ -16,6 +16,8 @@ VARIANTS = {
     "`--no-mask-undo`": {"mask_undo": False},
     "`--no-masks`": {"masks": False},
     "`--no-curriculum`": {"curriculum": False},
+    "`--no-fold`": {"fold": False},
+    "`--ent-coef 0.4`, with no barrier": {"ent_coef": 0.4},
     "`--reward step`": {"reward": "step"},
     "`--reward misplaced`": {"reward": "misplaced"},
     "`--reward sparse`": {"reward": "sparse"},

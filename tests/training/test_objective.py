@@ -95,6 +95,11 @@ def test_the_barrier_lifts_a_move_that_entropy_has_let_die():
     assert pull(0, 0.1) == pytest.approx([-0.1, 0.1, 0, 0])
 
 
+def test_an_entropy_bonus_replaces_the_recipes_barrier():
+    assert trainer(size=3).settings["barrier_coef"] > 0
+    assert trainer(size=3, ent_coef=0.1).settings["barrier_coef"] == 0
+
+
 def test_both_bonuses_fall_to_their_last_share():
     model = trainer(ent_coef=0.4, barrier_coef=0.1, ent_decay=0.25)
     for left, expected in [(1, [0.4, 0.1]), (0, [0.1, 0.025])]:

@@ -109,7 +109,7 @@ class TrainOptions:
     normalize_advantage: bool = True
     """Standardise the advantages in each batch."""
     ent_coef: float | None = None
-    """The entropy bonus at the start."""
+    """The entropy bonus at the start. Given alone, it replaces the recipe's barrier."""
     barrier_coef: float | None = None
     """A bonus at the start for the moves' summed log-probabilities, so that none dies out."""
     ent_decay: float | None = None

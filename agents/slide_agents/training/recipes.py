@@ -56,7 +56,7 @@ _PIXELS = {**_TINY, **_network(128, 128, 1), "learning_rate": 5e-4, "muon_rate":
 
 
 def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]:
-    """The settings for a board, fitted to the observation and the reward in `chosen`."""
+    """The settings for a board, fitted to what is already `chosen`."""
     cells = shape[0] * shape[1]
     table = _ON_GPU if on_gpu else _ON_CPU
     settings = _COMMON | table[min(most for most in table if most >= cells)]
@@ -67,6 +67,9 @@ def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]
     if chosen.get("reward") == "sparse":
         # Only the discount makes a short solution worth more than a long one.
         settings |= {"gamma": 1 - 0.3 / cells, "reward_scale": 3.0}
+    if "ent_coef" in chosen:
+        # Each bonus is tuned to do the whole job, and too much of them stops all learning.
+        settings["barrier_coef"] = 0.0
     if shape[0] != shape[1] or chosen.get("observation") == "pixels":
         settings["fold"] = False
     return settings
