@@ -8,7 +8,11 @@ from slide_env.rules import shape_name
 if __name__ == "__main__":
     tensors, about = storage.read_tensors(storage.locate(sys.argv[1]))
     weights = {name: tensor.half() for name, tensor in storage.under("network", tensors).items()}
-    folder = storage.SHIPPED_FOLDER / shape_name(about["blueprint"]["env_kwargs"]["size"])
+    env_kwargs = about["blueprint"]["env_kwargs"]
+    # However its training episodes were cut, a shipped agent plays whole ones from any board.
+    env_kwargs.pop("max_steps", None)
+    env_kwargs["scramble_depth"] = "uniform"
+    folder = storage.SHIPPED_FOLDER / shape_name(env_kwargs["size"])
     folder.mkdir(parents=True, exist_ok=True)
     kept = {key: about[key] for key in ("blueprint", "steps")}
     storage.write_tensors(folder / storage.WEIGHTS, storage.prefixed("network", weights), kept)

@@ -104,7 +104,7 @@ class TileNetwork(_Network):
 
 def _comes_before(tiles: Tensor, other: Tensor) -> Tensor:
     """By the blank's cell, then by the first tile that differs. Stored agents depend on it."""
-    blanks = tiles.argmin(dim=1, keepdim=True) - other.argmin(dim=1, keepdim=True)
+    blanks = tiles.int().argmin(dim=1, keepdim=True) - other.int().argmin(dim=1, keepdim=True)
     gaps = torch.cat([blanks, tiles - other], dim=1)
     return gaps.gather(1, (gaps != 0).int().argmax(dim=1, keepdim=True))[:, 0] < 0
 

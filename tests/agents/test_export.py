@@ -12,12 +12,15 @@ from slide_agents import load, train
 from slide_agents.cli import main
 
 
-@pytest.mark.parametrize("options", [None, {"observation": "pixels", "masks": False, "gamma": 0.9}])
+@pytest.mark.parametrize(
+    "options",
+    [None, {"size": 3, "mirror": True}, {"observation": "pixels", "masks": False, "gamma": 0.9}],
+)
 def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
     name, path = "3x3", tmp_path / "agent.onnx"
     if options:
         name = str(tmp_path / "run")
-        train(**TINY, **options, steps=2 * ROLLOUT, out=name)
+        train(**TINY | options, steps=2 * ROLLOUT, out=name)
     assert main(["export", name, str(path)]) == 0
     assert str(ROOT).encode() not in path.read_bytes()
     agent, session = load(name), onnxruntime.InferenceSession(path)

@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.callbacks import CheckpointCallback, StopTrainingOnMaxEpisodes
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny import ROLLOUT, TINY, TINY_FLAGS, log_of, same_weights, trainer, weights_of
+from tiny import ROLLOUT, TINY, TINY_FLAGS, log_of, same_weights, trainer, uniform_tiles, weights_of
 
 from slide_agents import evaluate, load, make_vec_env, train
 from slide_agents.cli import main
@@ -200,18 +200,25 @@ def test_from_starts_at_another_agents_weights_and_env():
 
 
 def test_from_turns_on_what_its_agent_had_off():
-    quick(size=2, out="a", masks=False, mirror=False)
+    quick(size=2, out="a", masks=False, fold=False)
     flags = ["--from", "a", "--out", "b", "--steps", "1", "--masks", "--mask-undo", "--mirror"]
     assert main(["train", *flags]) == 0
     plan = load("b")._blueprint
     assert (plan.masks, plan.env.mask_undo, plan.mirror) == (True, True, True)
 
 
-def test_asking_for_fold_or_mirror_turns_the_other_off():
-    ways = [("a", None, "mirror"), ("b", "a", "fold"), ("c", "b", "mirror")]
-    for out, parent, way in ways:
-        plan = quick(size=3, out=out, from_=parent, **{way: True})._blueprint
-        assert (plan.fold, plan.mirror) == (way == "fold", way == "mirror")
+def test_fold_can_replace_mirror_and_then_stays():
+    mirrored = quick(size=3, out="a", mirror=True)._blueprint
+    assert (mirrored.fold, mirrored.mirror) == (False, True)
+    folded = quick(size=3, out="b", from_="a", fold=True)
+    assert (folded._blueprint.fold, folded._blueprint.mirror) == (True, False)
+    still = {"size": 3, "out": "c", "from_": "b", "learning_rate": 0, "muon_rate": 0}
+    tiles = uniform_tiles((3, 3), 20)
+    for resume in (False, True):
+        child = quick(**still, mirror=True, resume=resume)
+        assert child.policy_value(tiles)[1].tolist() == folded.policy_value(tiles)[1].tolist()
+    with pytest.raises(ValueError, match="fold must stay on"):
+        quick(size=3, from_="b", fold=False)
 
 
 @pytest.mark.parametrize("on", [True, False])

@@ -52,7 +52,10 @@ _ON_GPU: dict[int, dict[str, Any]] = {
     16: {**_GPU, **_network(1024, 1024, 4), "steps": 2_000_000_000},
     225: {**_GPU, **_network(1024, 1024, 4), "steps": 2_500_000_000},
 }
-_PIXELS = {**_TINY, **_network(128, 128, 1), "learning_rate": 5e-4, "muon_rate": 0.005}
+_PIXELS = {
+    **{**_TINY, **_network(128, 128, 1), "gae_lambda": 0.6},
+    **{"learning_rate": 5e-4, "muon_rate": 0.005, "weight_decay": 0.01},
+}
 
 
 def recipe(shape: Shape, on_gpu: bool, chosen: dict[str, Any]) -> dict[str, Any]:

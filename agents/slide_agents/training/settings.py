@@ -100,9 +100,10 @@ def resolve(given: Settings, on_gpu: bool, parent: Blueprint | None = None) -> S
     settings = DEFAULTS | tuned | chosen
     if "minutes" in given:
         settings["steps"] = None
-    for one, other in [("fold", "mirror"), ("mirror", "fold")]:
-        if given.get(one) and other not in given:
-            settings[other] = False
+    if inherited.get("fold") or (given.get("fold") and "mirror" not in given):
+        settings["mirror"] = False  # a folded network already answers both flips alike
+    elif given.get("mirror") and "fold" not in given:
+        settings["fold"] = False
     settings["mask_undo"] &= settings["masks"]
     if "start_boards" in given:
         settings.update(curriculum=False, scramble_depth=None)
@@ -124,6 +125,8 @@ def _inherit(given: Settings, parent: Blueprint) -> Settings:
     for name in _NETWORK:
         if name in given and given[name] != inherited.get(name):
             raise refuse(name, f"{inherited.get(name)}, as in the --from agent", given[name])
+    if parent.fold and given.get("fold") is False:
+        raise ValueError("fold must stay on: the --from agent has never seen the other flips")
     if given.get("reward", inherited["reward"]) != inherited["reward"]:
         del inherited["gamma"], inherited["reward_scale"]
     return {k: v for k, v in inherited.items() if k not in ("scramble_depth", "exact_depth")}
@@ -131,9 +134,11 @@ def _inherit(given: Settings, parent: Blueprint) -> Settings:
 
 def resumed(stored: Settings, given: Settings) -> Settings:
     """A stored run's settings, under the budget and on the machine that `given` asks for."""
+    # A script may repeat switches that another option, or a parent, overruled.
+    moot = ("masks", "mask_undo", *(["mirror"] if stored.get("fold") else []))
     for name, value in given.items():
-        if name in ("masks", "mask_undo") and value:
-            continue  # a script may repeat options that `masks=False` or a parent overruled
+        if name in moot and value:
+            continue
         if name not in _FREE_ON_RESUME and name in stored and value != stored[name]:
             raise ValueError(
                 f"this run has {name}={stored[name]!r}, and resuming cannot make it {value!r}: "
