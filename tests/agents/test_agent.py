@@ -40,7 +40,7 @@ def test_policy_value_is_masked_as_in_training_and_counts_moves():
     assert to_go[2] == 0
     tiles = uniform_tiles((3, 3), 200)
     estimates, lengths = agent.policy_value(tiles)[1], agent.play(tiles).lengths
-    assert estimates.mean() == pytest.approx(lengths.mean(), abs=1)
+    assert np.abs(estimates - lengths).mean() < 1
     assert np.corrcoef(estimates, lengths)[0, 1] > 0.8
 
 
@@ -123,6 +123,8 @@ def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(side):
     agent, tiles = load(f"{side}x{side}"), uniform_tiles((side, side), 100)
     greedy = agent.play(tiles)
     assert greedy.solved.mean() >= 0.99
-    wide = agent.play(tiles[:10], 8)
+    # The longest, since greedy play is already optimal on most 3x3 boards.
+    longest = greedy.lengths.argsort(kind="stable")[-10:]
+    wide = agent.play(tiles[longest], 8)
     assert wide.solved.all()
-    assert wide.lengths.sum() < greedy.lengths[:10].sum()
+    assert wide.lengths.sum() < greedy.lengths[longest].sum()

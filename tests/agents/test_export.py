@@ -27,7 +27,7 @@ def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
     for count in (1, 200):
         boards = gym.make_vec("SlidePuzzle-v0", count, size=agent.shape, scramble_depth="uniform")
         inputs = {"boards": boards.reset(seed=0)[0], "masks": boards.action_masks()}
-        if options:
+        if agent.env_kwargs["observation"] == "pixels":
             seen = gym.make_vec("SlidePuzzle-v0", count, **agent.env_kwargs)
             inputs["pixels"] = seen.reset(seed=0)[0]
         chances, to_go = session.run(["probabilities", "value"], inputs)
