@@ -1,51 +1,20 @@
-"""Stored agents last, and one that cannot be opened says why."""
+"""A stored agent that cannot be opened says why."""
 
-import json
 import pickle
 import re
 import shutil
-from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
-from sb3_contrib import MaskablePPO
-from tiny import log_of, same_weights, weights_of
+from tiny import same_weights, weights_of
 
 from slide_agents import load, storage, train
-from slide_env import Board
-
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
 def run(novice_run, tmp_path):
     return shutil.copytree(novice_run, tmp_path / "run")
-
-
-@pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", ["tiles", "pixels"])
-def test_a_run_of_every_format_opens_whole(tmp_path, version, kind):
-    folder = shutil.copytree(STORED / f"format{version}-{kind}", tmp_path / "run")
-    recorded = json.loads((folder / "answers.json").read_text())
-    agent = load(folder)
-    chances, to_go = agent.policy_value(recorded["boards"])
-    np.testing.assert_allclose(chances, recorded["probabilities"], atol=1e-4)
-    np.testing.assert_allclose(to_go, recorded["moves_to_go"], atol=1e-3)
-    if kind == "tiles":
-        board = Board(recorded["boards"][0])
-        masks = np.array([move in board.valid_moves() for move in range(4)])
-        model = MaskablePPO.load(folder / "model.zip")
-        assert model.predict(board.tiles, None, None, True, masks)[0] == chances[0].argmax()
-        rows, steps = log_of(folder), agent.model.num_timesteps
-        assert train(out=folder, resume=True, steps=2 * steps).model.num_timesteps == 2 * steps
-        assert log_of(folder)[: len(rows)] == rows
-        before, after = (
-            json.loads((place / "config.json").read_text())["settings"]
-            for place in (STORED / f"format{version}-{kind}", folder)
-        )
-        assert after == {"fold": False, "barrier_coef": 0} | before | {"steps": 2 * steps}
 
 
 def test_a_saved_agent_is_the_same_agent_and_loading_unpickles_nothing(run, tmp_path, monkeypatch):

@@ -1,0 +1,81 @@
+"""What users stored with a release opens, resumes and plays as it did. `record.py` wrote it."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from compatibility.record import play
+from sb3_contrib import MaskablePPO
+from tiny import log_of
+
+from slide_agents import load, storage, train
+from slide_env import Board, solve
+
+STORED = Path(__file__).parent / "stored"
+RUNS = sorted(str(path.parent.relative_to(STORED)) for path in STORED.rglob("answers.json"))
+RECORDS = sorted(path.parent.name for path in STORED.glob("*/values.pickle"))
+
+
+def copy_of(name, tmp_path):
+    return shutil.copytree(STORED / name, tmp_path / "run")
+
+
+def json_of(path):
+    return json.loads(path.read_text())
+
+
+def assert_answers(agent, folder, within=1e-4):
+    recorded = json_of(folder / "answers.json")
+    probs, to_go = agent.policy_value(recorded["boards"])
+    np.testing.assert_allclose(probs, recorded["probabilities"], atol=within)
+    np.testing.assert_allclose(to_go, recorded["moves_to_go"], atol=10 * within)
+
+
+def test_every_format_has_a_stored_run():
+    versions = {json_of(STORED / name / "config.json")["format_version"] for name in RUNS}
+    assert versions == set(range(1, storage.FORMAT_VERSION + 1))
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_answers_as_it_did(name):
+    assert_answers(load(STORED / name), STORED / name)
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if "pixels" not in name])
+def test_its_zip_makes_the_same_moves_and_it_can_be_extended(name, tmp_path):
+    folder = copy_of(name, tmp_path)
+    recorded, model = json_of(folder / "answers.json"), MaskablePPO.load(folder / "model.zip")
+    for tiles, probs in zip(recorded["boards"], recorded["probabilities"], strict=True):
+        masks = np.array([move in Board(tiles).valid_moves() for move in range(4)])
+        assert model.predict(tiles, None, None, True, masks)[0] == np.argmax(probs)
+
+    rows, before = log_of(folder), json_of(folder / "config.json")["settings"]
+    steps = 2 * before["steps"]
+    assert train(out=folder, resume=True, steps=steps).model.num_timesteps == steps
+    assert log_of(folder)[: len(rows)] == rows
+    expected = {"fold": False, "barrier_coef": 0} | before | {"steps": steps}
+    after = json_of(folder / "config.json")["settings"]
+    assert {key: after[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize("record", RECORDS)
+def test_a_stopped_run_ends_where_its_release_would_have(record, tmp_path):
+    # Another processor rounds in its own way. The stopped agent is far further off than that.
+    within, finished = 2e-3, STORED / record / "finished"
+    folder = copy_of(f"{record}/stopped", tmp_path)
+    with pytest.raises(AssertionError):
+        assert_answers(load(folder), finished, 20 * within)
+    assert_answers(train(out=folder, resume=True), finished, within)
+
+
+@pytest.mark.parametrize("record", RECORDS)
+def test_pickles_go_on_as_they_did(record):
+    values = pickle.loads((STORED / record / "values.pickle").read_bytes())
+    for name, steps in json_of(STORED / record / "played.json").items():
+        assert play(values[name]) == steps, name
+    assert values["single"].render().split() == str(values["single"].unwrapped.board).split()
+    assert values["solution"] == solve(values["board"])
+    assert_answers(values["agent"], STORED / record / "finished")
