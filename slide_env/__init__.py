@@ -1,61 +1,16 @@
 """The sliding-tile puzzle: its rules, an optimal solver, and Gymnasium environments.
 
-Importing this package registers the ids. It loads neither torch nor numba.
+Importing this package registers the ids. It loads neither torch nor numba: the public names are
+listed in `__init__.pyi`, and each loads on first use.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium
-
-from slide_env.board import Board
-from slide_env.rules import Action
-from slide_env.scrambling import random_move, scramble
-from slide_env.solution import Solution
-
-if TYPE_CHECKING:
-    from slide_env import wrappers
-    from slide_env.notation import read_boards, write_boards
-    from slide_env.render.animation import write_gif
-    from slide_env.solver import distance, solve, solve_many
+import lazy_loader
 
 __version__ = "0.1.0"
-__all__ = [
-    "Action",
-    "Board",
-    "Solution",
-    "distance",
-    "random_move",
-    "read_boards",
-    "scramble",
-    "solve",
-    "solve_many",
-    "wrappers",
-    "write_boards",
-    "write_gif",
-]
-
-_LAZY = {
-    "distance": "solver",
-    "solve": "solver",
-    "solve_many": "solver",
-    "read_boards": "notation",
-    "write_boards": "notation",
-    "write_gif": "render.animation",
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name == "wrappers":
-            return import_module("slide_env.wrappers")
-        if name in _LAZY:
-            return getattr(import_module(f"slide_env.{_LAZY[name]}"), name)
-        raise AttributeError(f"module 'slide_env' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def _register(env_id: str, **defaults: Any) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import kernels, rules
-from slide_env.checks import is_whole, refuse, whole_number
+from slide_env._utils.checks import is_whole, refuse, whole_number
+from slide_env._utils.limits import require_memory
 from slide_env.config import EnvConfig
-from slide_env.limits import require_memory
 from slide_env.rng import MASK
 from slide_env.rules import NO_MOVE
 from slide_env.scrambling import rolled_moves

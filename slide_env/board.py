@@ -1,7 +1,6 @@
 """One immutable arrangement of tiles."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from slide_env import rules
-from slide_env.checks import is_many, is_whole, refuse
+from slide_env._utils.checks import is_many, refuse
 from slide_env.rules import MAX_SIDE, Action, Shape, Size, as_action, as_shape, shape_name
 
 _MAX_CELLS = MAX_SIDE * MAX_SIDE
@@ -34,7 +33,7 @@ class Board:
         flat, shape = _flatten(tiles, wanted)
         if wanted not in (None, shape):
             raise ValueError(f"the board is {shape_name(shape)}, not {shape_name(wanted)}")
-        _check_tiles(flat)
+        rules.check_tiles(flat, shape)
         object.__setattr__(self, "tiles", tuple(map(int, flat)))
         object.__setattr__(self, "shape", shape)
 
@@ -54,9 +53,10 @@ class Board:
     @classmethod
     def parse(cls, text: str, size: Size | None = None) -> "Board":
         """Read one board as people write it: a grid, `1 2 3/4 5 6/7 8 0`, JSON and more."""
-        from slide_env.notation import parse_board
+        from slide_env.notation.text import read_one
 
-        return parse_board(text, size)
+        entry = read_one(text, size)
+        return cls._unchecked(entry.tiles, entry.shape)
 
     @classmethod
     def from_columns(cls, columns: Iterable[Iterable[int | None]]) -> "Board":
@@ -112,7 +112,7 @@ class Board:
     def _repr_html_(self) -> str:
         from slide_env.render.html import board_html
 
-        return board_html(self)
+        return board_html(self.tiles, self.shape)
 
 
 def as_board(value: Any, size: Size | None = None) -> Board:
@@ -171,22 +171,4 @@ def _flatten(tiles: Any, shape: Shape | None) -> tuple[list[Any], Shape]:
                 f"{len(items)} tiles make no square board: give nested rows, or size=(rows, cols)"
             )
         return items, (side, side)
-    if len(items) != shape[0] * shape[1]:
-        raise ValueError(
-            f"a board of size {shape_name(shape)} has {shape[0] * shape[1]} cells, not {len(items)}"
-        )
     return items, shape
-
-
-def _check_tiles(tiles: list[Any]) -> None:
-    last = len(tiles) - 1
-    for tile in tiles:
-        if not (type(tile) is int or is_whole(tile)) or not 0 <= tile <= last:
-            raise refuse("each tile of this board", f"from 0 (the blank) to {last}", tile)
-    if len(set(tiles)) <= last:
-        repeated = Counter(tiles).most_common(1)[0][0]
-        missing = min(set(range(last + 1)) - set(tiles))
-        first, second = (f"tile {t}" if t else "the blank (0)" for t in (repeated, missing))
-        raise ValueError(
-            f"{first} is repeated and {second} is missing: a board holds each of 0 to {last} once"
-        )

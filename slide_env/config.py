@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from slide_env.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
 from slide_env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
+from slide_env.render import RENDER_FPS, RENDER_MODES
 from slide_env.rewards import REWARDS, make_rewards
 from slide_env.rules import Size, as_shape
 from slide_env.starts import Depth, Starts, as_depth, given_starts, scrambled_starts
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from slide_env.render.renderer import Renderer
 
 OBSERVATIONS = ("tiles", "onehot", "pixels")
-RENDER_MODES = ["ansi", "rgb_array", "human"]
-METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 _MOST_STEPS = 2**31 - 1
 
 

@@ -10,8 +10,8 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env._utils.checks import whole_number
 from slide_env.board import Board
-from slide_env.checks import whole_number
 from slide_env.config import METADATA, EnvConfig, reset_options
 from slide_env.rewards import make_rewards
 from slide_env.rng import SplitMix64

@@ -1,23 +1,12 @@
 """The two conventions for the goal: ours, `1, 2, ..., 0`, and the papers', `0, 1, 2, ...`."""
 
 from slide_env.board import Board
-from slide_env.rules import Shape
-
-BLANK_LAST, BLANK_FIRST = GOALS = ("blank-last", "blank-first")
+from slide_env.rules import BLANK_FIRST, BLANK_LAST, half_turn, solvable_tells_goal
 
 
 def other_goal(board: Board) -> Board:
-    """The same puzzle under the other goal: turned half round, with its tiles renamed.
-
-    Doing it twice gives the board back. Each move of a solution becomes its opposite.
-    """
-    cells = len(board.tiles)
-    return Board._unchecked([tile and cells - tile for tile in board.tiles[::-1]], board.shape)
-
-
-def solvable_tells_goal(shape: Shape) -> bool:
-    """With an odd side the two goals can reach each other, so a wrong goal goes unnoticed."""
-    return shape[0] % 2 == 0 and shape[1] % 2 == 0
+    """The same puzzle under the other goal. Doing it twice gives the board back."""
+    return Board._unchecked(half_turn(board.tiles), board.shape)
 
 
 def why_unsolvable(board: Board, goal: str | None = None, name: str = "the board") -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64 as index
 from numpy.typing import NDArray
 
-from slide_env.jit import inline, kernel
+from slide_env._utils.jit import inline, kernel
 
 Array: TypeAlias = NDArray[Any]
 

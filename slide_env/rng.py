@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from slide_env.checks import is_whole, refuse
+from slide_env._utils.checks import is_whole, refuse
 
 MASK = (1 << 64) - 1
 _STRIDE = 0x9E3779B97F4A7C15

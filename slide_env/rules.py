@@ -8,6 +8,8 @@ Cells are numbered row by row and 0 is the blank. An action names the way a *til
 """
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
@@ -15,7 +17,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env.checks import is_whole, refuse, whole_pair
+from slide_env._utils.checks import is_whole, refuse, whole_pair
 
 Shape: TypeAlias = tuple[int, int]
 Size: TypeAlias = int | tuple[int, int]
@@ -24,6 +26,7 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 MIN_SIDE, MAX_SIDE = 2, 15
 SIDES = range(MIN_SIDE, MAX_SIDE + 1)
+BLANK_LAST, BLANK_FIRST = GOALS = ("blank-last", "blank-first")
 NO_MOVE = 4
 """Stands for the last move before any is made, in the tables that are indexed by it."""
 
@@ -67,6 +70,35 @@ def parse_shape(text: str) -> Shape:
 
 def shape_name(shape: Shape) -> str:
     return f"{shape[0]}x{shape[1]}"
+
+
+def check_tiles(tiles: list[Any], shape: Shape) -> None:
+    """Raise `ValueError` unless these are the tiles of a board of this shape."""
+    if len(tiles) != shape[0] * shape[1]:
+        raise ValueError(
+            f"a board of size {shape_name(shape)} has {shape[0] * shape[1]} cells, not {len(tiles)}"
+        )
+    last = len(tiles) - 1
+    for tile in tiles:
+        if not (type(tile) is int or is_whole(tile)) or not 0 <= tile <= last:
+            raise refuse("each tile of this board", f"from 0 (the blank) to {last}", tile)
+    if len(set(tiles)) <= last:
+        repeated = Counter(tiles).most_common(1)[0][0]
+        missing = min(set(range(last + 1)) - set(tiles))
+        first, second = (f"tile {t}" if t else "the blank (0)" for t in (repeated, missing))
+        raise ValueError(
+            f"{first} is repeated and {second} is missing: a board holds each of 0 to {last} once"
+        )
+
+
+def half_turn(tiles: Sequence[int]) -> list[int]:
+    """The same puzzle under the other goal, blank first or last. Each move becomes its opposite."""
+    return [tile and len(tiles) - tile for tile in tiles[::-1]]
+
+
+def solvable_tells_goal(shape: Shape) -> bool:
+    """With an odd side the two goals can reach each other, so a wrong goal goes unnoticed."""
+    return shape[0] % 2 == 0 and shape[1] % 2 == 0
 
 
 def _frozen(table: _Array) -> _Array:

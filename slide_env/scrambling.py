@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env._utils.checks import whole_number
 from slide_env.board import Board, as_board
-from slide_env.checks import whole_number
 from slide_env.rng import SplitMix64, as_stream
 from slide_env.rules import NO_MOVE, Action, Shape, Size, as_action, as_shape
 

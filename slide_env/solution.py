@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from slide_env._utils.checks import refuse
 from slide_env.board import Board
-from slide_env.checks import refuse
 from slide_env.rules import Action, as_action
 
 LETTERS = "UDLR"
@@ -55,4 +55,17 @@ class Solution:
     def _repr_html_(self) -> str:
         from slide_env.render.html import solution_html
 
-        return solution_html(self)
+        start, end = (b._repr_html_() if b else "" for b in (self.board, _last_board(self)))
+        return solution_html(str(self), self.solved, self.optimal, start, end)
+
+
+def _last_board(solution: Solution) -> Board | None:
+    board = solution.board
+    if board is None or not solution.moves:
+        return None
+    try:
+        for move in solution.moves:
+            board = board.move(move)
+    except ValueError:  # anyone can build a Solution, and showing one should not raise
+        return None
+    return board

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules, scrambling
+from slide_env._utils.checks import is_many, refuse, whole_pair
 from slide_env.board import Board, as_boards, item_name
-from slide_env.checks import is_many, refuse, whole_pair
 from slide_env.goals import why_unsolvable
 from slide_env.rng import SplitMix64
 from slide_env.rules import Shape, Tiles, shape_name

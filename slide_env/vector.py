@@ -9,8 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from slide_env._utils.checks import is_whole, one_of, refuse, whole_number
 from slide_env.batch import Batch
-from slide_env.checks import is_whole, one_of, refuse, whole_number
 from slide_env.config import METADATA, EnvConfig, reset_options
 from slide_env.starts import Depth
 

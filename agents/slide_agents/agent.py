@@ -23,8 +23,8 @@ from slide_agents.policy import answers_of, stock_model
 from slide_agents.tensor_rules import TensorRules
 from slide_agents.values import moves_to_go
 from slide_env import Action, Board, Solution, rules
+from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import as_board
-from slide_env.checks import refuse, whole_number
 from slide_env.rules import NO_MOVE, Shape, Tiles, as_action, shape_name
 from slide_env.starts import as_tiles, is_one_board, require_solvable
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from slide_env.checks import flag, real_number, refuse, whole_number
+from slide_env._utils.checks import flag, real_number, refuse, whole_number
 from slide_env.config import EnvConfig
 
 _SMALLEST_FRAME = 36

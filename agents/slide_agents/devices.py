@@ -2,8 +2,8 @@
 
 import torch
 
-from slide_env.checks import refuse
-from slide_env.limits import require_memory
+from slide_env._utils.checks import refuse
+from slide_env._utils.limits import require_memory
 
 
 def as_device(name: object) -> torch.device:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import Board, Solution, rules
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.config import EnvConfig
 from slide_env.rules import NO_MOVE, Tiles
 

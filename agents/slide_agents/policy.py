@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from slide_agents.blueprint import Blueprint
 from slide_agents.network import PixelNetwork, TileNetwork
-from slide_env.limits import require_memory
+from slide_env._utils.limits import require_memory
 
 
 class Answers(BaseFeaturesExtractor):

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slide_env.checks import is_whole, refuse
+from slide_env._utils.checks import is_whole, refuse
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -13,10 +13,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from slide_env import Board
+from slide_env._utils.checks import is_whole, refuse, whole_number
+from slide_env._utils.limits import require_memory
 from slide_env.batch import Batch
-from slide_env.checks import is_whole, refuse, whole_number
 from slide_env.config import METADATA, EnvConfig, reset_options
-from slide_env.limits import require_memory
 from slide_env.starts import Depth
 
 _INFO_BYTES = 1200

@@ -1,26 +1,10 @@
 """Boards as people write them. docs/boards.md lists the notations.
 
 Text becomes rows of cells (`lines`, `cells`, `columns`), rows become boards (`layout`, `grids`,
-`flat`), and `listing` settles which goal they are for. JSON objects go through `records`.
+`flat`), and `text` settles which goal they are for. JSON objects go through `records`. Those work
+on plain tiles, so that `Board.parse` can use them; `listing` and `files` make the `Board`s.
 """
 
-from slide_env.notation.files import one_line, read_boards, read_listing, write_boards
-from slide_env.notation.listing import (
-    MAX_BOARDS,
-    MAX_BYTES,
-    Listing,
-    parse_board,
-    parse_listing,
-)
+import lazy_loader
 
-__all__ = [
-    "MAX_BOARDS",
-    "MAX_BYTES",
-    "Listing",
-    "one_line",
-    "parse_board",
-    "parse_listing",
-    "read_boards",
-    "read_listing",
-    "write_boards",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

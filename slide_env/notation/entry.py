@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from slide_env.board import Board
-from slide_env.rules import MAX_SIDE, MIN_SIDE, Shape, shape_name
+from slide_env.rules import MAX_SIDE, MIN_SIDE, Shape, as_shape, check_tiles, shape_name
 
 EMPTY = -1
 """A cell with nothing in it. Only its neighbours tell whether it is the blank or a margin."""
@@ -40,7 +39,8 @@ class Title(NamedTuple):
 class Entry(NamedTuple):
     """A board as it was written, whatever its goal."""
 
-    board: Board
+    tiles: list[int]
+    shape: Shape
     line: int
     id: str | None = None
     length: int | None = None
@@ -60,12 +60,11 @@ def is_arrangement(tiles: list[int]) -> bool:
     return sorted(tiles) == list(range(len(tiles)))
 
 
-def make_board(tiles: list[int], shape: Shape, line: int, wanted: Shape | None) -> Board:
+def check_board(tiles: list[int], shape: Shape, line: int, wanted: Shape | None) -> None:
     if wanted not in (None, shape):
         raise LineError(line, f"the board is {shape_name(shape)}, not {shape_name(wanted)}")
-    try:
-        if MIN_SIDE <= min(shape) <= max(shape) <= MAX_SIDE and is_arrangement(tiles):
-            return Board._unchecked(tiles, shape)
-        return Board(tiles, shape)
-    except ValueError as error:
-        raise LineError(line, str(error)) from None
+    if not (MIN_SIDE <= min(shape) <= max(shape) <= MAX_SIDE and is_arrangement(tiles)):
+        try:
+            check_tiles(tiles, as_shape(shape))
+        except ValueError as error:
+            raise LineError(line, str(error)) from None

@@ -1,26 +1,18 @@
 """Files of boards."""
 
 import os
-import secrets
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
+from slide_env._utils.checks import is_many, refuse, whole_number
+from slide_env._utils.files import write_atomically
+from slide_env._utils.paths import as_path
 from slide_env.board import Board, as_boards
-from slide_env.checks import is_many, refuse, whole_number
-from slide_env.goals import BLANK_LAST
 from slide_env.notation.entry import LineError
-from slide_env.notation.listing import (
-    MAX_BOARDS,
-    MAX_BYTES,
-    Listing,
-    parse_listing,
-    too_large,
-    too_many_boards,
-)
-from slide_env.paths import as_path, with_folder
-from slide_env.rules import Size
+from slide_env.notation.listing import Listing, parse_listing
+from slide_env.notation.text import MAX_BOARDS, MAX_BYTES, too_large, too_many_boards
+from slide_env.rules import BLANK_LAST, Size
 
 _HEADER = f"# Sliding-tile boards with 0 as the blank. goal: {BLANK_LAST}\n"
 
@@ -78,7 +70,7 @@ def write_boards(
     data = "".join([_HEADER, *lines]).encode()
     if len(data) > MAX_BYTES:
         raise too_large()
-    _replace(target, data)
+    write_atomically(target, data)
 
 
 def one_line(board: Board) -> str:
@@ -89,16 +81,3 @@ def one_line(board: Board) -> str:
 def _line(board: Board, length: int | None) -> str:
     after = "" if length is None else f"  {whole_number('each length', length, 0)}"
     return f"{one_line(board)}{after}\n"
-
-
-def _replace(target: Path, data: bytes) -> None:
-    if target.exists() and not target.is_file():  # a pipe is written to, and a folder refuses
-        target.write_bytes(data)
-        return
-    target = with_folder(target.resolve())
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        draft.write_bytes(data)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
-from slide_env.goals import other_goal
-from slide_env.notation.entry import EMPTY, Entry, LineError, Row, is_arrangement, make_board
+import numpy as np
+
+from slide_env import rules
+from slide_env.notation.entry import EMPTY, Entry, LineError, Row, check_board, is_arrangement
 from slide_env.rules import MAX_SIDE, MIN_SIDE, SIDES, Shape, shape_name
 
 _Ends = tuple[int, int]  # how many numbers stand before the tiles, and how many after
@@ -27,15 +29,16 @@ def _form(row: Row) -> tuple[object, ...]:
 
 
 def _entry(row: Row, ends: _Ends, shape: Shape, size: Shape | None) -> Entry:
+    tiles = _tiles(row, ends)
     try:
-        board = make_board(_tiles(row, ends), shape, row.line, size)
+        check_board(tiles, shape, row.line, size)
     except LineError as error:
         if ends == (0, 0):
             raise
         parts = ["an id"] * ends[0] + [f"a {shape_name(shape)} board"] + ["a length"] * ends[1]
         raise LineError(row.line, f"{error.cause} (read as {', then '.join(parts)})") from None
     name = str(row.cells[0]) if ends[0] else row.id
-    return Entry(board, row.line, name, row.cells[-1] if ends[1] else row.length)
+    return Entry(tiles, shape, row.line, name, row.cells[-1] if ends[1] else row.length)
 
 
 def _tiles(row: Row, ends: _Ends) -> list[int]:
@@ -77,7 +80,7 @@ def _id_or_length(rows: list[Row], after_id: Shape, before_length: Shape) -> _En
     """For lines that start and end with the same number, so that either may be the tile."""
     if not all(_could_take(r.cells[-1], r.cells[:-1], before_length, r.line) for r in rows):
         return 1, 0
-    if not all(make_board(row.cells[1:], after_id, row.line, None).is_solvable for row in rows):
+    if not all(_is_solvable(row.cells[1:], after_id, row.line) for row in rows):
         return 0, 1
     raise LineError(
         rows[0].line,
@@ -88,11 +91,16 @@ def _id_or_length(rows: list[Row], after_id: Shape, before_length: Shape) -> _En
 
 def _could_take(length: int, tiles: list[int], shape: Shape, line: int) -> bool:
     """Whether the Manhattan distance allows a solution of this length, under either goal."""
-    board = make_board(tiles, shape, line, None)
     return any(
-        one.is_solvable and one.manhattan in range(length, -1, -2)
-        for one in (board, other_goal(board))
+        _is_solvable(one, shape, line)
+        and int(rules.manhattan(np.array(one), shape)) in range(length, -1, -2)
+        for one in (tiles, rules.half_turn(tiles))
     )
+
+
+def _is_solvable(tiles: list[int], shape: Shape, line: int) -> bool:
+    check_board(tiles, shape, line, None)
+    return bool(rules.solvable(np.array(tiles), shape))
 
 
 def _shape(row: Row, ends: _Ends, size: Shape | None) -> Shape | None:

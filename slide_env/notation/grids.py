@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from slide_env.notation.entry import EMPTY, Entry, LineError, Row, is_arrangement, make_board
+from slide_env.notation.entry import EMPTY, Entry, LineError, Row, check_board, is_arrangement
 from slide_env.notation.flat import margin
 from slide_env.rules import MAX_SIDE, Shape, shape_name
 
@@ -76,11 +76,12 @@ def _grid(rows: list[Row], size: Shape | None) -> Entry:
         )
     if not is_arrangement(tiles) and max(shape) <= MAX_SIDE:
         try:
-            make_board(tiles, shape, rows[0].line, None)
+            check_board(tiles, shape, rows[0].line, None)
         except LineError as error:
             cause = f"{error.cause} (read as a {shape_name(shape)} grid)"
             raise LineError(_first_wrong(rows, len(tiles)), cause) from None
-    return Entry(make_board(tiles, shape, rows[0].line, size), rows[0].line)
+    check_board(tiles, shape, rows[0].line, size)
+    return Entry(tiles, shape, rows[0].line)
 
 
 def _first_wrong(rows: list[Row], cells: int) -> int:

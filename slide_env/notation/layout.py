@@ -64,11 +64,11 @@ def _read(items: Iterable[_Item], size: Shape | None) -> list[Entry]:
             title, intrudes = title or block, intrudes or after_rows
         elif block is not GAP:
             grids = read_grids(block, size)
-            if grids and fresh and stated and grids[0].board.shape != stated.shape:
+            if grids and fresh and stated and grids[0].shape != stated.shape:
                 raise LineError(
                     stated.line,
                     f"the size given here is {shape_name(stated.shape)}, but the grid under it "
-                    f"is {shape_name(grids[0].board.shape)}",
+                    f"is {shape_name(grids[0].shape)}",
                 )
             if title and intrudes and not grids:  # amid a list, it may be a damaged board
                 raise _stray(title)

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from slide_env import rules
+from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board
-from slide_env.checks import refuse, whole_number
 from slide_env.goals import why_unsolvable
 from slide_env.play.advice import Agent, AgentAdvice, Opinion, Route, SolverAdvice
 from slide_env.rng import as_stream

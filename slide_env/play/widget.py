@@ -12,7 +12,6 @@ from slide_env.board import Board
 from slide_env.play.advice import Agent
 from slide_env.play.game import Game, View, source_cell
 from slide_env.render import palette, photos
-from slide_env.render.html import board_html
 from slide_env.rules import Size, goal_tiles
 from slide_env.starts import Depth
 
@@ -126,7 +125,7 @@ class PuzzleWidget(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """With a still board as well, for readers who have no kernel, as on a code host."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        still = {"text/plain": str(self.board), "text/html": board_html(self.board)}
+        still = {"text/plain": str(self.board), "text/html": self.board._repr_html_()}
         return data | still, metadata
 
 

@@ -6,7 +6,7 @@ from time import monotonic
 
 import numpy as np
 
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.play.game import Game, View, source_cell
 from slide_env.render import palette, photos
 from slide_env.render.frames import Painter

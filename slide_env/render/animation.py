@@ -8,9 +8,9 @@ from typing import BinaryIO
 import numpy as np
 from PIL import GifImagePlugin, Image
 
+from slide_env._utils.checks import real_number, refuse, whole_number
+from slide_env._utils.paths import as_path, with_folder
 from slide_env.board import Board, as_board
-from slide_env.checks import real_number, refuse, whole_number
-from slide_env.paths import as_path, with_folder
 from slide_env.render import palette
 from slide_env.render.frames import Painter
 from slide_env.render.shapes import Pixels, lettering, paint, rounded_box

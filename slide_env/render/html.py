@@ -4,22 +4,22 @@ Plain tables with inline styles: they need no script, and a code host that strip
 still shows a grid of numbers, with the tiles that are home in bold.
 """
 
-from slide_env.board import Board
+from collections.abc import Sequence
+
 from slide_env.render import palette
 from slide_env.render.palette import css
-from slide_env.rules import goal_tiles
-from slide_env.solution import Solution
+from slide_env.rules import Shape, goal_tiles
 
 _LETTERS_SHOWN = 200
 
 
-def board_html(board: Board) -> str:
-    cols = board.shape[1]
-    side = 36 if max(board.shape) <= 6 else 28
+def board_html(tiles: Sequence[int], shape: Shape) -> str:
+    cols = shape[1]
+    side = 36 if max(shape) <= 6 else 28
     box = f"width:{side}px;height:{side}px;padding:0"
     face = f"{box};text-align:center;border-radius:5px;background:"
     cells = []
-    for tile, wanted in zip(board.tiles, goal_tiles(board.shape).tolist(), strict=True):
+    for tile, wanted in zip(tiles, goal_tiles(shape).tolist(), strict=True):
         if tile == 0:
             cells.append(f'<td style="{box}"></td>')
         elif tile == wanted:
@@ -39,31 +39,16 @@ def board_html(board: Board) -> str:
     return f'<table style="{style}">{rows}</table>'
 
 
-def solution_html(solution: Solution) -> str:
-    """The moves, between the board that they start from and the one that they reach."""
-    letters = str(solution)
+def solution_html(letters: str, solved: bool, optimal: bool, start: str, end: str) -> str:
+    """The moves, between the HTML of the board that they start from and of the one they reach."""
     moves = f"{len(letters):,} move{'' if len(letters) == 1 else 's'}"
-    if solution.solved:
-        title = f"<b>{moves}</b>, {'optimal' if solution.optimal else 'not proven optimal'}"
+    if solved:
+        title = f"<b>{moves}</b>, {'optimal' if optimal else 'not proven optimal'}"
     else:
         title = "<b>Not solved</b>" + (f" after {moves}" if letters else "")
     shown = letters[:_LETTERS_SHOWN]
     groups = " ".join(shown[at : at + 5] for at in range(0, len(shown), 5))
     groups += " &hellip;" if shown != letters else ""
     text = f'<div style="max-width:19em">{title}<br/><samp>{groups}</samp></div>'
-    start, end = solution.board, _last_board(solution)
-    parts = (board_html(start) if start else "", text, board_html(end) if end else "")
     style = "display:flex;flex-wrap:wrap;align-items:center;gap:16px"
-    return f'<div style="{style}">{"".join(parts)}</div>'
-
-
-def _last_board(solution: Solution) -> Board | None:
-    board = solution.board
-    if board is None or not solution.moves:
-        return None
-    try:
-        for move in solution.moves:
-            board = board.move(move)
-    except ValueError:  # anyone can build a Solution, and showing one should not raise
-        return None
-    return board
+    return f'<div style="{style}">{start}{text}{end}</div>'

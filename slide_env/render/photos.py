@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from slide_env.checks import refuse
-from slide_env.limits import require_memory
+from slide_env._utils.checks import refuse
+from slide_env._utils.limits import require_memory
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
 Source: TypeAlias = Path | Image.Image

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env.checks import refuse, whole_pair
-from slide_env.limits import require_memory
+from slide_env._utils.checks import refuse, whole_pair
+from slide_env._utils.limits import require_memory
 from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.rules import Shape, Tiles, shape_name
 

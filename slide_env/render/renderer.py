@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slide_env._utils.checks import one_of
+from slide_env._utils.limits import require_memory
 from slide_env.board import Board
-from slide_env.checks import one_of
-from slide_env.config import METADATA, RENDER_MODES
-from slide_env.limits import require_memory
+from slide_env.render import RENDER_FPS, RENDER_MODES
 from slide_env.rules import Shape, Tiles, shape_name
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Renderer:
         sheet = _contact_sheet(self._draw(tiles, pictures, side), across)
         if self._screen is None:
             title = f"Slide puzzle {shape_name(self._shape)}"
-            self._screen = Screen(title, (sheet.shape[1], sheet.shape[0]), METADATA["render_fps"])
+            self._screen = Screen(title, (sheet.shape[1], sheet.shape[0]), RENDER_FPS)
         self._screen.show(sheet)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -15,6 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slide_env._utils.files import leftovers, write_atomically
+
 _loaded: dict[str, NDArray[np.uint8]] = {}
 _locks: dict[str, threading.Lock] = {}
 
@@ -93,13 +95,7 @@ def _read(path: Path) -> NDArray[np.uint8] | None:
 
 
 def _write(path: Path, table: NDArray[np.uint8]) -> None:
-    # One name serves, under the lock, so a killed writer leaves no more than one stray file.
-    partial = path.with_suffix(".partial")
     with contextlib.suppress(OSError):
-        try:
-            with partial.open("wb") as file:
-                file.write(table.data)
-                file.write(_checksum(path, table))
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        for leftover in leftovers(path):
+            leftover.unlink()
+        write_atomically(path, table.data, _checksum(path, table), retry=False)

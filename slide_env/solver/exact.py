@@ -18,12 +18,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules, scrambling
-from slide_env.checks import is_whole
+from slide_env._utils.checks import is_whole
+from slide_env._utils.progress import progress_bar
 from slide_env.rng import SplitMix64
 from slide_env.rules import Shape, Size, Tiles, as_shape, shape_name
 from slide_env.solver.arrays import layers, moved, pack, unpack
 from slide_env.solver.cache import cached_table
-from slide_env.solver.progress import progress_bar
 from slide_env.solver.tables import all_boards, has_table
 
 Pools = tuple[Tiles, NDArray[np.int64]]

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env.jit import kernel
+from slide_env._utils.jit import kernel
 from slide_env.rules import Shape, Tiles
 from slide_env.solver.patterns import databases
 

@@ -25,11 +25,11 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env.jit import kernel
-from slide_env.limits import free_memory
+from slide_env._utils.jit import kernel
+from slide_env._utils.limits import free_memory
+from slide_env._utils.progress import progress_bar
 from slide_env.rules import Shape, shape_name
 from slide_env.solver.cache import cached_table
-from slide_env.solver.progress import progress_bar
 from slide_env.solver.threads import Stop, spread
 
 # The tiles of the first pattern; the rest make the second. Neither may have more than _MAX_TILES.

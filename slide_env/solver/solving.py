@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slide_env import rules
+from slide_env._utils.checks import is_many, real_number, refuse
 from slide_env.board import Board, as_board, as_boards
-from slide_env.checks import is_many, real_number, refuse
 from slide_env.goals import why_unsolvable
 from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
 from slide_env.solution import Solution

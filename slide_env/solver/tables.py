@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env._utils.progress import progress_bar
 from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
 from slide_env.solver.arrays import Keys, layers, moved, pack, unpack
 from slide_env.solver.cache import cached_table
-from slide_env.solver.progress import progress_bar
 
 _MAX_CELLS = 10
 

@@ -2,7 +2,7 @@
 
 from gymnasium.vector import VectorEnv
 
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.env import SlidePuzzleEnv
 
 

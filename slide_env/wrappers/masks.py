@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import DTypeLike
 
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.wrappers.base import puzzle_in
 
 

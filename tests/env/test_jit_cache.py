@@ -9,7 +9,7 @@ import numba
 import pytest
 
 SOURCE = """
-from slide_env.jit import kernel
+from slide_env._utils.jit import kernel
 
 @kernel
 def double(number):

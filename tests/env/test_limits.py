@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from slide_env import limits
+from slide_env._utils import limits
 
 
 @pytest.fixture

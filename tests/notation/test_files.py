@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -145,11 +144,10 @@ def test_a_failed_write_keeps_the_old_file(path, monkeypatch):
         with pytest.raises(ValueError, match=r"tiles|boards|lengths"):
             write_boards(path, boards, lengths)
 
-    def disk_full(self, data):
-        self.write_text("1 2")
+    def disk_full(descriptor):
         raise OSError("no space left")
 
-    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(OSError, match="no space"):
         write_boards(path, [Board.goal(4)])
     assert read_boards(path) == [BOARD]
@@ -157,7 +155,7 @@ def test_a_failed_write_keeps_the_old_file(path, monkeypatch):
 
 
 def test_limits(path, monkeypatch):
-    monkeypatch.setattr("slide_env.notation.listing.read_entries", None)  # refused before reading
+    monkeypatch.setattr("slide_env.notation.text.read_entries", None)  # refused before reading
     with path.open("wb") as file:
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(ValueError, match="the limit is 64 MiB"):

@@ -83,7 +83,7 @@ def test_a_vector_env_renders_each_board():
 
 
 def test_more_frames_than_fit_are_refused(monkeypatch):
-    monkeypatch.setattr("slide_env.limits.free_memory", lambda: 100 << 20)
+    monkeypatch.setattr("slide_env._utils.limits.free_memory", lambda: 100 << 20)
     with pytest.raises(ValueError, match="num_envs=5,000 needs"):
         Renderer("rgb_array", (3, 3)).render_many(np.tile(TILES, (5000, 1)), np.zeros(5000, int))
 

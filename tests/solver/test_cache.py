@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from slide_env import scramble, solve_many
-from slide_env.solver import cache, patterns, progress
+from slide_env._utils import progress
+from slide_env.solver import cache, patterns
 
 TABLE = np.arange(1000, dtype=np.uint16)
 
@@ -157,8 +158,7 @@ def test_a_build_that_cannot_fit_is_refused(monkeypatch):
 def test_only_slow_builds_show_progress(monkeypatch, capsys, quiet_seconds, shown):
     console = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
     monkeypatch.setattr(sys, "stderr", console)
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", quiet_seconds)
-    with progress.progress_bar("Building") as report:
+    with progress.progress_bar("Building", quiet_seconds) as report:
         report(0.5)
         print("a result")
     assert (b"50%" in console.buffer.getvalue()) == shown

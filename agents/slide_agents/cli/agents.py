@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 def load_agent(name: str | None, beam_width: int) -> "Agent | None":
-    from slide_env.checks import whole_number
+    from slide_env._utils.checks import whole_number
 
     whole_number("--beam-width", beam_width, 1)
     if name is None:

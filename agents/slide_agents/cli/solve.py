@@ -76,7 +76,7 @@ def run(options: Options) -> int:
 
 
 def _load_agent(options: Options, size: "Shape | None") -> "Agent | None":
-    from slide_env.checks import real_number
+    from slide_env._utils.checks import real_number
     from slide_env.rules import shape_name
 
     if options.time_limit is not None:

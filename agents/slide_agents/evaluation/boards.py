@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from slide_agents.evaluation.standard import standard_set
 from slide_env import Board, rules
+from slide_env._utils.checks import is_many, refuse
 from slide_env.board import as_boards
-from slide_env.checks import is_many, refuse
 from slide_env.goals import why_unsolvable
 from slide_env.notation import MAX_BOARDS, read_listing
 from slide_env.rules import Shape, Tiles, shape_name

@@ -17,7 +17,7 @@ from slide_agents.evaluation.recall import Recall
 from slide_agents.evaluation.solvers import play_solver, solver_batch
 from slide_agents.greedy import Attempts, play_out
 from slide_env import rules
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.config import EnvConfig
 from slide_env.rules import Shape, Tiles, as_shape, shape_name
 from slide_env.solver import has_table, solve_many

@@ -9,8 +9,8 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from slide_env.checks import one_of
-from slide_env.paths import as_path, with_folder
+from slide_env._utils.checks import one_of
+from slide_env._utils.paths import as_path, with_folder
 
 if TYPE_CHECKING:
     from slide_agents.evaluation.report import Report

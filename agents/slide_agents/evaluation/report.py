@@ -12,8 +12,8 @@ from slide_agents.evaluation.boards import UNKNOWN, BoardSet
 from slide_agents.evaluation.scores import Outcomes, scores
 from slide_agents.evaluation.tables import report_table
 from slide_env import Board
+from slide_env._utils.paths import with_folder
 from slide_env.notation import one_line
-from slide_env.paths import with_folder
 from slide_env.rules import shape_name
 
 if TYPE_CHECKING:

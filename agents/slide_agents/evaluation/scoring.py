@@ -15,9 +15,9 @@ from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.scores import Outcomes
 from slide_agents.evaluation.seeds import group_seeds
 from slide_env import Board, rules
-from slide_env.checks import refuse, whole_number
+from slide_env._utils.checks import refuse, whole_number
+from slide_env._utils.progress import progress_bar
 from slide_env.rules import Shape, Size, as_shape, shape_name
-from slide_env.solver.progress import progress_bar
 
 
 def evaluate(

@@ -8,7 +8,7 @@ import numpy as np
 
 from slide_agents.greedy import Attempts
 from slide_env import Board, Solution, rules
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.rules import Shape, Tiles
 from slide_env.solver import has_table
 

@@ -14,7 +14,7 @@ import numpy as np
 from slide_agents import storage
 from slide_agents.training import folder as run_folder
 from slide_agents.training.settings import Settings, checked, resolve, resumed
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 from slide_env.rules import Size, Tiles
 from slide_env.starts import given_starts
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from slide_agents.blueprint import Blueprint
 from slide_agents.training.options import TrainOptions
 from slide_agents.training.recipes import recipe
-from slide_env.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
 from slide_env.config import OBSERVATIONS, UnknownArgumentError
 from slide_env.rewards import REWARDS
 from slide_env.rules import as_shape, parse_shape

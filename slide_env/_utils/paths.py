@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from slide_env.checks import refuse
+from slide_env._utils.checks import refuse
 
 
 def as_path(path: object) -> Path:

@@ -1,0 +1,1 @@
+"""Plumbing that both packages share. Nothing here knows of the puzzle."""

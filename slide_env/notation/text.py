@@ -1,0 +1,84 @@
+"""Whole texts of boards: the limits, and the goal that they are written for."""
+
+import json
+import re
+from itertools import islice
+
+from slide_env._utils.checks import one_of, refuse
+from slide_env.notation.entry import Entry, LineError
+from slide_env.notation.layout import read_entries
+from slide_env.notation.records import holds_records, read_records
+from slide_env.rules import BLANK_FIRST, GOALS, Size, as_shape, half_turn
+
+MAX_BYTES = 64 << 20
+MAX_BOARDS = 500_000
+MAX_LINES = 4_000_000
+
+_GOAL = re.compile(r"""goal["']? ?[:=] ?["']?blank[-_ ](first|last)""", re.IGNORECASE)
+_ONE_A_BOARD = re.compile(r"(?<![\w.+-])(?:[0_.x]|[0-9a-fA-F]{9,16})(?![\w.-])[^\n\]]*")
+_NOT_TEXT = re.compile(r"[\x00-\x08]")
+
+
+def read_text(
+    text: str | bytes, size: Size | None, goal: str | None
+) -> tuple[list[Entry], str | None]:
+    """Every board in `text`, turned to our goal, and the goal that it or the caller named."""
+    shape = None if size is None else as_shape(size)
+    goal = None if goal is None else one_of("goal", goal, GOALS)
+    text = _checked(text)
+    goal = _named_goal(text, goal)
+    entries = (read_records if holds_records(text) else read_entries)(text, shape)
+    if not entries:
+        raise ValueError("there is no board here: write one like 1 2 3/4 5 6/7 8 0")
+    if len(entries) > MAX_BOARDS:
+        raise too_many_boards()
+    if goal == BLANK_FIRST:
+        entries = [entry._replace(tiles=half_turn(entry.tiles)) for entry in entries]
+    return entries, goal
+
+
+def read_one(text: str, size: Size | None) -> Entry:
+    entries, _ = read_text(text, size, None)
+    if len(entries) > 1:
+        raise ValueError(f"the text holds {len(entries):,} boards, not one: use read_boards")
+    return entries[0]
+
+
+def too_many_boards() -> ValueError:
+    return ValueError(f"there are too many boards: the limit is {MAX_BOARDS:,} in a file")
+
+
+def too_large() -> ValueError:
+    return ValueError(f"the text is too large: the limit is {MAX_BYTES >> 20} MiB")
+
+
+def _checked(text: object) -> str:
+    """The text with plain line ends, once it is known to be within the limits."""
+    if not isinstance(text, str | bytes):
+        raise refuse("text", "a string", text)
+    if len(text) > MAX_BYTES:
+        raise too_large()
+    if isinstance(text, bytes):
+        # Boards are ASCII, so a title in some other encoding can safely lose its accents.
+        text = text.decode(json.detect_encoding(text), errors="replace")
+    if _NOT_TEXT.search(text):
+        raise ValueError("this is not text: save the boards as plain text, CSV or JSON")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.count("\n")
+    # Counting blanks takes a fraction of the time of reading.
+    excess = islice(_ONE_A_BOARD.finditer(text), MAX_BOARDS, None)
+    if lines + text.count("[") > MAX_BOARDS and next(excess, None):
+        raise too_many_boards()
+    if lines > MAX_LINES:
+        raise ValueError(f"there are too many lines: the limit is {MAX_LINES:,}")
+    return text
+
+
+def _named_goal(text: str, goal: str | None) -> str | None:
+    for match in _GOAL.finditer(text):
+        named = f"blank-{match[1].lower()}"
+        if goal not in (None, named):
+            line = text.count("\n", 0, match.start()) + 1
+            raise LineError(line, f"this says that the goal is {named}, but {goal} was given")
+        goal = named
+    return goal
