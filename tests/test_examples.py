@@ -1,0 +1,54 @@
+"""The example programs stay short, and they learn."""
+
+import runpy
+import sys
+
+import pytest
+import torch
+from reference import ROOT
+
+EXAMPLES = ROOT / "agents" / "examples"
+LINE_LIMITS = {"ppo_sb3.py": 60, "ppo_from_scratch.py": 170}
+
+
+def printed_score(output):
+    """The table that ends the output, as a dict from heading to cell."""
+    headings, _, cells = (line.strip("|").split("|") for line in output.splitlines()[-3:])
+    return {heading.strip(): cell.strip() for heading, cell in zip(headings, cells, strict=True)}
+
+
+@pytest.mark.parametrize(("name", "limit"), LINE_LIMITS.items())
+def test_an_example_is_short(name, limit):
+    assert len((EXAMPLES / name).read_text("utf-8").splitlines()) <= limit
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "max_ratio"),
+    [("ppo_sb3.py", "120000", 1.7), ("ppo_from_scratch.py", "100000", 1.3)],
+)
+def test_an_example_learns_2x3(name, steps, max_ratio, tmp_path, monkeypatch, capsys):
+    options = ["--size", "2", "3", "--steps", steps, "--num-envs", "256", "--seed", "0"]
+    monkeypatch.setattr(sys, "argv", [name, *options])
+    monkeypatch.chdir(tmp_path)
+    # A new process would spend longer on importing torch than on training.
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+
+    score = printed_score(capsys.readouterr().out)
+    assert score["boards"] == "359"
+    # An untrained network solves about a tenth of them, and the Manhattan baseline 53%.
+    assert float(score["solved"].rstrip("%")) >= 90
+    assert float(score["ratio"]) <= max_ratio
+    assert not list(tmp_path.iterdir())
+
+
+def test_gae_bootstraps_from_the_last_value_and_stops_at_an_episodes_end():
+    gae = runpy.run_path(str(EXAMPLES / "ppo_from_scratch.py"))["gae"]
+    # Two envs with the same rewards and values. The second one's episode ends on its first step.
+    rewards = torch.tensor([[1.0, 1.0], [2.0, 2.0]])
+    values = torch.tensor([[2.0, 2.0], [4.0, 4.0], [12.0, 12.0]])
+    dones = torch.tensor([[False, True], [False, False]])
+
+    last = 2 + 0.5 * 12 - 4
+    first = (1 + 0.5 * 4 - 2) + 0.5 * 0.25 * last
+    advantages = gae(rewards, values, dones, gamma=0.5, lam=0.25)
+    assert advantages.tolist() == [[first, 1 - 2], [last, last]]
