@@ -2,18 +2,16 @@
 
 import sys
 
-from slide_agents import storage
+from slide_agents import load, storage
 from slide_env.rules import shape_name
 
 if __name__ == "__main__":
-    tensors, about = storage.read_tensors(storage.locate(sys.argv[1]))
-    weights = {name: tensor.half() for name, tensor in storage.under("network", tensors).items()}
-    env_kwargs = about["blueprint"]["env_kwargs"]
+    agent = load(sys.argv[1])
+    folder = storage.SHIPPED_FOLDER / shape_name(agent.shape)
+    weights = {name: tensor.half() for name, tensor in agent._actor_critic.state_dict().items()}
+    spec = agent._spec.for_folder(folder)
     # However its training episodes were cut, a shipped agent plays whole ones from any board.
-    env_kwargs.pop("max_steps", None)
-    env_kwargs["scramble_depth"] = "uniform"
-    folder = storage.SHIPPED_FOLDER / shape_name(env_kwargs["size"])
-    folder.mkdir(parents=True, exist_ok=True)
-    kept = {key: about[key] for key in ("blueprint", "steps")}
-    storage.write_tensors(folder / storage.WEIGHTS, storage.prefixed("network", weights), kept)
+    spec["env_kwargs"].pop("max_steps", None)
+    spec["env_kwargs"]["scramble_depth"] = "uniform"
+    storage.write_tensors(folder / storage.WEIGHTS, weights, {"spec": spec, "steps": agent._steps})
     print(f"Wrote {folder / storage.WEIGHTS}. Score it, and rewrite the card beside it.")

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import pytest
 from hypothesis import settings
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
@@ -12,3 +13,18 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def novice_run(tmp_path_factory):
+    """A 3x3 run that has barely begun to learn."""
+    from tiny import ROLLOUT, quick
+
+    folder = tmp_path_factory.mktemp("novice")
+    quick(size=3, steps=20 * ROLLOUT, out=folder)
+    return folder
+
+
+@pytest.fixture
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,14 +1,19 @@
 """Runs and trainers that are small enough for tests."""
 
 import csv
+import json
+import signal
+from pathlib import Path
 
 import numpy as np
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 
-from slide_agents import storage
-from slide_agents.training.ppo import BatchedPPO
-from slide_agents.training.settings import checked, resolve
-from slide_agents.training.team import Team
+from slide_agents import Agent, TrainConfig, storage, train
+from slide_agents.actor_critic import ActorCritic
+from slide_agents.algorithms import Setup, make_trainer
+from slide_agents.algorithms.distributed import Distributed, spread_seed
+from slide_agents.config.spec import AgentSpec
 from slide_env import scrambling
 from slide_env.rng import SplitMix64
 
@@ -26,16 +31,49 @@ ROLLOUT = TINY["n_envs"] * TINY["n_steps"]
 TINY_FLAGS = [word for k, v in TINY.items() for word in (f"--{k.replace('_', '-')}", str(v))]
 
 
+class At(BaseCallback):
+    """Does something to the model once, in the middle of a rollout."""
+
+    def __init__(self, rollouts, action):
+        super().__init__()
+        self.steps, self.action = rollouts * ROLLOUT + ROLLOUT // 2, action
+
+    def _on_step(self):
+        if self.num_timesteps == self.steps:
+            self.action(self.model)
+        return True
+
+
+def crash(model):
+    raise RuntimeError("the power went")
+
+
+def press_ctrl_c(model):
+    signal.raise_signal(signal.SIGINT)
+
+
+def quick(**options):
+    return train(**(TINY | {"steps": 4 * ROLLOUT, "quiet": True} | options))
+
+
 def trainer(device="cpu", **options):
-    settings = resolve(checked(TINY | options), on_gpu=False)
-    return BatchedPPO(settings, Team(torch.device(device)))
+    config = TrainConfig(**TINY | options)
+    actor_critic = ActorCritic(AgentSpec.of(config), seed=spread_seed(config.seed, 0)[0])
+    return make_trainer(Setup(config, actor_critic.to(device), Distributed(torch.device(device))))
 
 
-def iterate(model, times=1):
+def agent_of(ppo):
+    return Agent(ppo.actor_critic, ppo.steps)
+
+
+def iterate(ppo, times=1, progress=0):
     for _ in range(times):
-        model.collect_rollouts(model.env, model._init_callback(None))
-        model.train()
-    return model
+        ppo.step(progress)
+    return ppo
+
+
+def settings_in(folder):
+    return json.loads(Path(folder, "config.json").read_text())["settings"]
 
 
 def weights_of(folder):
@@ -48,7 +86,7 @@ def same_weights(one, other):
 
 def log_of(folder):
     """The CSV's rows, without the columns that depend on the clock."""
-    with (folder / "progress.csv").open(newline="") as file:
+    with Path(folder, "progress.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     clock = ("time/fps", "time/time_elapsed")
     return [{key: value for key, value in row.items() if key not in clock} for row in rows]

@@ -1,69 +1,111 @@
 """A trained network that plays the puzzle."""
 
+import contextlib
 import copy
 import io
 import os
-from dataclasses import asdict
+import pickle
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sb3_contrib import MaskablePPO
 from torch import Tensor
 
-from slide_agents import storage
-from slide_agents.beam import beam_search
-from slide_agents.blueprint import Blueprint
+from slide_agents import hooks, inputs, migrations, storage
+from slide_agents.actor_critic import ActorCritic, mask_logits
+from slide_agents.config import files
+from slide_agents.config.spec import PPO, AgentSpec
 from slide_agents.devices import as_device
-from slide_agents.greedy import Attempts, play_out
-from slide_agents.network import mask_logits
-from slide_agents.policy import answers_of, stock_model
-from slide_agents.tensor_rules import TensorRules
-from slide_agents.values import moves_to_go
+from slide_agents.envs.torch_rules import TorchRules
+from slide_agents.hooks import Hook, UserCode
+from slide_agents.messages import notice, spell
+from slide_agents.search.beam import beam_search
+from slide_agents.search.greedy import Attempts, play_out
+from slide_agents.values import fit_moves_to_go, moves_to_go
 from slide_env import Action, Board, Solution, rules
 from slide_env._utils.checks import refuse, whole_number
+from slide_env._utils.files import write_atomically
 from slide_env.board import as_board
 from slide_env.rules import NO_MOVE, Shape, Tiles, as_action, shape_name
 from slide_env.starts import as_tiles, is_one_board, require_solvable
 
+if TYPE_CHECKING:
+    from sb3_contrib import MaskablePPO
+
 _FLOATS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 26}
 
 
-def load(agent: str | os.PathLike[str], device: str = "cpu") -> "Agent":
-    """The agent in a run folder, or the shipped `"3x3"`, `"4x4"` or `"5x5"`. Unpickles nothing."""
+def load(
+    agent: str | os.PathLike[str], device: str = "cpu", *, network: Hook | None = None
+) -> "Agent":
+    """The agent in a run folder, or the shipped `"3x3"`, `"4x4"` or `"5x5"`.
+
+    It unpickles and imports nothing, so an agent with your own network needs `network` again.
+    """
     path, place = storage.locate(agent), as_device(device)
-    tensors, about = storage.read_tensors(path)
+    tensors, metadata = storage.read_tensors(path)
+    spec = AgentSpec.stored(metadata, path)
+    if not spec.ppo:  # before format 3, only the run knew its settings
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            settings = files.read_run(path.with_name(files.CONFIG))[1] or {}
+            spec = replace(spec, ppo={name: settings[name] for name in PPO})
+    if hooks.is_hook(spec.network) and network is None:
+        raise hooks.missing("network", spec.network, str(agent))
+    if network is not None and not hooks.is_hook(spec.network):
+        raise ValueError(f"{spell('network')} is for an agent with its own, and {agent} has ours")
+    factory = None if network is None else UserCode("network", network)
+    if network is not None and not hooks.may_be(network, spec.network):
+        notice(f"{agent} was trained with {spec.network!r}, not {hooks.name_of(network)!r}")
+    actor_critic = ActorCritic(spec, factory)
     with storage.blaming(path):
-        blueprint = Blueprint(**about["blueprint"])
-        return Agent(blueprint, storage.under("network", tensors), about["steps"], place)
+        actor_critic.with_weights(storage.under("network", tensors))
+        return Agent(actor_critic.to(place), metadata["steps"])
 
 
 class Agent:
     """A policy and its value estimate, from `train` or `load`.
 
     Attributes:
-        model: A stock sb3-contrib `MaskablePPO` with these weights.
         shape: The `(rows, cols)` that it plays.
     """
 
-    def __init__(
-        self, blueprint: Blueprint, weights: dict[str, Tensor], steps: int, device: torch.device
-    ) -> None:
-        self._blueprint = blueprint
-        self.shape: Shape = blueprint.env.shape
-        self.model: MaskablePPO = stock_model(blueprint, weights, device)
-        self.model.num_timesteps = whole_number("steps", steps, 0)
-        self._rules = TensorRules(blueprint.env, device)
+    def __init__(self, actor_critic: ActorCritic, steps: int) -> None:
+        self._actor_critic, self._spec = actor_critic, actor_critic.spec
+        self._trained_steps = whole_number("steps", steps, 0)
+        self._model: MaskablePPO | None = None
+        self._fit: tuple[int, Tensor] | None = None
+        self._rules = TorchRules(self._spec.env, actor_critic.mirror_cells.device)
+        self.shape: Shape = self._spec.env.shape
 
     def __repr__(self) -> str:
-        return f"<Agent for {shape_name(self.shape)}, after {self.model.num_timesteps:,} steps>"
+        return f"<Agent for {shape_name(self.shape)}, after {self._steps:,} steps>"
+
+    @property
+    def model(self) -> "MaskablePPO":
+        """A stock sb3-contrib `MaskablePPO` that shares these weights, with the run's settings."""
+        if self._model is None:
+            from sb3_contrib import MaskablePPO
+
+            from slide_agents.policy import sb3_view
+
+            self._model = sb3_view(MaskablePPO, self._actor_critic)
+            self._model.num_timesteps = self._trained_steps
+        return self._model
+
+    @model.setter
+    def model(self, model: "MaskablePPO") -> None:
+        from slide_agents.policy import answers_of
+
+        self._actor_critic.network = answers_of(model).network.to(self._rules.goal.device)
+        self._model = model
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
         """`gym.make("SlidePuzzle-v0", **these)` is the env that this agent expects."""
-        stored = copy.deepcopy(self._blueprint.env_kwargs)
+        stored = copy.deepcopy(self._spec.env_kwargs)
         return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
 
     def act(self, board: Board, last_move: int | None = None) -> Action:
@@ -77,9 +119,10 @@ class Agent:
         if is_one_board(self.shape, boards) and not hasattr(boards, "__next__"):
             boards = [boards]
         tiles = as_tiles(self.shape, boards, "boards")
-        table = rules.move_masks(self.shape, self._blueprint.env.mask_undo)
+        table = rules.move_masks(self.shape, self._spec.env.mask_undo)
         masks = table[tiles.argmin(axis=1), _as_last_moves(last_moves, len(tiles))]
-        logits, to_go = self._judge(self._tensor(tiles))
+        logits, values = self._predict(on_device := self._tensor(tiles))
+        to_go = self._moves_to_go(values, on_device)
         return self._masked(logits, masks).exp().cpu().numpy(), to_go.cpu().numpy()
 
     def solve(self, board: Board, beam_width: int = 1) -> Solution:
@@ -93,16 +136,16 @@ class Agent:
     def play(self, tiles: Tiles, beam_width: int = 1) -> Attempts:
         """`solve` for `(N, cells)` boards at once, as arrays."""
         beam_width = whole_number("beam_width", beam_width, 1)
-        tiles, env = as_tiles(self.shape, tiles, "boards"), self._blueprint.env
+        tiles, env = as_tiles(self.shape, tiles, "boards"), self._spec.env
         require_solvable(self.shape, tiles, "boards")
         if beam_width > 1:
-            return beam_search(self._to_go, self._rules, tiles, beam_width, env.max_steps)
+            return beam_search(self._heuristic, self._rules, tiles, beam_width, env.max_steps)
 
         def choose(tiles: Tiles, last: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[Any]:
             # Solutions merge as they near the goal, so many boards in play are the same.
             whole = np.ascontiguousarray(tiles).view(f"V{env.cells}")[:, 0]
             _, distinct, places = np.unique(whole, return_index=True, return_inverse=True)
-            logits = self._answer(self._tensor(tiles[distinct]))[0][self._tensor(places)]
+            logits = self._predict(self._tensor(tiles[distinct]))[0][self._tensor(places)]
             return self._masked(logits, masks).argmax(dim=1).cpu().numpy()
 
         return play_out(choose, tiles, env, deterministic=True)
@@ -113,39 +156,69 @@ class Agent:
         taken = (storage.WEIGHTS, storage.CHECKPOINT, storage.MODEL_ZIP)
         if not overwrite and any((path / name).exists() for name in taken):
             raise ValueError(f"{path} already holds an agent: pass overwrite=True to replace it")
-        with storage.writing(path):
-            path.mkdir(parents=True, exist_ok=True)
+        spec, image = self._spec, self._spec.env_kwargs.get("image")
+        if image is not None and Path(image).exists():
+            spec = spec.with_image(inputs.keep("image", Path(image), path))
+        metadata = {"spec": spec.for_folder(path), "steps": self._steps}
+        storage.write_tensors(path / storage.WEIGHTS, self._actor_critic.state_dict(), metadata)
         archive = io.BytesIO()
-        self.model.save(archive)
-        storage.replace_file(path / storage.MODEL_ZIP, archive.getvalue())
-        weights = storage.prefixed("network", answers_of(self.model).network.state_dict())
-        about = {"blueprint": asdict(self._blueprint), "steps": self.model.num_timesteps}
-        storage.write_tensors(path / storage.WEIGHTS, weights, about)
+        try:
+            self.model.save(archive)
+        except (pickle.PicklingError, TypeError) as error:
+            notice(f"{path} has no {storage.MODEL_ZIP}, since SB3 cannot pickle the model: {error}")
+            (path / storage.MODEL_ZIP).unlink(missing_ok=True)
+        else:
+            write_atomically(path / storage.MODEL_ZIP, archive.getvalue())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_blueprint" not in state:
+            vars(self).update(state)
+            return
+        # A pickle from before format 3, when the model owned the network.
+        old, model = vars(state["_blueprint"]), state["model"]
+        stored = {field.name: old[field.name] for field in fields(AgentSpec) if field.name in old}
+        weights = model.policy.features_extractor.network.state_dict()
+        actor_critic = ActorCritic(AgentSpec(**migrations.spec(stored))).with_weights(weights)
+        Agent.__init__(self, actor_critic.to(model.device), model.num_timesteps)
+
+    @property
+    def _steps(self) -> int:
+        return self._trained_steps if self._model is None else self._model.num_timesteps
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.tensor(array, device=self.model.device)
+        return torch.tensor(array, device=self._rules.goal.device)
 
     def _masked(self, logits: Tensor, masks: NDArray[np.bool_]) -> Tensor:
-        return mask_logits(logits, self._tensor(masks | (not self._blueprint.masks)))
+        return mask_logits(logits, self._tensor(masks | (not self._spec.masks)))
 
     @torch.no_grad()
-    def _answer(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+    def _predict(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         """The network's logits and values, worked out in pieces that keep memory flat."""
-        plan, parts = self._blueprint, []
-        floats = max(plan.width, plan.hidden, plan.env.cells**2, plan.env.observer.bytes_each // 4)
+        spec, actor_critic, parts = self._spec, self._actor_critic, []
+        if actor_critic.network.training:  # as `model.learn` leaves it
+            actor_critic.eval()
+        floats = max(*spec.layers, spec.env.cells**2, spec.env.observer.bytes_each // 4)
         for part in tiles.split(max(1, _FLOATS_AT_ONCE[tiles.device.type] // floats)):
-            if plan.sees_pixels:
-                part = self._tensor(plan.env.observer.many(part.cpu().numpy()))
-            parts.append(answers_of(self.model).answer(part))
-        logits, values = zip(*parts, strict=True)
-        return torch.cat(logits), torch.cat(values)
+            if spec.sees_pixels:
+                part = self._tensor(spec.env.observer.many(part.cpu().numpy()))
+            parts.append(actor_critic.predict(part))
+        logits, values = (torch.cat(outputs) for outputs in zip(*parts, strict=True))
+        actor_critic.require_finite(logits, values)
+        return logits, values
 
-    def _to_go(self, tiles: Tensor) -> Tensor:
-        return self._judge(tiles)[1]
+    def _heuristic(self, tiles: Tensor) -> Tensor:
+        return self._moves_to_go(self._predict(tiles)[1], tiles)
 
-    def _judge(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self._answer(tiles)
-        return logits, moves_to_go(values, tiles, self._blueprint, self._rules)
+    def _moves_to_go(self, values: Tensor, tiles: Tensor) -> Tensor:
+        return moves_to_go(values, tiles, self._spec, self._rules, self._value_fit())
+
+    def _value_fit(self) -> Tensor | None:
+        if self._spec.reward is None:
+            return None
+        if self._fit is None or self._fit[0] != self._steps:
+            fit = fit_moves_to_go(self.play, lambda tiles: self._predict(tiles)[1], self._rules)
+            self._fit = self._steps, fit
+        return self._fit[1]
 
 
 def _as_last_moves(moves: Any, count: int) -> list[int]:

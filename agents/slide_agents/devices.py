@@ -1,21 +1,53 @@
-"""Naming a device, and what fits on it."""
+"""Choosing a device, and what fits on it."""
+
+import os
+import warnings
 
 import torch
 
-from slide_env._utils.checks import refuse
+from slide_agents.config.kinds import DEVICE
+from slide_agents.config.train_config import TrainConfig
+from slide_agents.hooks import is_hook
+from slide_agents.messages import notice, spell
 from slide_env._utils.limits import require_memory
 
 
 def as_device(name: object) -> torch.device:
-    """`"cpu"`, `"cuda"`, `"cuda:1"`, or `"auto"` for a GPU where there is one."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, index = str(name).partition(":")
-    if str(name) != "cpu" and (kind != "cuda" or not (index or "0").isdecimal()):
-        raise refuse("device", "'auto', 'cpu', 'cuda' or 'cuda:N'", name)
-    if kind == "cuda" and int(index or 0) >= (count := torch.cuda.device_count()):
-        raise ValueError(f"device {str(name)!r} is not here: torch sees {count} CUDA GPUs")
-    return torch.device(str(name))
+    """`"cpu"`, `"cuda"`, `"cuda:1"`, or `"auto"` for a GPU where there is one that works."""
+    text = DEVICE.check(spell("device"), name)
+    if text == "cpu" or (text == "auto" and not torch.cuda.device_count()):
+        return torch.device("cpu")
+    if int(text.partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
+        raise ValueError(f"{spell('device')} {text!r} is not here: torch sees {count} CUDA GPUs")
+    device = torch.device("cuda" if text == "auto" else text)
+    if (cause := _why_unusable(device)) is None:
+        return device
+    if text != "auto":
+        raise ValueError(f"{spell('device')} {text!r} cannot be used by this torch: {cause}")
+    notice(f"using the CPU, since this torch cannot use the GPU: {cause}")
+    return torch.device("cpu")
+
+
+def training_device(config: TrainConfig) -> torch.device:
+    """This process's device. Under torchrun, each process on a machine has a GPU to itself."""
+    device = as_device(config.device)
+    is_tiny = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
+    is_light = not is_hook(config.network) and config.observation != "pixels"
+    if config.device == "auto" and is_tiny and is_light and (config.width or 0) <= 256:
+        return torch.device("cpu")  # it would be done before the GPU's code is compiled
+    if device.type == "cpu":
+        return device
+    rank = int(os.environ.get("LOCAL_RANK", "0"))
+    if device.index in (None, 0, rank):
+        if rank >= torch.cuda.device_count():
+            raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")
+        return torch.device("cuda", rank)
+    if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
+        raise ValueError(
+            f"{spell('device')} {config.device!r} would put every process on one GPU: "
+            "give 'cuda', and choose the cards with CUDA_VISIBLE_DEVICES"
+        )
+    return device
 
 
 def require_room(device: torch.device, name: str, count: int, bytes_each: int) -> None:
@@ -24,3 +56,13 @@ def require_room(device: torch.device, name: str, count: int, bytes_each: int) -
         spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         free = torch.cuda.mem_get_info(device)[0] + spare
     require_memory(name, count, bytes_each, free)
+
+
+def _why_unusable(device: torch.device) -> str | None:
+    """torch counts a card that is too old or too new for it, or whose driver is: so try it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=device).add_(1).item()
+    except Exception as error:  # its type depends on the build and the driver
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None

@@ -8,11 +8,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from slide_agents import storage
+from slide_agents.actor_critic import mask_logits
 from slide_agents.agent import Agent
-from slide_agents.network import mask_logits
-from slide_agents.policy import answers_of
 from slide_agents.values import moves_to_go
+from slide_env._utils.files import write_atomically
 
 
 class _PolicyValue(nn.Module):
@@ -20,15 +19,15 @@ class _PolicyValue(nn.Module):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
-        self.answers, self.plan = answers_of(agent.model), agent._blueprint
-        self.rules = agent._rules
+        self.actor_critic, self.spec = agent._actor_critic, agent._spec
+        self.rules, self.fit = agent._rules, agent._value_fit()
 
     def forward(
         self, boards: Tensor, masks: Tensor, pixels: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        logits, values = self.answers.answer(boards if pixels is None else pixels)
-        probabilities = mask_logits(logits, masks if self.plan.masks else masks | ~masks).exp()
-        return probabilities, moves_to_go(values, boards, self.plan, self.rules)
+        logits, values = self.actor_critic.predict(boards if pixels is None else pixels)
+        probs = mask_logits(logits, masks if self.spec.masks else masks | ~masks).exp()
+        return probs, moves_to_go(values, boards, self.spec, self.rules, self.fit)
 
 
 def export_onnx(agent: Agent, path: Path) -> None:
@@ -37,8 +36,8 @@ def export_onnx(agent: Agent, path: Path) -> None:
         "boards": module.rules.goal.int().repeat(3, 1),
         "masks": torch.ones(3, 4, dtype=torch.bool),
     }
-    if module.plan.sees_pixels:
-        inputs["pixels"] = torch.zeros(3, *module.plan.frame, dtype=torch.uint8)
+    if module.spec.sees_pixels:
+        inputs["pixels"] = torch.zeros(3, *module.spec.frame, dtype=torch.uint8)
     count = torch.export.Dim("N")
     # The exporter's remarks are about torch's own insides, which a user can do nothing about.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -57,4 +56,4 @@ def export_onnx(agent: Agent, path: Path) -> None:
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this computer's paths in them
     model.metadata_props.add(key="env_kwargs", value=json.dumps(agent.env_kwargs))
-    storage.replace_file(path, model.SerializeToString())
+    write_atomically(path, model.SerializeToString())

@@ -1,51 +1,61 @@
-"""The network as an sb3-contrib policy, and the stock `MaskablePPO` that holds it."""
+"""An agent's network as an sb3-contrib policy, and the stock `MaskablePPO` that holds it.
+
+A `model.zip` names `BoardPolicy` and `Answers` by this module, so neither may move.
+"""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
-from stable_baselines3.common.vec_env import VecTransposeImage
+from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from torch import Tensor, nn
 
-from slide_agents.blueprint import Blueprint
-from slide_agents.network import PixelNetwork, TileNetwork
-from slide_env._utils.limits import require_memory
+from slide_agents import migrations
+from slide_agents.actor_critic import ActorCritic
+from slide_agents.config.spec import PPO, AgentSpec
+from slide_agents.config.train_config import TrainConfig
+from slide_agents.hooks import UserCode
+
+_Model = TypeVar("_Model", bound=MaskablePPO)
+# A run's rate decays to zero, where nothing would be learned. This is where it is just before.
+_LAST_RATE_SHARE = 1e-3
 
 
-class Answers(BaseFeaturesExtractor):
+class Answers(ActorCritic):
     """The network's four logits and value, as five of what SB3 calls features."""
 
-    def __init__(self, observation_space: spaces.Space[Any], blueprint: dict[str, Any]) -> None:
-        super().__init__(observation_space, features_dim=5)
-        plan = Blueprint(**blueprint)
-        require_memory("the network's parameters", plan.weight_count, 8)
-        self.mirror = plan.mirror
-        sizes = (plan.width, plan.hidden, plan.blocks)
-        self.network: PixelNetwork | TileNetwork = (
-            PixelNetwork(plan.frame, *sizes)
-            if plan.sees_pixels
-            else TileNetwork(plan.env.shape, *sizes, plan.fold)
-        )
+    features_dim = 5
 
-    def answer(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The agent's logits and values in play, from the network's own inputs."""
-        if self.mirror and isinstance(self.network, TileNetwork):
-            return self.network.both_ways(inputs)
-        logits, values = self.network(inputs)
-        return logits, values
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        blueprint: dict[str, Any],
+        network: Any = None,
+        value_scale: float = 1.0,
+    ) -> None:
+        # SB3 is handed its frames, so the picture need not be at hand.
+        env_kwargs = {
+            key: value for key, value in blueprint["env_kwargs"].items() if key != "image"
+        }
+        spec = AgentSpec(**migrations.spec(blueprint | {"env_kwargs": env_kwargs}))
+        super().__init__(spec, network and UserCode("network", network))
+        self.value_scale = value_scale
 
     def forward(self, observations: Tensor) -> Tensor:
         # SB3 hands over tiles one-hot encoded, and images with their channels first.
-        if isinstance(self.network, TileNetwork):
-            inputs = observations.unflatten(1, (self.network.cells, -1)).argmax(dim=2)
+        if self.sees_pixels:
+            inputs = observations.permute(0, 2, 3, 1).to(torch.uint8)
         else:
-            inputs = observations.permute(0, 2, 3, 1)
-        logits, values = self.answer(inputs)
+            inputs = observations.unflatten(1, (self.spec.env.cells, -1)).argmax(dim=2)
+        logits, values = self.predict(inputs)
+        # The network learned scaled rewards, and SB3 gets the env's own. So the value is given in
+        # the env's units, with the gradient that it had in the run's: `vf_coef` means the same.
+        scale = self.value_scale
+        values = values.detach() / scale + (values - values.detach()) * scale
         return torch.cat([logits, values[:, None]], dim=1)
 
 
@@ -59,12 +69,9 @@ class _Columns(nn.Module):
 
 
 class BoardPolicy(MaskableActorCriticPolicy):
-    """A policy whose heads only pick from `Answers`.
+    """A policy whose heads only pick from `Answers`."""
 
-    A `model.zip` names this class and `Answers` by their module, so neither may move.
-    """
-
-    features_extractor: Answers
+    features_extractor: Answers  # type: ignore[assignment]
 
     def _build(self, lr_schedule: Schedule) -> None:
         self._build_mlp_extractor()
@@ -73,37 +80,52 @@ class BoardPolicy(MaskableActorCriticPolicy):
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
 
 
-def policy_kwargs(blueprint: Blueprint) -> dict[str, Any]:
+def policy_kwargs(actor_critic: ActorCritic) -> dict[str, Any]:
+    spec, factory = actor_critic.spec, actor_critic.factory
     return {
         "net_arch": [],
         "normalize_images": False,
         "features_extractor_class": Answers,
-        "features_extractor_kwargs": {"blueprint": asdict(blueprint)},
+        "features_extractor_kwargs": {
+            "blueprint": asdict(spec),
+            "network": factory and factory.function,
+            "value_scale": spec.reward_scale,
+        },
     }
 
 
-def stock_model(
-    blueprint: Blueprint, weights: dict[str, Tensor], device: str | torch.device = "cpu"
-) -> MaskablePPO:
-    """A plain `MaskablePPO` with these weights and no env, as `MaskablePPO.load` would give."""
-    model = MaskablePPO(
+def sb3_view(
+    kind: type[_Model], actor_critic: ActorCritic, env: VecEnv | None = None, **changes: Any
+) -> _Model:
+    """An SB3 model that shares this network, with the settings of the run that made it."""
+    spec = actor_critic.spec
+    recipe = TrainConfig(size=spec.env.shape, observation=spec.env.observation)
+    settings = {name: spec.ppo.get(name, getattr(recipe, name)) for name in PPO}
+    settings["learning_rate"] *= _LAST_RATE_SHARE
+    settings["ent_coef"] *= settings.pop("ent_decay")
+    if settings["clip_range_vf"] is not None:
+        settings["clip_range_vf"] /= spec.reward_scale
+    model = kind(
         BoardPolicy,
-        None,  # type: ignore[arg-type]
-        gamma=blueprint.gamma,
-        policy_kwargs=policy_kwargs(blueprint),
-        device=device,
+        env,  # type: ignore[arg-type]
+        gamma=spec.gamma,
+        policy_kwargs=policy_kwargs(actor_critic),
+        device=actor_critic.mirror_cells.device,
         _init_setup_model=False,
+        **settings | changes,
     )
-    space = blueprint.env.observer.space()
-    if blueprint.sees_pixels and isinstance(space, spaces.Box):
-        space = VecTransposeImage.transpose_space(space)
-    model.observation_space, model.action_space, model.n_envs = space, spaces.Discrete(4), 1
-    with torch.random.fork_rng(devices=[]):
-        model._setup_model()
-    answers_of(model).network.load_state_dict(weights)
+    if env is None:
+        space = spec.env.observer.space()
+        if spec.sees_pixels and isinstance(space, spaces.Box):
+            space = VecTransposeImage.transpose_space(space)
+        model.observation_space, model.action_space, model.n_envs = space, spaces.Discrete(4), 1
+    model._setup_model()
+    answers_of(model).network = actor_critic.network
+    model.policy._build(model.lr_schedule)
     return model
 
 
 def answers_of(model: MaskablePPO) -> Answers:
-    assert isinstance(model.policy, BoardPolicy)
-    return model.policy.features_extractor
+    if not isinstance(getattr(model, "policy", None), BoardPolicy):
+        raise ValueError("an agent's model must be one that train made, as from its model.zip")
+    return model.policy.features_extractor  # type: ignore[return-value]

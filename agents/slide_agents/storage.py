@@ -1,29 +1,30 @@
 """Where agents are kept, and the files that hold them. Nothing here unpickles.
 
-`agent.safetensors` holds the weights as `network.*`, and in its metadata the format version, a
-JSON description and a checksum. `checkpoint.safetensors` adds the trainer's state.
+`agent.safetensors` holds the weights as `network.*`, and in its header the format version, the
+metadata as JSON and a checksum. `checkpoint.safetensors` adds the trainer's state.
 """
 
 import contextlib
 import json
 import os
-import secrets
-import time
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from slide_agents import migrations
+from slide_agents.migrations import FORMAT_VERSION
 from slide_env._utils.checks import is_whole, refuse
+from slide_env._utils.files import write_atomically
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-FORMAT_VERSION = 2
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
 SHIPPED = ("3x3", "4x4", "5x5")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
-_PAUSES = (0.05, 0.2, 0.75, 2, 5)
+REPLACED = ".replaced"
+"""Holds a copy of a run that is being overwritten, until the new one has a checkpoint."""
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
@@ -44,6 +45,8 @@ def locate(name: str | os.PathLike[str]) -> Path:
         return path
     if not path.is_dir():
         raise ValueError(f"no agent {str(name)!r}: name a run folder or {', '.join(SHIPPED)}")
+    if (path / REPLACED).is_dir() and any((path / REPLACED).glob("*.safetensors")):
+        path /= REPLACED
     # A run holds a weights file only while it is at rest, so that one is never the older.
     for file in (path / WEIGHTS, path / CHECKPOINT):
         if file.is_file():
@@ -72,64 +75,53 @@ def blaming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path} cannot be used: {' '.join(str(error).split())}") from error
 
 
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Name the file in an error that may not, such as a full disk's."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, f"cannot write {path}: {error.strerror or error}") from error
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    """Write `path` whole or not at all, whenever the process or the machine dies."""
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    with writing(path):
-        try:
-            with scratch.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            _rename(scratch, path)
-        finally:
-            scratch.unlink(missing_ok=True)
-
-
-def _rename(scratch: Path, path: Path) -> None:
-    # Windows refuses for as long as a reader or a virus scanner has either file open.
-    for seconds in _PAUSES:
-        with contextlib.suppress(PermissionError):
-            scratch.replace(path)
-            return
-        time.sleep(seconds)
-    scratch.replace(path)
-
-
-def write_tensors(path: Path, tensors: Mapping[str, "Tensor"], about: Mapping[str, Any]) -> None:
+def write_tensors(path: Path, tensors: Mapping[str, "Tensor"], metadata: Mapping[str, Any]) -> None:
+    import torch
     from safetensors.torch import save
 
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    text = json.dumps(about)
-    metadata = {"format_version": str(FORMAT_VERSION), "about": text, "crc32": _crc(plain, text)}
-    replace_file(path, save(plain, metadata))
+    # Copies, since safetensors refuses tied weights.
+    layout = torch.contiguous_format
+    plain = {
+        name: t.detach().to("cpu", copy=True, memory_format=layout) for name, t in tensors.items()
+    }
+    text = json.dumps(metadata)
+    header = {"format_version": str(FORMAT_VERSION), "about": text, "crc32": _crc(plain, text)}
+    write_atomically(path, save(plain, header))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
+    """The tensors, and the metadata as this version would have written it."""
+    with _opened(path, "pt") as file:
+        # Copies, since Windows cannot replace a file that is still mapped.
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        header = file.metadata()
+    with blaming(path):
+        if header["crc32"] != _crc(tensors, header["about"]):
+            raise ValueError("it is damaged, and no longer matches its checksum")
+        return tensors, _metadata(header)
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    """`read_tensors` less the tensors, the checksum and the wait for torch."""
+    with _opened(path, "np") as file, blaming(path):
+        return _metadata(file.metadata())
+
+
+@contextlib.contextmanager
+def _opened(path: Path, framework: str) -> Iterator[Any]:
     from safetensors import SafetensorError, safe_open
 
     try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            version = metadata.get("format_version", "")
+        with safe_open(path, framework) as file:
+            version = (file.metadata() or {}).get("format_version", "")
             check_format(path, int(version) if version.isdecimal() else None)
-            # Copies, since Windows cannot replace a file that is still mapped.
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            yield file
     except SafetensorError as error:
         raise ValueError(f"{path} is damaged, or is no safetensors file: {error}") from error
-    with blaming(path):
-        if metadata["crc32"] != _crc(tensors, metadata["about"]):
-            raise ValueError("it is damaged, and no longer matches its checksum")
-        return tensors, json.loads(metadata["about"])
+
+
+def _metadata(header: dict[str, str]) -> dict[str, Any]:
+    return migrations.metadata(json.loads(header["about"]), int(header["format_version"]))
 
 
 def prefixed(prefix: str, tensors: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:
@@ -142,7 +134,10 @@ def under(prefix: str, tensors: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:
 
 
 def _crc(tensors: Mapping[str, "Tensor"], text: str) -> str:
+    import torch
+
     crc = zlib.crc32(text.encode())
     for name in sorted(tensors):
-        crc = zlib.crc32(tensors[name].numpy().tobytes(), zlib.crc32(name.encode(), crc))
+        data = tensors[name].flatten().view(torch.uint8).numpy().tobytes()
+        crc = zlib.crc32(data, zlib.crc32(name.encode(), crc))
     return f"{crc:08x}"

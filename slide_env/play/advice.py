@@ -109,7 +109,7 @@ class AgentAdvice:
         return self.worker.ask(self._solve, board)
 
     def opinion(self, board: Board, last_move: Action | None) -> Opinion | None:
-        return self.worker.ask(self._judge, board, last_move)
+        return self.worker.ask(self._opinion, board, last_move)
 
     def forget(self) -> None:
         self.worker.forget()
@@ -120,7 +120,7 @@ class AgentAdvice:
     def _solve(self, board: Board) -> Solution:
         return self._agent.solve(board, self._beam_width)
 
-    def _judge(self, board: Board, last_move: Action | None) -> Opinion:
+    def _opinion(self, board: Board, last_move: Action | None) -> Opinion:
         probabilities, values = self._agent.policy_value([board], [last_move])
         return Opinion(tuple(map(float, probabilities[0])), float(values[0]))
 

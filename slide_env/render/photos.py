@@ -37,10 +37,14 @@ def find(image: object) -> list[Source]:
         raise ValueError(f"image: there is no file or folder {os.fspath(image)!r}")
     if not path.is_dir():
         return [path]
-    files = sorted(_picture_files(path), key=lambda file: file.parts)
+    files = files_in(path)
     if not files:
         raise ValueError(f"image: the folder {path} holds no {', '.join(_SUFFIXES)} file")
     return [*files]
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(_picture_files(folder), key=lambda file: file.parts)
 
 
 def check(source: Source) -> None:

@@ -41,16 +41,16 @@ class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         before = self._puzzle.board
         observation, reward, terminated, truncated, info = self.env.step(action)
         info = {**info, **self._truth()}
-        info["regret"] = 1 + info["distance"] - _judge(before)[0]
+        info["regret"] = 1 + info["distance"] - _optimal_play(before)[0]
         return observation, reward, terminated, truncated, info
 
     def _truth(self) -> dict[str, Any]:
-        length, actions = _judge(self._puzzle.board)
+        length, actions = _optimal_play(self._puzzle.board)
         marks = np.array([action in actions for action in Action], np.int8)
         return {"distance": length, "optimal_actions": marks}
 
 
 @lru_cache(maxsize=1 << 14)  # a policy comes back to the same boards again and again
-def _judge(board: Board) -> tuple[int, list[Action]]:
+def _optimal_play(board: Board) -> tuple[int, list[Action]]:
     length = distance(board)
     return length, optimal_actions(board, length)

@@ -2,11 +2,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from tiny import trainer, uniform_tiles
+from tiny import agent_of, trainer, uniform_tiles
 
 from slide_agents import load
-from slide_agents.greedy import play_out
-from slide_agents.tensor_rules import TensorRules
+from slide_agents.envs.torch_rules import TorchRules
+from slide_agents.search.greedy import play_out
 from slide_agents.values import moves_to_go
 from slide_env import Action, Board, rules, scramble
 from slide_env.config import EnvConfig
@@ -32,10 +32,10 @@ def test_solve_is_the_policys_best_move_in_the_env_and_nothing_else(novice_run, 
 
 def test_policy_value_is_masked_as_in_training_and_counts_moves():
     agent, goal = load("3x3"), Board.goal(3)
-    chances, to_go = agent.policy_value([BOARD, BOARD, goal], [None, Action.DOWN, None])
-    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-6)
-    assert chances[0].argmax() == agent.act(BOARD) == Action.UP
-    assert chances[1, Action.UP] == chances[2, Action.UP] == chances[2, Action.LEFT] == 0
+    probs, to_go = agent.policy_value([BOARD, BOARD, goal], [None, Action.DOWN, None])
+    np.testing.assert_allclose(probs.sum(axis=1), 1, atol=1e-6)
+    assert probs[0].argmax() == agent.act(BOARD) == Action.UP
+    assert probs[1, Action.UP] == probs[2, Action.UP] == probs[2, Action.LEFT] == 0
     assert to_go[0] == pytest.approx(2, abs=0.5)
     assert to_go[2] == 0
     tiles = uniform_tiles((3, 3), 200)
@@ -48,12 +48,12 @@ def test_policy_value_is_masked_as_in_training_and_counts_moves():
 @pytest.mark.parametrize("reward", ["step", "manhattan", "sparse"])
 def test_a_value_is_read_as_the_moves_that_earn_it(reward, gamma):
     gamma = min(gamma, 0.99) if reward == "sparse" else gamma
-    plan = trainer(size=3, reward=reward, gamma=gamma).blueprint
-    env, (board, walk) = gym.make("SlidePuzzle-v0", **plan.env_kwargs), scramble(3, 14, 1)
+    spec = trainer(size=3, reward=reward, gamma=gamma).actor_critic.spec
+    env, (board, walk) = gym.make("SlidePuzzle-v0", **spec.env_kwargs), scramble(3, 14, 1)
     env.reset(options={"board": board})
     value = sum(gamma**n * env.step(move.opposite)[1] for n, move in enumerate(reversed(walk)))
-    values, tiles = torch.tensor([value * plan.reward_scale]), torch.tensor([board.tiles])
-    moves = moves_to_go(values, tiles, plan, TensorRules(plan.env, torch.device("cpu")))
+    values, tiles = torch.tensor([value * spec.reward_scale]), torch.tensor([board.tiles])
+    moves = moves_to_go(values, tiles, spec, TorchRules(spec.env, torch.device("cpu")))
     # Discounted shaping is only estimated, since it matters when the distance falls.
     slack = 2 if reward == "manhattan" and gamma < 1 else 0.01
     assert float(moves) == pytest.approx(14, abs=slack)
@@ -63,11 +63,13 @@ def test_a_value_is_read_as_the_moves_that_earn_it(reward, gamma):
 @pytest.mark.parametrize("side", [3, 4])
 def test_an_agent_answers_alike_for_a_flipped_board(way, side):
     model, shape = trainer(size=side, **{way: True}), (side, side)
-    torch.nn.init.normal_(model.network.head.weight, generator=torch.Generator().manual_seed(0))
+    torch.nn.init.normal_(
+        model.actor_critic.network.head.weight, generator=torch.Generator().manual_seed(0)
+    )
     tiles, (cells, names) = uniform_tiles(shape, 100), rules.mirror_tables(shape)
-    chances, to_go = model.agent().policy_value(tiles)
-    flipped, flipped_to_go = model.agent().policy_value(names[tiles[:, cells]])
-    np.testing.assert_allclose(chances, flipped[:, [2, 3, 0, 1]], atol=1e-5)
+    probs, to_go = agent_of(model).policy_value(tiles)
+    flipped, flipped_to_go = agent_of(model).policy_value(names[tiles[:, cells]])
+    np.testing.assert_allclose(probs, flipped[:, [2, 3, 0, 1]], atol=1e-5)
     np.testing.assert_allclose(to_go, flipped_to_go, atol=1e-4)
     assert len(np.unique(to_go)) == len(tiles)
 

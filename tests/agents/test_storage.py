@@ -64,9 +64,9 @@ def test_a_spoiled_config_is_named_with_the_cause(run, text, cause):
 
 
 def test_weights_that_do_not_fit_their_description_are_refused(run):
-    tensors, about = storage.read_tensors(run / storage.WEIGHTS)
-    about["blueprint"]["width"] *= 2
-    storage.write_tensors(run / storage.WEIGHTS, tensors, about)
+    tensors, metadata = storage.read_tensors(run / storage.WEIGHTS)
+    metadata["spec"]["width"] *= 2
+    storage.write_tensors(run / storage.WEIGHTS, tensors, metadata)
     with pytest.raises(ValueError, match=r"agent\.safetensors.*size mismatch"):
         load(run)
 

@@ -39,7 +39,7 @@ def test_help_and_version(capsys):
         (["trian"], "trian"),
         (["train", "--size", "4by4"], "4by4"),
         (["train", "--steps", "many"], "many"),
-        (["train", "--resume"], "needs out"),
+        (["train", "--resume"], "--resume needs --out"),
         (["train", "--colour", "red"], "--colour"),
         (["export", "nobody", "a.onnx"], "nobody"),
     ],

@@ -11,7 +11,8 @@ from compatibility.record import play
 from sb3_contrib import MaskablePPO
 from tiny import log_of
 
-from slide_agents import load, storage, train
+from slide_agents import load, train
+from slide_agents.migrations import FORMAT_VERSION
 from slide_env import Board, solve
 
 STORED = Path(__file__).parent / "stored"
@@ -36,7 +37,7 @@ def assert_answers(agent, folder, within=1e-4):
 
 def test_every_format_has_a_stored_run():
     versions = {json_of(STORED / name / "config.json")["format_version"] for name in RUNS}
-    assert versions == set(range(1, storage.FORMAT_VERSION + 1))
+    assert versions == set(range(1, FORMAT_VERSION + 1))
 
 
 @pytest.mark.parametrize("name", RUNS)

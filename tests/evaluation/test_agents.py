@@ -37,8 +37,8 @@ def test_rows_are_the_agents_own_solutions(runs, beam_width):
 @pytest.mark.parametrize("sharpness", [1, 1e5])  # the second makes probabilities underflow
 def test_remembering_the_networks_answers_changes_no_move(runs, monkeypatch, sharpness):
     agent = load(runs[0])
-    answer = agent._answer
-    monkeypatch.setattr(agent, "_answer", lambda t: (answer(t)[0] * sharpness, answer(t)[1]))
+    answer = agent._predict
+    monkeypatch.setattr(agent, "_predict", lambda t: (answer(t)[0] * sharpness, answer(t)[1]))
     plain = evaluate(agent, "all").rows
     monkeypatch.setattr(agent, "play", None)
     assert evaluate(agent, [row.board for row in plain] * 3).rows[:359] == plain

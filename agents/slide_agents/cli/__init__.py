@@ -2,9 +2,12 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+
+from slide_agents.messages import flag_of, spelling
 
 COMMANDS = {
     "train": "train a masked PPO agent",
@@ -45,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (ValueError, OSError, ImportError, FloatingPointError) as error:
+        if import_module("slide_agents.hooks").is_from_user_code(error):
+            raise  # its traceback is what they need
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
@@ -59,10 +64,20 @@ def _run(command: str, arguments: list[str]) -> int:
     try:
         options = tyro.cli(
             module.Options,
-            args=arguments,
+            args=getattr(module, "prepare", list)(arguments),
             prog=f"slide-puzzle {command}",
             config=[tyro.conf.DisallowNone],
         )
     except SystemExit as stop:  # after the help, or a message about a bad option
         return int(stop.code or 0)
-    return int(module.run(options))
+    try:
+        with spelling(as_flags=True):
+            return int(module.run(options))
+    except ValueError as error:
+        # The env's checks know only the keyword, and begin with it.
+        named = re.match(r"(\w+)(=|: | must | needs | cannot |\[)", str(error))
+        if named and flag_of(named[1]) in (
+            a.partition("=")[0].replace("_", "-") for a in arguments
+        ):
+            error.args = (flag_of(named[1]) + str(error).removeprefix(named[1]),)
+        raise

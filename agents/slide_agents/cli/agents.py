@@ -1,22 +1,33 @@
-"""The `--agent` and `--beam-width` options, which `solve` and `play` share."""
+"""The options about an agent, which several commands share."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import arg
 
 if TYPE_CHECKING:
     from slide_agents import Agent
 
+NETWORK = arg(
+    metavar="MODULE:NAME",
+    help="The network of an agent that was trained with your own.",
+    help_behavior_hint="",
+)
+Network = Annotated[str | None, NETWORK]
 
-def load_agent(name: str | None, beam_width: int) -> "Agent | None":
+
+def load_agent(name: str | None, beam_width: int, network: str | None) -> "Agent | None":
     from slide_env._utils.checks import whole_number
 
     whole_number("--beam-width", beam_width, 1)
     if name is None:
         if beam_width != 1:
             raise ValueError("--beam-width is how widely an agent searches: give --agent too")
+        if network is not None:
+            raise ValueError("--network is an agent's own network: give --agent too")
         return None
     from slide_agents.storage import locate
 
     locate(name)  # a mistyped name should not wait for torch
     from slide_agents import load
 
-    return load(name)
+    return load(name, network=network)

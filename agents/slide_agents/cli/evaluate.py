@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from tyro.conf import FlagCreatePairsOff, Positional, arg
+from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 
+from slide_agents.cli.agents import NETWORK
 from slide_agents.cli.outputs import check_outputs
 
 
@@ -25,6 +26,7 @@ class Options:
     size's standard set of 1,000."""
     goal: Literal["blank-last", "blank-first"] | None = None
     """The goal that the file is written for. Most papers put the blank first."""
+    network: Annotated[UseAppendAction[tuple[str, ...]], NETWORK] = ()
     beam_width: int = 1
     """How widely a trained agent searches. 1 is its policy alone."""
     size: str | None = None
@@ -65,6 +67,7 @@ def run(options: Options) -> int:
         goal=options.goal,
         device=options.device,
         seed=options.seed,
+        network=options.network or None,
     )
     if options.json:
         print(json.dumps(result.summary()))

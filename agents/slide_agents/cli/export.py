@@ -6,6 +6,7 @@ from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
+from slide_agents.cli.agents import Network
 from slide_agents.cli.outputs import check_outputs
 
 
@@ -17,6 +18,7 @@ class Options:
     """A run folder, or the shipped 3x3, 4x4 or 5x5."""
     file: Annotated[Positional[Path], arg(metavar="FILE.onnx")]
     """Where to write it."""
+    network: Network = None
     overwrite: FlagCreatePairsOff[bool] = False
     """Replace the file if it exists."""
 
@@ -29,6 +31,6 @@ def run(options: Options) -> int:
     from slide_agents.agent import load
     from slide_agents.export import export_onnx
 
-    export_onnx(load(options.agent), path)
+    export_onnx(load(options.agent, network=options.network), path)
     print(f"Wrote {path}")
     return 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from slide_agents.cli.agents import load_agent
+from slide_agents.cli.agents import Network, load_agent
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Options:
     """The board's size, such as 4 or 3x4. By default the board's or the agent's, or else 4."""
     agent: str | None = None
     """A run folder or a shipped agent, to give the hints and solutions in place of the solver."""
+    network: Network = None
     beam_width: int = 1
     """How widely the agent searches on Solve. 1 is its policy alone."""
     board: str | None = None
@@ -37,7 +38,7 @@ def run(options: Options) -> int:
     game = Game(
         size,
         board=options.board,
-        agent=load_agent(options.agent, options.beam_width),
+        agent=load_agent(options.agent, options.beam_width, options.network),
         beam_width=options.beam_width,
         scramble_depth="uniform" if options.scramble_depth is None else options.scramble_depth,
         seed=options.seed,

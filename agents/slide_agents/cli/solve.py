@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
-from slide_agents.cli.agents import load_agent
+from slide_agents.cli.agents import Network, load_agent
 from slide_agents.cli.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class Options:
     """A run folder or a shipped agent (3x3, 4x4, 5x5), to play in place of the solver."""
     goal: Literal["blank-last", "blank-first"] | None = None
     """The goal that the boards are written for. Most papers put the blank first."""
+    network: Network = None
     beam_width: int = 1
     """How widely the agent searches. 1 is its policy alone."""
     time_limit: float | None = None
@@ -83,7 +84,7 @@ def _load_agent(options: Options, size: "Shape | None") -> "Agent | None":
         real_number("--time-limit", options.time_limit, 0)
         if options.agent is not None:
             raise ValueError("--time-limit is for the solver: an agent's effort is --beam-width")
-    agent = load_agent(options.agent, options.beam_width)
+    agent = load_agent(options.agent, options.beam_width, options.network)
     if agent and size not in (None, agent.shape):
         raise ValueError(f"the agent plays {shape_name(agent.shape)}, not {shape_name(size)}")
     return agent

@@ -1,21 +1,91 @@
 """`slide-puzzle train`."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+import contextlib
+from collections.abc import Sequence
+from dataclasses import make_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from slide_agents.training.options import TrainOptions as Options
+from tyro.conf import FlagCreatePairsOff, arg
+
+from slide_agents.config.train_config import DEFAULTS, OPTIONS, TrainConfig
+from slide_agents.messages import flag_of
 
 if TYPE_CHECKING:
     from slide_agents.agent import Agent
 
-__all__ = ["Options", "run"]
 _LINE = 80
+_ABOUT = """Train a masked PPO agent.
+
+The defaults are those for 3x3. Where other sizes have their own, --print-config shows them.
+Counts may be typed as 1e6 or 1_000_000."""
 
 
-def run(options: Options) -> int:
-    from slide_agents.training.run import train_run
+def _field(name: str, kind: Any, text: str, default: object, **more: Any) -> tuple[str, Any, Any]:
+    """A flag whose value is None when it is left out, and whose help shows the real default."""
+    about = arg(
+        name=flag_of(name)[2:], help=text, help_behavior_hint=f"(default: {default})", **more
+    )
+    if kind is FlagCreatePairsOff:
+        return name, Annotated[bool, FlagCreatePairsOff, about], False
+    return name, Annotated[kind | None, about], None
 
-    agent, folder = train_run(asdict(options))
+
+def _flags() -> list[tuple[str, Any, Any]]:
+    flags = [
+        _field(
+            "config",
+            str,
+            "Settings to start from: TOML, or a run's config.json.",
+            "the recipe",
+            metavar="FILE",
+        ),
+        _field(
+            "print_config",
+            FlagCreatePairsOff,
+            "Print every setting as TOML, and train nothing.",
+            "off",
+        ),
+    ]
+    others = [TrainConfig(size=size) for size in (2, 4)]
+    for name, option in OPTIONS.items():
+        value = DEFAULTS[name]
+        default = option.unset if value is None else value
+        if isinstance(value, bool):
+            default = "on" if value else "off"
+        if name != "size" and any(getattr(other, name) != value for other in others):
+            default = f"{default} on 3x3"
+        if name == "curriculum":  # a switch that may take a value
+            more = {"metavar": "[MODULE:NAME]", "aliases": ["--no-curriculum"]}
+            flags.append(_field(name, tuple[str, ...], option.help, default, **more))
+        elif isinstance(value, bool):
+            kind = FlagCreatePairsOff if option.scope == "call" else bool
+            flags.append(_field(name, kind, option.help, default))
+        else:
+            flags.append(_field(name, str, option.help, default, metavar=option.kind.metavar))
+    return flags
+
+
+Options = make_dataclass("Options", _flags(), namespace={"__doc__": _ABOUT}, frozen=True)
+
+
+def prepare(arguments: Sequence[str]) -> list[str]:
+    off = ("--no-curriculum", "--no_curriculum")
+    return [word for a in arguments for word in (["--curriculum", "False"] if a in off else [a])]
+
+
+def run(options: Any) -> int:
+    from slide_agents.runs.launch import gather, launch
+
+    typed = {name: _value(name, getattr(options, name)) for name in OPTIONS}
+    given = gather(options.config, {name: v for name, v in typed.items() if v is not None})
+    if options.print_config:
+        from slide_agents.config.files import as_toml
+        from slide_agents.runs.plan import plan_run
+
+        print(as_toml(plan_run(given, Path(given.get("out") or "").expanduser()).config), end="")
+        return 0
+    agent, folder = launch(given)
     if folder is not None:
         from slide_agents.evaluation import evaluate
 
@@ -23,6 +93,17 @@ def run(options: Options) -> int:
         print(_score(evaluate(agent).summary()))
         print(_example(agent))
     return 0
+
+
+def _value(name: str, typed: Any) -> Any:
+    """What was typed, as Python would have it. `TrainConfig` refuses what makes no sense."""
+    if name == "curriculum" and typed is not None:
+        return {"": True, "True": True, "False": False}.get(text := " ".join(typed), text)
+    if isinstance(typed, str) and OPTIONS[name].kind.metavar in ("INT", "FLOAT"):
+        for number in (int, float):
+            with contextlib.suppress(ValueError):
+                return number(typed)
+    return None if typed is False and OPTIONS[name].scope == "call" else typed
 
 
 def _score(summary: dict[str, Any]) -> str:

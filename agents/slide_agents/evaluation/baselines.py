@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.greedy import Attempts, play_out
+from slide_agents.search.greedy import Attempts, play_out
 from slide_env import rules
 from slide_env.config import EnvConfig
 from slide_env.rules import Tiles

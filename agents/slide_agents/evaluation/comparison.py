@@ -49,7 +49,10 @@ class Comparison:
         """A line for each group, in a band from its lowest seed to its highest."""
         from slide_agents.evaluation.plots import plot
 
-        return plot(self.groups, path)
+        groups = self.groups.items()
+        return plot(
+            {name: [(r.summary(), r._outcomes) for r in runs] for name, runs in groups}, path
+        )
 
     def __str__(self) -> str:
         return self.table()

@@ -12,10 +12,12 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from slide_agents import hooks, storage
 from slide_agents.evaluation.baselines import BASELINES, play_nearest_home, play_randomly
-from slide_agents.evaluation.recall import Recall
+from slide_agents.evaluation.policy_cache import PolicyCache
 from slide_agents.evaluation.solvers import play_solver, solver_batch
-from slide_agents.greedy import Attempts, play_out
+from slide_agents.messages import spell
+from slide_agents.search.greedy import Attempts, play_out
 from slide_env import rules
 from slide_env._utils.checks import refuse
 from slide_env.config import EnvConfig
@@ -40,7 +42,12 @@ class Player:
 
 
 def as_player(
-    agent: Any, beam_width: int, env_kwargs: Mapping[str, Any] | None, device: str, seed: int
+    agent: Any,
+    beam_width: int,
+    env_kwargs: Mapping[str, Any] | None,
+    device: str,
+    seed: int,
+    network: Any,
 ) -> Player:
     if isinstance(agent, str) and agent in BASELINES:
         if Path(agent).is_dir():
@@ -57,7 +64,31 @@ def as_player(
         raise refuse("agent", allowed + hint, agent)
     if env_kwargs is not None:
         raise ValueError("env_kwargs is for models, policies and baselines: an agent has its own")
-    return _trained(agent, beam_width, device)
+    return _trained(agent, beam_width, device, network)
+
+
+def networks_for(agents: list[Any], network: Any) -> list[Any]:
+    """For each of `agents`, the one of the user's networks that it needs, or None."""
+    if network is None:
+        return [None] * len(agents)
+    given = list(network) if isinstance(network, list | tuple) else [network]
+    chosen: list[Any] = []
+    for agent in agents:
+        stored = ""
+        if isinstance(agent, str | os.PathLike) and agent not in BASELINES:
+            path = storage.locate(agent)
+            metadata = storage.read_metadata(path)
+            with storage.blaming(path):
+                stored = metadata["spec"]["network"]
+        # Of several, the one with the stored name, and before that the stored module too.
+        fitting = [one for one in given if len(given) == 1 or hooks.may_be(one, stored)]
+        fitting.sort(key=lambda one: hooks.name_of(one) != stored)
+        chosen.append(fitting[0] if fitting and hooks.is_hook(stored) else None)
+    for one in given:
+        if one not in chosen:
+            name = f"{spell('network')} {hooks.name_of(one)}"
+            raise ValueError(f"{name} is for a run with its own network, and none here needs it")
+    return chosen
 
 
 def from_policy(policy: Any, env_kwargs: Mapping[str, Any] | None) -> Player:
@@ -77,25 +108,23 @@ def from_solver(solver: Any, env_kwargs: Mapping[str, Any] | None) -> Player:
     return Player(_name(solver), play, lambda shape: 8, _shape(_settings(env_kwargs)))
 
 
-def _trained(agent: Any, beam_width: int, device: str) -> Player:
+def _trained(agent: Any, beam_width: int, device: str, network: Any) -> Player:
     name, is_named = "agent", isinstance(agent, str | os.PathLike)
     if is_named:
-        from slide_agents.storage import locate
-
         try:
-            locate(agent)  # a mistyped name should not wait for torch
+            storage.locate(agent)  # a mistyped name should not wait for torch
         except ValueError as error:
             if Path(agent).expanduser().exists():
                 raise
             raise ValueError(f"{error}, or a baseline: {', '.join(BASELINES)}") from None
-        from slide_agents import load
+        from slide_agents.agent import load
 
-        name, agent = str(agent), load(agent, device=device)
-    recall = cache(lambda: Recall(agent, EnvConfig(**_settings(agent.env_kwargs))))
+        name, agent = str(agent), load(agent, device=device, network=network)
+    policy_cache = cache(lambda: PolicyCache(agent, EnvConfig(**_settings(agent.env_kwargs))))
 
     def play(tiles: Tiles, shape: Shape) -> Attempts:
         if beam_width == 1 and has_table(shape) and len(tiles) > _FEW:
-            return recall().play(tiles)
+            return policy_cache().play(tiles)
         return cast(Attempts, agent.play(tiles, beam_width))
 
     return Player(

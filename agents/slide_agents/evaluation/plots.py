@@ -1,7 +1,7 @@
 """The figures against true distance. This leaves pyplot and its global state alone."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,11 +9,12 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from slide_agents.evaluation.scores import Outcomes
 from slide_env._utils.checks import one_of
 from slide_env._utils.paths import as_path, with_folder
 
-if TYPE_CHECKING:
-    from slide_agents.evaluation.report import Report
+# For each name, a summary and the outcomes of each of its seeds.
+Groups: TypeAlias = dict[str, list[tuple[dict[str, Any], Outcomes]]]
 
 _PANELS = {
     "solve_rate": "Solved",
@@ -29,11 +30,10 @@ def check_format(path: str | os.PathLike[str]) -> None:
     one_of("the plot's file type", as_path(path).suffix.lower(), known)
 
 
-def plot(groups: "dict[str, list[Report]]", path: str | os.PathLike[str] | None) -> Figure:
+def plot(groups: Groups, path: str | os.PathLike[str] | None) -> Figure:
     if path is not None:
         check_format(path)
-    first = next(iter(groups.values()))[0]
-    summary = first.summary()
+    summary, _ = next(iter(groups.values()))[0]
     known = sum(part["boards"] for part in summary["by_distance"])
     title = f"{summary['boards']:,} boards of size {summary['size']}"
     if known:
@@ -57,10 +57,10 @@ def plot(groups: "dict[str, list[Report]]", path: str | os.PathLike[str] | None)
     return figure
 
 
-def _by_distance(figure: Figure, groups: "dict[str, list[Report]]") -> None:
+def _by_distance(figure: Figure, groups: Groups) -> None:
     panels = dict(zip(_PANELS, figure.subplots(2, 2, sharex=True).flat, strict=True))
     for number, reports in enumerate(groups.values()):
-        runs = [report.summary()["by_distance"] for report in reports]
+        runs = [summary["by_distance"] for summary, _ in reports]
         distances = [part["distance"] for part in runs[0]]
         colour, marker = f"C{number}", _MARKERS[number % len(_MARKERS)]
         for key, axes in panels.items():
@@ -87,9 +87,9 @@ def _value(part: dict[str, Any], key: str) -> Any:
     return part[key] / part["boards"] if key == "loops" else part[key]
 
 
-def _by_length(axes: Axes, groups: "dict[str, list[Report]]") -> None:
+def _by_length(axes: Axes, groups: Groups) -> None:
     """With no distances to plot against: how many boards are solved within so many moves."""
-    outcomes = [[report._outcomes for report in reports] for reports in groups.values()]
+    outcomes = [[own for _, own in reports] for reports in groups.values()]
     longest = max(run.lengths[run.solved].max(initial=1) for runs in outcomes for run in runs)
     moves = np.arange(longest * 21 // 20 + 2)
     for number, runs in enumerate(outcomes):

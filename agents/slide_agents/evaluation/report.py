@@ -93,7 +93,7 @@ class Report:
         """The figures against true distance, saved to `path` if one is given."""
         from slide_agents.evaluation.plots import plot
 
-        return plot({self.name: [self]}, path)
+        return plot({self.name: [(self.summary(), self._outcomes)]}, path)
 
     def __str__(self) -> str:
         return self.table()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents.evaluation.boards import UNKNOWN
-from slide_agents.greedy import Attempts
+from slide_agents.search.greedy import Attempts
 from slide_env.solution import LETTERS
 
 _Z = NormalDist().inv_cdf(0.975)

@@ -10,7 +10,13 @@ import numpy as np
 
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
-from slide_agents.evaluation.players import Player, as_player, from_policy, from_solver
+from slide_agents.evaluation.players import (
+    Player,
+    as_player,
+    from_policy,
+    from_solver,
+    networks_for,
+)
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.scores import Outcomes
 from slide_agents.evaluation.seeds import group_seeds
@@ -33,6 +39,7 @@ def evaluate(
     device: str = "cpu",
     seed: int = 0,
     name: str | None = None,
+    network: Any = None,
 ) -> Report:
     """Play every board once, and score the result against the optimum.
 
@@ -49,16 +56,18 @@ def evaluate(
         device: Where to load an agent that is given by name.
         seed: For the `"random"` baseline.
         name: What the report calls the player.
+        network: For a run that has your own network, as in `load`.
     """
     beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
     if sum(given is not None for given in (agent, policy, solver)) != 1:
         raise ValueError("give exactly one of agent, policy= and solver=")
+    [network] = networks_for([agent], network)
     if policy is not None:
         player = from_policy(policy, env_kwargs)
     elif solver is not None:
         player = from_solver(solver, env_kwargs)
     else:
-        player = as_player(agent, beam_width, env_kwargs, device, seed)
+        player = as_player(agent, beam_width, env_kwargs, device, seed, network)
     if name is not None:
         player = replace(player, name=str(name))
     return _score(player, gather(boards, _agree([player], size, beam_width), goal))
@@ -73,20 +82,24 @@ def compare(
     goal: str | None = None,
     device: str = "cpu",
     seed: int = 0,
+    network: Any = None,
 ) -> Comparison:
     """Score several agents on the same boards, with the mean and spread over seeds.
 
     `agents` is a list, in which run folders that differ only in their seed form a group; or a
     dict from a name to an agent or to a list of its seeds. Each is what `evaluate` takes as
-    `agent`, or a `Report` on these boards. `beam_width` applies to those that can search.
+    `agent`, or a `Report` on these boards. `beam_width` applies to those that can search, and
+    `network`, or a list of them, to the runs that have your own.
     """
     beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
+    given = _grouped(agents)
+    networks = iter(networks_for([one for members in given.values() for one in members], network))
     groups = {
         group: [
-            one if isinstance(one, Report) else as_player(one, beam_width, None, device, seed)
-            for one in members
+            one if isinstance(one, Report) else as_player(one, beam_width, None, device, seed, own)
+            for one, own in zip(members, networks, strict=False)
         ]
-        for group, members in _grouped(agents).items()
+        for group, members in given.items()
     }
     everyone = [one for members in groups.values() for one in members]
     done = [one for one in everyone if isinstance(one, Report)]

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from slide_agents.config.files import CONFIG, read_run
 from slide_agents.evaluation.baselines import BASELINES
 from slide_agents.evaluation.report import Report
 from slide_agents.storage import SHIPPED
@@ -30,10 +31,10 @@ def _experiment(agent: Any) -> str | None:
     if not isinstance(agent, str | os.PathLike) or agent in (*BASELINES, *SHIPPED):
         return None
     try:
-        config = json.loads((Path(agent).expanduser() / "config.json").read_bytes())
-        return json.dumps({**config["settings"], "seed": None}, sort_keys=True)
-    except (OSError, ValueError, KeyError, TypeError):  # a saved agent has no settings
+        _, settings = read_run(Path(agent).expanduser() / CONFIG)
+    except (OSError, ValueError):  # a saved agent has no settings
         return None
+    return json.dumps(settings | {"seed": None}, sort_keys=True) if settings else None
 
 
 def _label(members: list[Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slide_agents.greedy import Attempts
+from slide_agents.search.greedy import Attempts
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import refuse
 from slide_env.rules import Shape, Tiles

@@ -1,0 +1,1 @@
+"""What a run and an agent are made with. Nothing here needs torch."""

@@ -1,0 +1,79 @@
+"""The settings of a run that starts from another agent, or that goes on from stored ones."""
+
+from slide_agents import hooks
+from slide_agents.config.spec import ENV, LAYERS, AgentSpec
+from slide_agents.config.train_config import OPTIONS, Options, checked, overridden
+from slide_agents.hooks import HOOKS, is_hook
+from slide_agents.messages import spell, spell_setting
+from slide_env._utils.checks import refuse
+
+# Scripts repeat these on resuming, where an option or a parent overruled them. That is no error.
+_MAY_BE_OVERRULED = {
+    **dict.fromkeys(["masks", "mask_undo", "curriculum", "normalize_advantage"], True),
+    "exact_depth": False,
+}
+
+
+def inheriting(parent: AgentSpec, given: Options) -> Options:
+    """`given`, over what the `from_` agent was made with."""
+    own = {"network": parent.network, "reward": parent.reward or parent.env.reward}
+    for name, stored in own.items():
+        if is_hook(stored) and name not in given:
+            raise hooks.missing(name, stored, f"the {spell('from_')} agent")
+    names = (*LAYERS, "masks", "mirror", "fold", "gamma", "reward_scale")
+    inherited = checked(
+        {name: parent.env_kwargs.get(name) for name in ENV if "depth" not in name}
+        | {name: getattr(parent, name) for name in names}
+        | {name: stored for name, stored in own.items() if not is_hook(stored)}
+    )
+    for name in ("size", *LAYERS, "observation", "image_size"):
+        if given.get(name) is not None and given[name] != inherited.get(name):
+            allowed = f"{inherited.get(name)}, as in the --from agent"
+            raise refuse(spell(name), allowed, given[name])
+    if parent.fold:
+        if given.get("fold") is False:
+            cause = "the --from agent has never seen the other flips"
+            raise ValueError(f"{spell('fold')} must stay on: {cause}")
+        given = given | {"mirror": False}  # a folded network already answers both flips alike
+    if not _is_same(given.get("reward", own["reward"]), own["reward"]):
+        del inherited["gamma"], inherited["reward_scale"]
+    return overridden(inherited, given)
+
+
+def given_again(stored: Options, given: Options, owner: str) -> Options:
+    """`stored`, checked, without the hooks that it names: `given` must replace each."""
+    for name in HOOKS:
+        if is_hook(stored.get(name)) and name not in given:
+            raise hooks.missing(name, stored[name], owner)
+    return {
+        name: value for name, value in stored.items() if name not in HOOKS or not is_hook(value)
+    }
+
+
+def resuming(stored: Options, given: Options) -> Options:
+    """A run's stored settings, under the budget and on the machine that `given` asks for."""
+    kept, changes = given_again(stored, given, "this run"), {}
+    for name, value in given.items():
+        overruled = _MAY_BE_OVERRULED | ({"mirror": True} if stored.get("fold") else {})
+        if OPTIONS[name].scope != "run":
+            changes[name] = value
+        elif name not in stored or _is_same(value, stored[name]):
+            kept[name] = value
+        elif overruled.get(name) is not value or is_hook(stored[name]):
+            wanted = hooks.name_of(value) if is_hook(value) else value
+            raise ValueError(
+                f"this run has {_as_stored(name, stored[name])}, and resuming cannot make it "
+                f"{wanted!r}: start a new run --from this one"
+            )
+    for budget in ("steps", "minutes"):
+        if (given.get(budget) or float("inf")) < (stored.get(budget) or 0):
+            raise refuse(spell(budget), f"at least this run's {stored[budget]:,}", given[budget])
+    return overridden(kept, changes)
+
+
+def _as_stored(name: str, value: object) -> str:
+    return f"no {spell(name)}" if value is None else spell_setting(name, value)
+
+
+def _is_same(value: hooks.Hook, stored: str) -> bool:
+    return hooks.may_be(value, stored) if is_hook(value) and is_hook(stored) else value == stored

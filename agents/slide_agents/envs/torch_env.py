@@ -1,0 +1,100 @@
+"""The env's twin in tensors, for a GPU. It reads the same tables of rules."""
+
+import torch
+from torch import Tensor
+
+from slide_agents import cuda
+from slide_agents.envs.boards import Outcome
+from slide_agents.envs.torch_rules import TorchRules
+from slide_agents.envs.torch_starts import draw_starts
+from slide_env.config import EnvConfig
+from slide_env.rules import NO_MOVE
+from slide_env.starts import playable_tiles
+
+
+class TorchVecEnv:
+    """Boards, scrambles and rewards that never leave their device.
+
+    A step has a fixed shape: every board is offered a new start, and those that ended take it.
+    The offers come from a stock of starts, which is drawn again every so often.
+    """
+
+    _STOCK_PER_BOARD, _STEPS_PER_STOCK = 4, 128
+
+    def __init__(self, config: EnvConfig, count: int, device: torch.device, fast: bool) -> None:
+        self._config, self._count = config, count
+        self._rules = TorchRules(config, device)
+        self._generator = torch.Generator(device)
+        # Only the numbers, so that the compiler never meets the NumPy table beside them.
+        self._pay = config.rewards[:3]
+        self._advance = cuda.compiled(self._next, device, fast)
+        self._limit = torch.zeros((), dtype=torch.int64, device=device)
+
+    def reset(self, seed: int) -> None:
+        self._generator.manual_seed(seed)
+        self._restock()
+        self._tiles = self._stock[: self._count].clone()
+        self._steps = self._limit.new_zeros(self._count)
+        self._last = self._steps + NO_MOVE
+        self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
+
+    def observe(self) -> tuple[Tensor, Tensor]:
+        return self._tiles, self._masks
+
+    def step(self, actions: Tensor) -> Outcome:
+        if self._stocked_from is not self._config.starts or self._age >= self._STEPS_PER_STOCK:
+            self._restock()
+        self._age += 1
+        self._limit.fill_(self._config.max_steps)
+        picks = torch.empty_like(self._last).random_(len(self._stock), generator=self._generator)
+        before = (self._tiles, self._last, self._steps, actions, self._stock[picks], self._limit)
+        (self._tiles, self._last, self._steps, self._masks), outcome = self._advance(*before)
+        return Outcome(*outcome)
+
+    def _next(
+        self,
+        tiles: Tensor,
+        last: Tensor,
+        steps: Tensor,
+        actions: Tensor,
+        offers: Tensor,
+        limit: Tensor,
+    ) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
+        rules, (each_step, on_solving, penalty) = self._rules, self._pay
+        blank = tiles.int().argmin(dim=1)
+        reached, new_blank = rules.move(tiles, blank, actions)
+        invalid, solved, steps = new_blank == blank, rules.is_solved(reached), steps + 1
+        fall = rules.potential_of(tiles) - rules.potential_of(reached)
+        rewards = each_step + fall + on_solving * solved - penalty * invalid
+        truncated = (steps >= limit) & ~solved
+        done = solved | truncated
+        tiles = torch.where(done[:, None], offers, reached)
+        last = torch.where(invalid, last, actions).masked_fill(done, NO_MOVE)
+        after = (tiles, last, steps * ~done, rules.masks[tiles.int().argmin(dim=1), last])
+        return after, (rewards, solved, truncated, steps, reached)
+
+    def _restock(self) -> None:
+        self._stocked_from, self._age = self._config.starts, 0
+        size = self._STOCK_PER_BOARD * self._count
+        self._stock = draw_starts(self._stocked_from, size, self._rules, self._generator)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        stale = self._stocked_from is not self._config.starts
+        return {
+            "tiles": self._tiles,
+            "last": self._last,
+            "steps": self._steps,
+            "stock": self._stock,
+            "age": torch.tensor(self._STEPS_PER_STOCK if stale else self._age),
+            "generator": self._generator.get_state(),
+        }
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, own in [("tiles", self._tiles), ("stock", self._stock)]:
+            playable_tiles(self._config.shape, state[name].numpy(), "the stored boards")
+            own.copy_(state[name])
+        self._last.copy_(state["last"].clamp(0, NO_MOVE))
+        self._steps.copy_(state["steps"])
+        self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
+        self._stocked_from, self._age = self._config.starts, int(state["age"])
+        self._generator.set_state(state["generator"])

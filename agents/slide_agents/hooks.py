@@ -1,0 +1,117 @@
+"""A user's own network, reward or curriculum: a callable, or the text `module:name`."""
+
+import contextlib
+import functools
+import importlib
+import operator
+import re
+import reprlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from slide_agents.messages import spell, spell_setting
+from slide_env._utils.checks import refuse
+
+Hook: TypeAlias = str | Callable[..., Any]
+HOOKS = ("network", "reward", "curriculum")
+IMPORTABLE = re.compile(r"\w[\w.-]*:\w[\w.]*")
+_RAISED_BY = "This was raised by the"
+
+
+def is_hook(value: object) -> bool:
+    return callable(value) or (isinstance(value, str) and ":" in value)
+
+
+def name_of(hook: Any) -> str:
+    """What a run stores for its reader."""
+    if isinstance(hook, str):
+        return hook
+    if isinstance(hook, functools.partial):
+        return name_of(hook.func)
+    named = hook if hasattr(hook, "__qualname__") else type(hook)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def may_be(hook: Hook, stored: str) -> bool:
+    """Code moves between modules, as from a notebook to a file, so only its own name counts."""
+    names = {re.split("[:.]", name)[-1] for name in (name_of(hook), stored)}
+    return len(names) == 1 or "<lambda>" in names
+
+
+def can_import(name: str) -> bool:
+    return bool(IMPORTABLE.fullmatch(name)) and not name.startswith("__main__:")
+
+
+def missing(option: str, stored: str, owner: str) -> ValueError:
+    """The refusal to run what a stored file names."""
+    how = spell_setting(option, stored if can_import(stored) else "module:name")
+    return ValueError(
+        f"{owner} has its own {option}, {stored!r}, and what a run names is never imported "
+        f"unasked: give it again, as {how}"
+    )
+
+
+class UserCode:
+    """Calls a hook, and says whose it is when something goes wrong."""
+
+    def __init__(self, option: str, hook: Hook) -> None:
+        self.label = f"{option} {name_of(hook)}"
+        self.function: Any = hook if callable(hook) else self._imported(option, hook)
+
+    def __call__(self, *arguments: Any) -> Any:
+        with self.running():
+            return self.function(*arguments)
+
+    @contextlib.contextmanager
+    def running(self, given: str = "") -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            error.add_note(f"{_RAISED_BY} {self.label}{given and f', which was given {given}'}.")
+            raise
+
+    def returned(self, what: str, expected: str) -> ValueError:
+        return ValueError(f"{self.label} returned {what}, and must return {expected}")
+
+    def _imported(self, option: str, text: object) -> Any:
+        if not isinstance(text, str) or not IMPORTABLE.fullmatch(text):
+            raise refuse(spell(option), "a class or function, or its module:name", text)
+        module, _, name = text.partition(":")
+        module = module.removesuffix(".py")
+        # The current folder comes first for this import, and last for any that the code makes.
+        here = str(Path.cwd())
+        sys.path[:] = [here, *sys.path, *[here] * (here not in sys.path)]
+        importlib.invalidate_caches()
+        try:
+            with self.running():
+                imported = importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            if not f"{module}.".startswith(f"{error.name}."):
+                raise
+            raise ValueError(
+                f"{spell(option)}: there is no module {module!r}, in this folder or installed"
+            ) from None
+        finally:
+            sys.path.remove(here)
+        try:
+            found = operator.attrgetter(name)(imported)
+        except AttributeError:
+            raise ValueError(f"{spell(option)}: module {module!r} has no {name!r}") from None
+        if not callable(found):
+            raise refuse(f"{spell(option)} {text}", "a class or function", found)
+        return found
+
+
+def is_from_user_code(error: BaseException) -> bool:
+    return any(note.startswith(_RAISED_BY) for note in getattr(error, "__notes__", ()))
+
+
+def describe(value: Any) -> str:
+    """A wrong answer, in a few words."""
+    if hasattr(value, "shape") and hasattr(value, "dtype"):
+        return f"{value.dtype} of shape {tuple(value.shape)}"
+    if isinstance(value, tuple) and 0 < len(value) < 5:
+        return f"({', '.join(map(describe, value))})"
+    return reprlib.repr(value)

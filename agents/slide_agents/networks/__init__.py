@@ -1,0 +1,10 @@
+"""Our networks, one a module. A new module here is a new name for `network=`.
+
+Each has a class `Network(shape, frame, width, hidden, blocks)`, with a bool `reads_pixels`. As a
+user's does, it maps int64 `(N, cells)` tiles or uint8 `(N, *frame)` pixels to `(N, 4)` logits and
+`(N,)` values.
+"""
+
+import pkgutil
+
+NAMES = tuple(each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_")
