@@ -28,3 +28,11 @@ def novice_run(tmp_path_factory):
 @pytest.fixture
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_learning_curves():
+    """Drawing one takes several times as long as a tiny run. One test puts it back."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("slide_agents.runs.logs.curve_png", lambda *unused: b"")
+        yield

@@ -13,10 +13,9 @@ class Mlp(nn.Module):
     def __init__(self, shape):
         super().__init__()
         cells = shape[0] * shape[1]
-        self.body = nn.Sequential(
-            nn.Embedding(cells, 8), nn.Flatten(), nn.Linear(8 * cells, 32), nn.ReLU()
-        )
-        self.actor, self.critic = nn.Linear(32, 4), nn.Linear(32, 1)
+        self.body = nn.Sequential(nn.Embedding(cells, 8), nn.Flatten(), nn.Linear(8 * cells, 64))
+        self.body.extend([nn.ReLU(), nn.Linear(64, 64), nn.LayerNorm(64), nn.ReLU()])
+        self.actor, self.critic = nn.Linear(64, 4), nn.Linear(64, 1)
 
     def forward(self, tiles):
         features = self.body(tiles)
@@ -29,7 +28,7 @@ class Awkward(Mlp):
     def __init__(self, shape):
         super().__init__(shape)
         self.body[0].sparse = True
-        self.body.extend([nn.BatchNorm1d(32), nn.Dropout(0.2)])
+        self.body.extend([nn.BatchNorm1d(64), nn.Dropout(0.2)])
         self.tied, self.unused = self.actor, nn.Linear(32, 32)
         self.critic.bias.requires_grad = False
 

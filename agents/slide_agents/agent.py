@@ -4,7 +4,6 @@ import contextlib
 import copy
 import io
 import os
-import pickle
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -164,7 +163,7 @@ class Agent:
         archive = io.BytesIO()
         try:
             self.model.save(archive)
-        except (pickle.PicklingError, TypeError) as error:
+        except Exception as error:  # pickling a user's class can raise anything
             notice(f"{path} has no {storage.MODEL_ZIP}, since SB3 cannot pickle the model: {error}")
             (path / storage.MODEL_ZIP).unlink(missing_ok=True)
         else:

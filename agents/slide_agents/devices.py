@@ -15,13 +15,15 @@ from slide_env._utils.limits import require_memory
 def as_device(name: object) -> torch.device:
     """`"cpu"`, `"cuda"`, `"cuda:1"`, or `"auto"` for a GPU where there is one that works."""
     text = DEVICE.check(spell("device"), name)
-    if text == "cpu" or (text == "auto" and not torch.cuda.device_count()):
+    if text == "cpu":
         return torch.device("cpu")
-    if int(text.partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
+    index, count = int(text.partition(":")[2] or 0), torch.cuda.device_count()
+    if text == "auto" and not (count or torch.cuda.is_available()):
+        return torch.device("cpu")
+    if text != "auto" and index >= count:
         raise ValueError(f"{spell('device')} {text!r} is not here: torch sees {count} CUDA GPUs")
-    device = torch.device("cuda" if text == "auto" else text)
-    if (cause := _why_unusable(device)) is None:
-        return device
+    if (cause := _why_unusable(index or _local_rank() % max(count, 1))) is None:
+        return torch.device("cuda" if text == "auto" else text)
     if text != "auto":
         raise ValueError(f"{spell('device')} {text!r} cannot be used by this torch: {cause}")
     notice(f"using the CPU, since this torch cannot use the GPU: {cause}")
@@ -37,7 +39,7 @@ def training_device(config: TrainConfig) -> torch.device:
         return torch.device("cpu")  # it would be done before the GPU's code is compiled
     if device.type == "cpu":
         return device
-    rank = int(os.environ.get("LOCAL_RANK", "0"))
+    rank = _local_rank()
     if device.index in (None, 0, rank):
         if rank >= torch.cuda.device_count():
             raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")
@@ -58,11 +60,15 @@ def require_room(device: torch.device, name: str, count: int, bytes_each: int) -
     require_memory(name, count, bytes_each, free)
 
 
-def _why_unusable(device: torch.device) -> str | None:
+def _local_rank() -> int:
+    return int(os.environ.get("LOCAL_RANK", "0"))
+
+
+def _why_unusable(index: int) -> str | None:
     """torch counts a card that is too old or too new for it, or whose driver is: so try it."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            torch.ones(1, device=device).add_(1).item()
+            torch.ones(1, device=f"cuda:{index}").add_(1).item()
     except Exception as error:  # its type depends on the build and the driver
         return str(error).strip().partition("\n")[0] or type(error).__name__
     return None

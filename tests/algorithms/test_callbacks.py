@@ -94,6 +94,7 @@ def test_a_learning_rate_governs_every_weight_and_is_logged(name):
     ("action", "named"),
     [
         (lambda model: setattr(model, "n_steps", 99), "model.n_steps"),
+        (lambda model: setattr(model, "barrier_coef", 0), "model.barrier_coef"),
         (lambda model: setattr(model, "vf_coef", -1), "model.vf_coef"),
         (lambda model: setattr(model, "lr_schedule", lambda left: -1), "model.lr_schedule"),
         (lambda model: model.set_env(model.env.__class__(16, model.env.config)), "model.env"),
@@ -165,6 +166,7 @@ def test_everything_that_a_callback_logs_arrives(capsys):
         log.record("mine/text", '=SUM(A1), "two"\nlines')
         log.record("mine/image", Image(np.zeros((4, 4, 3)), "HWC"))
         log.record("mine/figure", Figure(Plot(figsize=(1, 1)), close=False))
+        log.record("mine/bad", Image(np.zeros(3), "HWC"))
         log.record("mine/histogram", torch.arange(5.0))
         log.record("mine/tensor", torch.tensor(0.5))
         log.record("mine/private", 7, exclude="csv")
@@ -181,7 +183,9 @@ def test_everything_that_a_callback_logs_arrives(capsys):
     )
     quick(out="run", callback=callback, steps=2 * ROLLOUT)
     events, rows = EventAccumulator("run").Reload(), log_of("run")
-    assert {"mine/direct", "mine/private", "mine/tensor", "mine/last"} <= {*events.Tags()["scalars"]}
+    assert {"mine/direct", "mine/private", "mine/tensor", "mine/last"} <= {
+        *events.Tags()["scalars"]
+    }
     assert sorted(events.Tags()["images"]) == ["mine/figure", "mine/image"]
     assert events.Tags()["histograms"] == ["mine/histogram"]
     assert "mine/text/text_summary" in events.Tags()["tensors"]
@@ -189,11 +193,21 @@ def test_everything_that_a_callback_logs_arrives(capsys):
     mine = {key: cell for row in rows for key, cell in row.items() if "mine" in key and cell}
     assert mine == {"mine/text": '\'=SUM(A1), "two"\nlines', "mine/tensor": "0.5", "mine/last": "9"}
     assert losses == [None, float(rows[0]["train/loss"])]
-    assert "hello" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "hello" in said
+    assert "TensorBoard cannot show mine/bad" in said
     assert "train/loss" in elsewhere.getvalue()
     train(out="run", resume=True, steps=3 * ROLLOUT)
     assert log_of("run")[:2] == rows
     assert not list(Path("run").glob("*damaged*"))
+
+
+def test_a_callback_can_go_back_to_weights_that_it_saved():
+    save, restore = At(0, lambda m: m.save("first")), At(1, lambda m: m.set_parameters("first"))
+    freeze = At(1, lambda model: setattr(model, "learning_rate", 0))
+    assert same_weights(
+        weights(callback=[save, restore, freeze]), weights(learning_rate=0, muon_rate=0)
+    )
 
 
 def test_a_callback_can_ask_for_more_rows():

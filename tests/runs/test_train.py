@@ -29,6 +29,7 @@ from tiny import (
 from slide_agents import evaluate, load, make_vec_env, train
 from slide_agents.cli import main
 from slide_agents.cli.train import _example
+from slide_agents.runs.curve import curve_png
 from slide_env import Board, read_boards
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
@@ -54,7 +55,8 @@ def test_it_learns_2x2_from_pixels():
     assert summary["ratio"] < 1.2
 
 
-def test_the_command_shows_progress_a_score_and_a_board_and_fills_a_folder(tmp_path, capsys):
+def test_the_command_shows_progress_a_score_and_a_board_and_fills_a_folder(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("slide_agents.runs.logs.curve_png", curve_png)
     assert main(["train", *TINY_FLAGS, "--steps", "1000", "--seed", "3", "--no-masks"]) == 0
     out, err = capsys.readouterr()
     assert "of 359 boards" in out

@@ -1,6 +1,7 @@
 """Settings in files: TOML that people write, and the `config.json` that a run does."""
 
 import json
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def read_options(config: Any, options: Options) -> Options:
     """What `train`'s `config` says. `options` must replace any hook that a run names."""
     if isinstance(config, TrainConfig):
         return config._given
-    if not isinstance(config, str | Path) or config == "":
+    if not isinstance(config, str | os.PathLike) or config == "":
         raise refuse(spell("config"), "a TrainConfig, a TOML file or a run's config.json", config)
     path = as_path(config)
     if path.is_dir() or path.suffix.lower() == ".json":

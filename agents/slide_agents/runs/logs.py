@@ -136,7 +136,7 @@ class TensorBoardLog(sb3.TensorBoardOutputFormat):
     """Each sitting has a file of its own, since an open TensorBoard never reads one again."""
 
     def __init__(self, folder: Path, steps: int) -> None:
-        self._is_closed, self._written = True, (0, set[str]())
+        self._is_closed, self._written, self._unfit = True, (0, set[str]()), set[str]()
         with self._excused():
             # TensorBoard reads the files in the order of their names, which begin with the second.
             for path in event_files(folder):
@@ -151,11 +151,17 @@ class TensorBoardLog(sb3.TensorBoardOutputFormat):
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
         seen = self._written[1] if self._written[0] == step else set()
         values = _wanted(key_values, key_excluded, "tensorboard")
-        values = {key: value for key, value in values.items() if key not in seen}
         self._written = step, seen | values.keys()
-        if values and not self._is_closed:
-            with self._excused():
-                super().write(values, dict.fromkeys(values, ()), step)
+        new = {key: value for key, value in values.items() if key not in seen | self._unfit}
+        numbers = {key: value for key, value in new.items() if isinstance(value, Real)}
+        for part in [numbers, *({key: new[key]} for key in new if key not in numbers)]:
+            try:
+                with self._excused():
+                    if part and not self._is_closed:
+                        super().write(part, dict.fromkeys(part, ()), step)
+            except Exception as error:  # such as an image of the wrong shape
+                self._unfit |= part.keys()
+                notice(f"TensorBoard cannot show {', '.join(part)}: {error}")
 
     def close(self) -> None:
         if not self._is_closed:

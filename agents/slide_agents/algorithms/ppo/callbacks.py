@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
 from torch import Tensor, nn
@@ -31,6 +32,7 @@ from slide_env._utils.checks import real_number
 _FIXED = (
     *("n_steps", "n_envs", "env", "policy", "rollout_buffer", "device", "seed", "use_sde"),
     *("tensorboard_log", "observation_space", "action_space"),
+    *("barrier_coef", "ent_decay", "muon_rate", "weight_decay", "reward_scale"),
 )
 _SCALED = ("values", "advantages", "returns")
 
@@ -52,6 +54,14 @@ class TrainingModel(MaskablePPO):
         """A zip for stock `MaskablePPO.load`, as SB3's checkpoint callbacks ask for."""
         self.agent().model.save(path, exclude, include)
 
+    def set_parameters(
+        self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto"
+    ) -> None:
+        """The weights alone: a zip's optimizer is not the run's."""
+        if not isinstance(source := load_path_or_dict, dict):
+            source = load_from_zip_file(source, load_data=False, device=device)[1]
+        self.policy.load_state_dict(source["policy"], strict=exact_match)
+
     def set_logger(self, logger: Logger) -> None:
         """Its outputs are added to the run's own."""
         self._logger.output_formats += logger.output_formats
@@ -63,7 +73,7 @@ class TrainingModel(MaskablePPO):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if hasattr(self, "_actor_critic"):
-            if name in _FIXED and value != getattr(self, name):
+            if name in _FIXED and value != getattr(self, name, None):
                 raise ValueError(f"a callback cannot change model.{name}: it is fixed for the run")
             if name == "learning_rate":
                 self.lr_schedule = FloatSchedule(value)
