@@ -17,7 +17,7 @@ TILES = np.array([1, 2, 3, 4, 0, 6, 7, 5, 8], np.uint8)
 
 @pytest.fixture(autouse=True)
 def no_waiting_between_frames(monkeypatch):
-    monkeypatch.setattr("slide_env.render.renderer.METADATA", {"render_fps": 0})
+    monkeypatch.setattr("slide_env.render.renderer.RENDER_FPS", 0)
 
 
 def main_colours(frame, shape):

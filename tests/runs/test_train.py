@@ -47,7 +47,7 @@ def test_it_learns_a_small_board_through_the_whole_curriculum(tmp_path):
 
 
 def test_it_learns_2x2_from_pixels():
-    agent = train(2, observation="pixels", out="run", device="cpu")
+    agent = train(2, observation="pixels", image_size=36, out="run", device="cpu")
     assert any(isinstance(part, torch.nn.Conv2d) for part in agent.model.policy.modules())
     summary = evaluate("run", "all").summary()
     assert summary["solved"] == 11

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from itertools import repeat
 from typing import Any
 
 import gymnasium
@@ -199,4 +200,4 @@ class SlideVecEnv(VecEnv):
 def _split(info: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
     """A dict of arrays as one dict an env, with Python's own numbers and bools."""
     columns = [values if values.ndim > 1 else values.tolist() for values in info.values()]
-    return [dict(zip(info, row, strict=True)) for row in zip(*columns, strict=True)]
+    return list(map(dict, map(zip, repeat(tuple(info)), zip(*columns, strict=True))))

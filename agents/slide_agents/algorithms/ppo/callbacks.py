@@ -124,8 +124,9 @@ class Callbacks:
     def on_step(self, rollout: Rollout, step: int, steps: int) -> bool:
         model, samples = self.model, rollout.samples
         new_obs, rewards, dones, infos = self._boards.transition
-        for env in np.flatnonzero(dones):
-            infos[env]["terminal_observation"] = self._as_sb3(infos[env]["terminal_observation"])
+        ended = [infos[env] for env in np.flatnonzero(dones).tolist()]
+        for info in ended:
+            info["terminal_observation"] = self._as_sb3(info["terminal_observation"])
         actions, masks = (
             part[step].cpu().numpy().copy() for part in (samples.actions, samples.masks)
         )
@@ -134,7 +135,7 @@ class Callbacks:
             samples.log_probs[step].clone(),
         )
         new_obs, last_obs, model.num_timesteps = self._as_sb3(new_obs), model._last_obs, steps
-        model._update_info_buffer(infos, dones)
+        model._update_info_buffer(ended, dones[dones])
         names = {"obs_tensor": torch.tensor(last_obs, device=model.device), "n_steps": step}
         names |= {"actions": actions, "action_masks": masks, "values": values}
         names |= {"log_probs": log_probs, "new_obs": new_obs, "rewards": rewards}
