@@ -55,7 +55,9 @@ def test_it_learns_2x2_from_pixels():
     assert summary["ratio"] < 1.2
 
 
-def test_the_command_shows_progress_a_score_and_a_board_and_fills_a_folder(tmp_path, capsys, monkeypatch):
+def test_the_command_shows_progress_a_score_and_a_board_and_fills_a_folder(
+    tmp_path, capsys, monkeypatch
+):
     monkeypatch.setattr("slide_agents.runs.logs.curve_png", curve_png)
     assert main(["train", *TINY_FLAGS, "--steps", "1000", "--seed", "3", "--no-masks"]) == 0
     out, err = capsys.readouterr()

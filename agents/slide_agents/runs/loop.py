@@ -207,4 +207,9 @@ def _identity(spec: dict[str, Any]) -> dict[str, Any]:
     """A stored spec, less what may differ between sittings: paths, and the names of hooks."""
     env = {key: value for key, value in spec["env_kwargs"].items() if key != "image"}
     network = is_hook(spec["network"]) or spec["network"]
-    return spec | {"env_kwargs": env, "network": network, "reward": bool(spec.get("reward")), "ppo": {}}
+    return spec | {
+        "env_kwargs": env,
+        "network": network,
+        "reward": bool(spec.get("reward")),
+        "ppo": {},
+    }
