@@ -1,5 +1,6 @@
 from . import wrappers as wrappers
 from .board import Board as Board
+from .expanding import successors as successors
 from .notation import read_boards as read_boards
 from .notation import write_boards as write_boards
 from .render.animation import write_gif as write_gif

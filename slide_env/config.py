@@ -8,7 +8,7 @@ from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_num
 from slide_env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
 from slide_env.render import RENDER_FPS, RENDER_MODES
 from slide_env.rewards import REWARDS, make_rewards
-from slide_env.rules import Size, as_shape
+from slide_env.rules import Size, as_shape, usual_step_limit
 from slide_env.starts import Depth, Starts, as_depth, given_starts, scrambled_starts
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class EnvConfig:
 
     def set_max_steps(self, max_steps: int | None) -> None:
         if max_steps is None:
-            max_steps = 2 * self.cells * sum(self.shape)
+            max_steps = usual_step_limit(self.shape)
         self.max_steps = whole_number("max_steps", max_steps, 1, _MOST_STEPS)
 
     def make_renderer(self) -> "Renderer | None":

@@ -91,6 +91,11 @@ def check_tiles(tiles: list[Any], shape: Shape) -> None:
         )
 
 
+def usual_step_limit(shape: Shape) -> int:
+    """The env's default `max_steps`."""
+    return 2 * shape[0] * shape[1] * sum(shape)
+
+
 def half_turn(tiles: Sequence[int]) -> list[int]:
     """The same puzzle under the other goal, blank first or last. Each move becomes its opposite."""
     return [tile and len(tiles) - tile for tile in tiles[::-1]]

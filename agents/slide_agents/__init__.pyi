@@ -6,3 +6,5 @@ from .evaluation import Report as Report
 from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
 from .runs.launch import train as train
+from .search.beam import beam_search as beam_search
+from .search.best_first import astar as astar

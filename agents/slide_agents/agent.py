@@ -21,7 +21,6 @@ from slide_agents.devices import as_device
 from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.hooks import Hook, UserCode
 from slide_agents.messages import notice, spell
-from slide_agents.search.beam import beam_search
 from slide_agents.search.greedy import Attempts, play_out
 from slide_agents.values import fit_moves_to_go, moves_to_go
 from slide_env import Action, Board, Solution, rules
@@ -124,6 +123,11 @@ class Agent:
         to_go = self._moves_to_go(values, on_device)
         return self._masked(logits, masks).exp().cpu().numpy(), to_go.cpu().numpy()
 
+    def heuristic(self, tiles: Tiles) -> NDArray[np.float32]:
+        """`(N,)` estimated moves to go, for `beam_search`, `astar` or a search of your own."""
+        boards = self._tensor(as_tiles(self.shape, tiles, "tiles"))
+        return self._moves_to_go(self._predict(boards)[1], boards).cpu().numpy()
+
     def solve(self, board: Board, beam_width: int = 1) -> Solution:
         """Play the policy's best move each time, or search with a wider beam.
 
@@ -138,7 +142,9 @@ class Agent:
         tiles, env = as_tiles(self.shape, tiles, "boards"), self._spec.env
         require_solvable(self.shape, tiles, "boards")
         if beam_width > 1:
-            return beam_search(self._heuristic, self._rules, tiles, beam_width, env.max_steps)
+            from slide_agents.search.beam import search_many  # greedy play need not wait for numba
+
+            return search_many(tiles, self.shape, self.heuristic, beam_width, env.max_steps)
 
         def choose(tiles: Tiles, last: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[Any]:
             # Solutions merge as they near the goal, so many boards in play are the same.
@@ -204,9 +210,6 @@ class Agent:
         logits, values = (torch.cat(outputs) for outputs in zip(*parts, strict=True))
         actor_critic.require_finite(logits, values)
         return logits, values
-
-    def _heuristic(self, tiles: Tensor) -> Tensor:
-        return self._moves_to_go(self._predict(tiles)[1], tiles)
 
     def _moves_to_go(self, values: Tensor, tiles: Tensor) -> Tensor:
         return moves_to_go(values, tiles, self._spec, self._rules, self._value_fit())

@@ -11,8 +11,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from slide_agents.messages import spell, spell_setting
+from slide_env import Board, notation
 from slide_env._utils.checks import refuse
+from slide_env.rules import Shape, Tiles
 
 Hook: TypeAlias = str | Callable[..., Any]
 HOOKS = ("network", "reward", "curriculum")
@@ -74,6 +79,26 @@ class UserCode:
 
     def returned(self, what: str, expected: str) -> ValueError:
         return ValueError(f"{self.label} returned {what}, and must return {expected}")
+
+    def numbers(
+        self, returned: Any, tiles: Tiles, shape: Shape, about: str = ""
+    ) -> NDArray[np.float64]:
+        """What it returned for `tiles`, which must be a finite number for each."""
+        try:
+            array = np.asarray(returned)
+        except (TypeError, ValueError, RuntimeError):  # ragged, or a tensor NumPy cannot read
+            expected = "numbers that NumPy can read: use .detach().cpu() on a tensor"
+            raise self.returned(describe(returned), expected) from None
+        if array.shape != (len(tiles),) or array.dtype.kind not in "biuf":
+            expected = f"one number for each board, in an array of shape ({len(tiles)},)"
+            raise self.returned(describe(returned), expected)
+        array = array.astype(np.float64)
+        if not (finite := np.abs(array) < 1e30).all():
+            row = finite.argmin()
+            bad = "NaN" if np.isnan(array[row]) else array[row]
+            board = notation.one_line(Board(tiles[row], shape))
+            raise self.returned(f"{bad} for {about}{board}", "finite numbers")
+        return array
 
     def _imported(self, option: str, text: object) -> Any:
         if not isinstance(text, str) or not IMPORTABLE.fullmatch(text):

@@ -12,7 +12,7 @@ from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.search.greedy import Attempts
 from slide_env import scrambling
 from slide_env.rng import SplitMix64
-from slide_env.rules import Tiles
+from slide_env.rules import Tiles, usual_step_limit
 
 _GAMES_TO_FIT, _RIDGE = 1024, 1e-3
 
@@ -33,7 +33,8 @@ def moves_to_go(
         moves = potential - returns
     else:
         # With the potential paid evenly, n moves return (potential/n - 1)(1 - gamma^n)/(1 - gamma).
-        moves, high = torch.zeros_like(returns), torch.full_like(returns, 4.0 * spec.env.max_steps)
+        most = 4.0 * usual_step_limit(rules.shape)
+        moves, high = torch.zeros_like(returns), torch.full_like(returns, most)
         for _ in range(24):
             n = (moves + high) / 2
             longer = (potential / n - 1) * (1 - gamma**n) / (1 - gamma) > returns

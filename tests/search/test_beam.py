@@ -1,28 +1,26 @@
 import subprocess
 import sys
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
-import torch
-from tiny import uniform_tiles
+import pytest
+from tiny import agent_of, trainer, uniform_tiles
 
-from slide_agents import load
-from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.search.beam import beam_search
-from slide_env import Board, distance
-from slide_env.config import EnvConfig
+from slide_agents import beam_search, evaluate, load
+from slide_agents.search.beam import search_many
+from slide_env import Board, distance, rules
+from slide_env.solver import distances
 
 
 def search(tiles, shape, width, limit=200, asked=None):
     """A beam that ranks by Manhattan distance."""
-    rules = TorchRules(EnvConfig(size=shape, reward="manhattan"), torch.device("cpu"))
 
     def heuristic(boards):
         if asked is not None:
-            asked.append(list(map(bytes, boards.numpy())))
-        return rules.potential_of(boards)
+            asked.append(list(map(bytes, boards)))
+        return rules.manhattan(boards, shape)
 
-    return beam_search(heuristic, rules, tiles, width, limit)
+    return search_many(tiles, shape, heuristic, width, limit)
 
 
 def test_a_beam_that_holds_every_board_is_a_breadth_first_search():
@@ -52,10 +50,60 @@ def test_boards_in_a_batch_do_not_affect_one_another():
     tiles = uniform_tiles((3, 3), 6)[[0, 1, 2, 3, 4, 5, 0]]
     together = search(tiles, (3, 3), 100_000, limit=20)
     assert 0 < together.solved.sum() < len(tiles)
-    narrow = search(tiles, (3, 3), 2000, limit=20)
+    narrow = search(tiles, (3, 3), 20, limit=30)
     for index in range(len(tiles)):
-        alone = search(tiles[index : index + 1], (3, 3), 2000, limit=20)
-        assert (alone.solved[0], alone.lengths[0]) == (narrow.solved[index], narrow.lengths[index])
+        alone = search(tiles[index : index + 1], (3, 3), 20, limit=30)
+        for fact in ("solved", "lengths", "nodes"):
+            assert getattr(alone, fact)[0] == getattr(narrow, fact)[index]
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (3, 4), (4, 4), (2, 7)])
+def test_any_size_is_solved_by_valid_moves(shape):
+    for row in uniform_tiles(shape, 3):
+        board = Board(row, shape)
+        solution = beam_search(board, partial(rules.manhattan, shape=shape), 500)
+        assert solution.solved
+        assert reduce(Board.move, solution.moves, board).is_solved
+
+
+@pytest.mark.parametrize("width", [1, 4])
+def test_a_heuristic_is_scored_as_beam_search_plays_it(width):
+    asked = []
+
+    def exact(tiles):
+        asked.append(len(tiles))
+        return distances(tiles, (2, 3))
+
+    report = evaluate(heuristic=exact, size=(2, 3), beam_width=width)
+    assert report.summary()["solved_optimally"] == 359
+    assert sum(row.nodes for row in report.rows) == sum(asked)
+    row = report.rows[0]
+    solution = beam_search(row.board, exact, width)
+    assert (str(solution), solution.nodes) == (row.moves, row.nodes)
+    short = evaluate(heuristic=exact, beam_width=width, env_kwargs={"size": (2, 3), "max_steps": 5})
+    assert max(row.optimal for row in short.rows if row.solved) == 5
+    with pytest.raises(ValueError, match="cannot set observation"):
+        evaluate(heuristic=exact, env_kwargs={"observation": "onehot"})
+
+
+def test_width_one_never_undoes_and_reports_its_loops():
+    rows = evaluate(heuristic=partial(rules.manhattan, shape=(3, 3))).rows
+    assert not any(undo in row.moves for row in rows for undo in ("UD", "DU", "LR", "RL"))
+    assert all(row.solved != row.looped for row in rows)
+    assert sum(row.looped for row in rows) > 100
+
+
+def test_an_agent_searches_by_its_own_heuristic():
+    agent, board = load("4x4"), Board(uniform_tiles((4, 4), 1)[0])
+    assert beam_search(board, agent.heuristic, 8) == agent.solve(board, 8)
+    assert evaluate(heuristic=agent_of(trainer()).heuristic).summary()["size"] == "2x3"
+
+
+def test_a_step_limit_that_is_never_reached_changes_nothing():
+    usual, endless = (agent_of(trainer(gamma=0.99, max_steps=n)) for n in (None, 10**9))
+    tiles = uniform_tiles((2, 3), 10)
+    assert (usual.heuristic(tiles) == endless.heuristic(tiles)).all()
+    assert np.array_equal(usual.play(tiles, 16).moves, endless.play(tiles, 16).moves)
 
 
 def test_search_rescues_a_weak_agent(novice_run):
@@ -68,10 +116,12 @@ def test_search_rescues_a_weak_agent(novice_run):
         assert reduce(Board.move, wide.solution(index, board).moves, board).is_solved
 
 
-def test_it_never_loads_the_solver():
+def test_search_needs_no_torch_and_an_agent_never_loads_the_solver():
     code = (
-        "import sys, slide_agents; "
-        "assert slide_agents.load('3x3').solve([8, 6, 7, 2, 5, 4, 3, 0, 1], 16).solved; "
+        "import sys, slide_agents; board = [8, 6, 7, 2, 5, 4, 3, 0, 1]; "
+        "assert slide_agents.beam_search(board, lambda tiles: tiles[:, 0], 10**5).solved; "
+        "assert 'torch' not in sys.modules; "
+        "assert slide_agents.load('3x3').solve(board, 16).solved; "
         "assert not [name for name in sys.modules if name.startswith('slide_env.solver')]"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

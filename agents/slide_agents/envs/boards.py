@@ -1,18 +1,14 @@
 """The envs as a trainer steps them: tensors in, tensors out."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor
 
 from slide_agents.envs.sb3 import SlideVecEnv
-from slide_agents.hooks import UserCode, describe
-from slide_env import Board
-from slide_env.batch import Batch
-from slide_env.notation import one_line
+from slide_agents.hooks import UserCode
 
 
 class Outcome(NamedTuple):
@@ -70,7 +66,8 @@ class NumpyVecEnv:
         before = batch.tiles.astype(np.int64) if self._reward else None
         step = batch.step(actions.cpu().numpy())
         if self._reward:
-            paid = _checked(self._reward, self._reward(before, batch.tiles.astype(np.int64)), batch)
+            returned = self._reward(before, batch.tiles.astype(np.int64))
+            paid = self._reward.numbers(returned, batch.tiles, batch.config.shape, "the move to ")
             step.rewards[:] = paid - batch.config.rewards.invalid_penalty * step.invalid
         arrays = (step.rewards.astype(np.float32), step.solved, step.truncated, batch.steps.copy())
         tensors = [torch.from_numpy(array).to(self._device) for array in arrays]
@@ -94,19 +91,3 @@ class NumpyVecEnv:
         batch = self._batch
         inputs = batch.observe() if batch.config.observation == "pixels" else batch.tiles.copy()
         return torch.from_numpy(inputs).to(self._device)
-
-
-def _checked(reward: UserCode, returned: Any, batch: Batch) -> NDArray[Any]:
-    try:
-        rewards = np.asarray(returned)
-    except (TypeError, ValueError, RuntimeError):  # ragged, or a tensor NumPy cannot read
-        rewards = np.empty(0)
-    if rewards.shape != (batch.count,) or rewards.dtype.kind not in "biuf":
-        expected = f"one number for each board, in an array of shape ({batch.count},)"
-        raise reward.returned(describe(returned), expected)
-    if not (finite := np.abs(rewards.astype(np.float64)) < 1e30).all():
-        row = finite.argmin()
-        board = one_line(Board(batch.tiles[row], batch.config.shape))
-        bad = "NaN" if np.isnan(rewards[row]) else rewards[row]
-        raise reward.returned(f"{bad} for the move to {board}", "finite numbers")
-    return rewards

@@ -22,7 +22,6 @@ class TorchRules:
         self.goal = table(rules.goal_tiles(shape))
         self.sources = table(rules.source_cells(shape)).long()
         self.masks = table(rules.move_masks(shape, config.mask_undo))
-        self.onward = table(rules.move_masks(shape, True))
         self.walk_moves = table(rules.walk_moves(shape)).long()
         self.distances = table(rules.tile_distances(shape)).float()
         self.potential = table(config.rewards.potential).float()

@@ -108,6 +108,21 @@ def from_solver(solver: Any, env_kwargs: Mapping[str, Any] | None) -> Player:
     return Player(_name(solver), play, lambda shape: 8, _shape(_settings(env_kwargs)))
 
 
+def from_heuristic(heuristic: Any, beam_width: int, env_kwargs: Mapping[str, Any] | None) -> Player:
+    from slide_agents.search.beam import search_many
+
+    settings = _settings(env_kwargs)
+    for name in sorted(settings.keys() - {"size", "max_steps"})[:1]:
+        raise ValueError(f"a heuristic is given tiles and no env, so env_kwargs cannot set {name}")
+
+    def play(tiles: Tiles, shape: Shape) -> Attempts:
+        return search_many(tiles, shape, heuristic, beam_width, settings.get("max_steps"))
+
+    # An agent's own heuristic knows its size.
+    shape = _shape(settings) or getattr(getattr(heuristic, "__self__", None), "shape", None)
+    return Player(_name(heuristic), play, lambda _: max(_BATCH // beam_width, 8), shape, beam_width)
+
+
 def _trained(agent: Any, beam_width: int, device: str, network: Any) -> Player:
     name, is_named = "agent", isinstance(agent, str | os.PathLike)
     if is_named:

@@ -13,6 +13,7 @@ from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.players import (
     Player,
     as_player,
+    from_heuristic,
     from_policy,
     from_solver,
     networks_for,
@@ -33,6 +34,7 @@ def evaluate(
     *,
     policy: Callable[..., Any] | None = None,
     solver: Callable[[Board], Any] | None = None,
+    heuristic: Callable[..., Any] | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     size: Size | None = None,
     goal: str | None = None,
@@ -47,9 +49,11 @@ def evaluate(
         agent: An `Agent`, a run folder, a shipped agent's name, an SB3 model, or a baseline:
             `"random"`, `"manhattan"` or `"optimal"`.
         boards: None for the size's standard set, `"all"`, a file, or the boards themselves.
-        beam_width: How widely an `Agent` searches. 1 is its policy alone.
+        beam_width: How widely an `Agent` or a heuristic searches. 1 is greedy play.
         policy: In place of `agent`, a batched function `(observations, masks) -> actions`.
         solver: In place of `agent`, a function `Board -> Solution`. Its moves are replayed.
+        heuristic: In place of `agent`, a function `(N, cells) tiles -> (N,) moves to go`, for
+            `beam_search`.
         env_kwargs: The env that a model, policy or baseline plays in.
         size: The size, where neither the player nor the boards give one. By default 3.
         goal: The goal that a file of boards is written for, as in `read_boards`.
@@ -59,13 +63,15 @@ def evaluate(
         network: For a run that has your own network, as in `load`.
     """
     beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
-    if sum(given is not None for given in (agent, policy, solver)) != 1:
-        raise ValueError("give exactly one of agent, policy= and solver=")
+    if sum(given is not None for given in (agent, policy, solver, heuristic)) != 1:
+        raise ValueError("give exactly one of agent, policy=, solver= and heuristic=")
     [network] = networks_for([agent], network)
     if policy is not None:
         player = from_policy(policy, env_kwargs)
     elif solver is not None:
         player = from_solver(solver, env_kwargs)
+    elif heuristic is not None:
+        player = from_heuristic(heuristic, beam_width, env_kwargs)
     else:
         player = as_player(agent, beam_width, env_kwargs, device, seed, network)
     if name is not None:
@@ -144,7 +150,7 @@ def _grouped(agents: Any) -> dict[str, list[Any]]:
 def _agree(players: list[Player], size: Size | None, beam_width: int) -> Shape | None:
     """The one size that everyone plays, if any names one."""
     if beam_width > 1 and all(player.beam_width is None for player in players):
-        raise ValueError("a beam_width above 1 needs a trained agent: nothing else here can search")
+        raise ValueError("a beam_width above 1 needs a trained agent or a heuristic to search by")
     claims = {player.shape: f"{player.name} plays" for player in players if player.shape}
     if size is not None:
         claims.setdefault(as_shape(size), "the size given is")

@@ -1,41 +1,60 @@
-"""Beam search that is guided by an agent's network, and by nothing else."""
+"""Beam search under any heuristic."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from slide_agents.devices import require_room
-from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.search.greedy import Attempts
-from slide_env.rules import NO_MOVE, Tiles
+from slide_agents.search import kernels
+from slide_agents.search.greedy import Attempts, play_out
+from slide_agents.search.heuristic import Heuristic, checked, start_of
+from slide_env import Board, Solution, rules, successors
+from slide_env._utils.checks import whole_number
+from slide_env._utils.limits import require_memory
+from slide_env.config import EnvConfig
+from slide_env.rules import Shape, Tiles
 
-Heuristic: TypeAlias = Callable[[Tensor], Tensor]
-"""`tiles -> estimated moves to go`."""
+_BOARDS_AT_ONCE = 1 << 12
+_DEEPEST = 10  # times the env's default step limit
+_BYTES_A_STEP = 200  # for each board in the beam: its link, and its children's rows in the table
 
-_BOARDS_AT_ONCE = {"cpu": 1 << 12, "cuda": 1 << 17}
 
+def beam_search(board: Board, heuristic: Heuristic, width: int) -> Solution:
+    """Make every move from each board in the beam, and keep the `width` with the lowest estimates.
 
-@torch.inference_mode()
-def beam_search(
-    heuristic: Heuristic, rules: TorchRules, tiles: Tiles, width: int, limit: int
-) -> Attempts:
-    """Search from each of `tiles` for at most `limit` moves.
+    A board that has been in the beam is never taken again. Width 1 is plain greedy play: the best
+    successor but the undo, until it loops. Either gives `solved=False` if it gets nowhere.
 
-    Each step makes every move but the undo from every board in the beam, drops boards that the
-    search has met, and keeps the `width` boards with the fewest estimated moves to go.
-    The policy has no say: pruning by it gives no shorter solutions at the same width.
+    Args:
+        board: The board to solve.
+        heuristic: A function from uint8 `(N, cells)` tiles to `(N,)` estimated moves to go.
+        width: Time and memory grow in proportion.
     """
-    device, count = rules.goal.device, len(tiles)
-    require_room(device, "beam_width", width, 60 * len(rules.goal) + 400 + 40 * limit)
+    board, tiles = start_of(board)
+    width = whole_number("width", width, 1)
+    return search_many(tiles, board.shape, heuristic, width, name="width").solution(0, board)
+
+
+def search_many(
+    tiles: Tiles,
+    shape: Shape,
+    heuristic: Heuristic,
+    width: int,
+    limit: int | None = None,
+    name: str = "beam_width",
+) -> Attempts:
+    """`beam_search` from each of `tiles`, for at most `limit` moves."""
+    estimate, usual = checked(heuristic, shape), rules.usual_step_limit(shape)
+    limit, count = min(limit or _DEEPEST * usual, _DEEPEST * usual), len(tiles)
+    if width == 1:
+        return _descend(tiles, shape, estimate, limit)
+    require_memory(name, width, 10 * tiles.shape[1] + 400 + _BYTES_A_STEP * min(limit, usual // 4))
     found: dict[int, list[int]] = {}
     nodes = np.zeros(count, np.int64)
-    group = max(1, _BOARDS_AT_ONCE[device.type] // width)
+    group = max(1, _BOARDS_AT_ONCE // width)
     for first in range(0, count, group):
-        starts = torch.tensor(tiles[first : first + group], device=device)
-        paths, nodes[first : first + group] = _search(heuristic, rules, starts, width, limit)
+        part = slice(first, first + group)
+        paths, nodes[part] = _search(tiles[part], shape, estimate, width, limit)
         found.update((first + index, path) for index, path in paths.items())
 
     moves = np.zeros((count, max(map(len, found.values()), default=0)), np.uint8)
@@ -46,68 +65,62 @@ def beam_search(
 
 
 def _search(
-    heuristic: Heuristic, rules: TorchRules, tiles: Tensor, width: int, limit: int
-) -> tuple[dict[int, list[int]], list[int]]:
+    tiles: Tiles, shape: Shape, estimate: Heuristic, width: int, limit: int
+) -> tuple[dict[int, list[int]], NDArray[np.int64]]:
     """The moves for each start that was solved, and the nodes evaluated for each."""
-    count = len(tiles)
-    key_of = _Keys(count, rules)
-    done = rules.is_solved(tiles)
-    paths: dict[int, list[int]] = {index: [] for index in done.nonzero()[:, 0].tolist()}
-    nodes = torch.zeros_like(done, dtype=torch.int64)
-    owner = (~done).nonzero()[:, 0]
-    tiles, last = tiles[owner], torch.full_like(owner, NO_MOVE)
-    # A move changes a board's parity, so a board can only come back after an even number.
-    met = [key_of(tiles, owner), owner[:0]]
-    trail: list[Tensor] = []
+    count, keys = len(tiles), kernels.keys_of(tiles, shape)
+    paths: dict[int, list[int]] = {i: [] for i in np.flatnonzero(keys == kernels.GOAL_KEY).tolist()}
+    nodes, owners = np.zeros(count, np.int64), np.flatnonzero(keys != kernels.GOAL_KEY)
+    tiles, keys = np.ascontiguousarray(tiles[owners]), keys[owners]
+    # The starts share one table, in which a salt keeps each one's boards apart.
+    salts = np.random.default_rng(1).integers(1 << 63, size=count)
+    table = kernels.with_room(np.zeros((0, 2), np.int64), count)
+    kernels.insert(table, np.stack([keys ^ salts[owners], np.full(len(keys), kernels.CLOSED)], 1))
+    entries, trail = count, list[NDArray[Any]]()
 
     while len(tiles) and len(trail) < limit:
-        blank = tiles.argmin(dim=1)
-        parent, last = rules.onward[blank, last].nonzero(as_tuple=True)
-        tiles, owner = rules.move(tiles[parent], blank[parent], last)[0], owner[parent]
-
-        for child in rules.is_solved(tiles).nonzero()[:, 0].tolist():
-            paths[int(owner[child])] = _trace(trail, int(parent[child]), int(last[child]))
-            done[owner[child]] = True
-
-        met.reverse()
-        keys, kept = key_of(tiles, owner).sort(stable=True)
-        fresh = ~torch.isin(keys, met[0]) & ~done[owner[kept]]
-        fresh[1:] &= keys[1:] != keys[:-1]
-        keys, kept = keys[fresh], kept[fresh]
-
-        nodes += owner[kept].bincount(minlength=count)
-        best = _best_of_each(heuristic(tiles[kept]), owner[kept], width)
-        kept, met[0] = kept[best], torch.cat([met[0], keys[best]])
-        tiles, owner, last = tiles[kept], owner[kept], last[kept]
-        trail.append((parent[kept] * 4 + last).cpu())
-    return paths, nodes.tolist()
-
-
-class _Keys:
-    """Zobrist keys for a board within one start's search. A clash could only lose a candidate."""
-
-    def __init__(self, count: int, rules: TorchRules) -> None:
-        self.cells = cells = rules.cells
-        generator = torch.Generator().manual_seed(0)
-        words = torch.randint(1 << 55, (len(cells) ** 2 + count,), generator=generator)
-        words = words.to(cells.device)
-        self.tiles, self.owners = words[:-count].view(len(cells), -1), words[-count:]
-
-    def __call__(self, tiles: Tensor, owner: Tensor) -> Tensor:
-        return self.tiles[tiles.long(), self.cells].sum(dim=1) + self.owners[owner]
+        table = kernels.with_room(table, entries + 4 * len(tiles))
+        children = np.empty((4 * len(tiles), tiles.shape[1]), np.uint8)
+        facts, endings = np.empty((3, len(children)), np.int64), np.full(count, -1)
+        made = kernels.expand_beam(
+            kernels.rules_of(shape), tiles, keys, owners, salts, table, len(trail) + 1,
+            endings, children, facts,
+        )  # fmt: skip
+        entries += made
+        for owner in np.flatnonzero(endings >= 0).tolist():
+            paths[owner] = _trace(trail, endings.item(owner))
+        owners = owners[facts[1, :made] >> 2]
+        if not len(live := np.flatnonzero(endings[owners] < 0)):
+            break
+        owners = owners[live]
+        nodes += np.bincount(owners, minlength=count)
+        # The owners are in order, so sorting within each leaves their places as they are.
+        order = np.lexsort((estimate(children[live]), owners))
+        is_best = np.arange(len(owners)) - owners.searchsorted(owners) < width
+        kept, owners = live[order[is_best]], owners[is_best]
+        tiles, keys = children[kept], facts[0, kept]
+        table[facts[2, kept], 1] = kernels.CLOSED
+        trail.append(facts[1, kept])
+    return paths, nodes
 
 
-def _best_of_each(to_go: Tensor, owner: Tensor, width: int) -> Tensor:
-    """The indices of each owner's `width` lowest estimates."""
-    order = to_go.argsort(stable=True)
-    owner, by_owner = owner[order].sort(stable=True)
-    place = torch.arange(len(owner), device=owner.device) - torch.searchsorted(owner, owner)
-    return order[by_owner][place < width]
-
-
-def _trace(trail: list[Tensor], parent: int, move: int) -> list[int]:
-    moves = [move]
+def _trace(trail: list[NDArray[Any]], link: int) -> list[int]:
+    moves = [link & 3]
     for links in reversed(trail):
-        parent, move = divmod(int(links[parent]), 4)
-        moves.append(move)
+        link = links.item(link >> 2)
+        moves.append(link & 3)
     return moves[::-1]
+
+
+def _descend(tiles: Tiles, shape: Shape, estimate: Heuristic, limit: int) -> Attempts:
+    goal = rules.goal_tiles(shape)
+
+    def choose(tiles: Tiles, last: Any, masks: NDArray[np.bool_]) -> Any:
+        children = successors(tiles, shape)[0]
+        estimates = np.full(masks.shape, np.inf)
+        estimates[masks] = estimate(children[masks])
+        estimates[masks & (children == goal).all(axis=2)] = -np.inf
+        return estimates.argmin(axis=1)
+
+    config = EnvConfig(size=shape, mask_undo=True, max_steps=limit)
+    return play_out(choose, tiles, config, deterministic=True, looks_ahead=True)

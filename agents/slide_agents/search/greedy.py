@@ -34,12 +34,15 @@ class Attempts:
         return Solution(moves, solved, optimal, int(self.nodes[index]), board)
 
 
-def play_out(choose: Chooser, tiles: Tiles, config: EnvConfig, deterministic: bool) -> Attempts:
+def play_out(
+    choose: Chooser, tiles: Tiles, config: EnvConfig, deterministic: bool, looks_ahead: bool = False
+) -> Attempts:
     """Play each board until it is solved or out of steps.
 
     A player that comes back to a state has looped, and a deterministic one stops there. Its state
     is the board, and under `mask_undo` the last move too. An invalid move costs a step, as in the
-    env, so it stays among the moves of a player that is not deterministic.
+    env, so it stays among the moves of a player that is not deterministic. One that `looks_ahead`
+    evaluates a node for each allowed move.
     """
     shape, count = config.shape, len(tiles)
     sources, masks = rules.source_cells(shape), rules.move_masks(shape, config.mask_undo)
@@ -53,6 +56,7 @@ def play_out(choose: Chooser, tiles: Tiles, config: EnvConfig, deterministic: bo
     seen_tiles, seen_last = tiles.copy(), last.copy()
     while len(live) and len(columns) < config.max_steps:
         rows, blank = np.arange(len(live)), tiles.argmin(axis=1)
+        nodes[live] += masks[blank, last].sum(axis=1) if looks_ahead else 1
         actions = _checked(choose(tiles.copy(), last.copy(), masks[blank, last]), len(live))
         source = sources[blank, actions]
         valid = source >= 0
@@ -62,7 +66,6 @@ def play_out(choose: Chooser, tiles: Tiles, config: EnvConfig, deterministic: bo
         last = np.where(valid, actions, last)
         columns.append(np.zeros(count, np.uint8))
         columns[-1][live] = actions
-        nodes[live] += 1
         lengths[live] += valid if deterministic else 1
 
         again = (tiles == seen_tiles).all(axis=1) & ((last == seen_last) | (not config.mask_undo))
