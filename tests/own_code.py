@@ -18,7 +18,7 @@ class Mlp(nn.Module):
         self.actor, self.critic = nn.Linear(64, 4), nn.Linear(64, 1)
 
     def forward(self, tiles):
-        features = self.body(tiles)
+        features = self.body(tiles.reshape(len(tiles), -1))  # which no empty batch survives
         return self.actor(features), self.critic(features)[:, 0]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 _MOVED = {
     "blueprint.Blueprint": "config.spec:AgentSpec",
+    "greedy.Attempts": "search.greedy:Attempts",
     "network.Block": "networks._residual:Block",
     "network.PixelNetwork": "networks.cnn:Network",
     "network.TileNetwork": "networks.mlp:Network",

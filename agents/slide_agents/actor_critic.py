@@ -113,6 +113,9 @@ class ActorCritic(nn.Module):
     def _probe(self, factory: UserCode) -> None:
         if not isinstance(self.network, nn.Module):
             raise factory.returned(describe(self.network), "a torch.nn.Module")
+        for dtype in {weight.dtype for weight in self.network.parameters()} - {torch.float32}:
+            if dtype.is_floating_point:
+                raise factory.returned(f"a module with {dtype} weights", "one with float32 ones")
         self.network.cpu().eval()
         # No board has 7 cells, so a transposed output cannot pass; one board catches a squeeze().
         for count in (7, 1):

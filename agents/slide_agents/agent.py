@@ -161,6 +161,8 @@ class Agent:
         taken = (storage.WEIGHTS, storage.CHECKPOINT, storage.MODEL_ZIP)
         if not overwrite and any((path / name).exists() for name in taken):
             raise ValueError(f"{path} already holds an agent: pass overwrite=True to replace it")
+        if (path / storage.REPLACED).is_dir():
+            raise ValueError(f"the run in {path} is being replaced: resume it, or save elsewhere")
         spec, image = self._spec, self._spec.env_kwargs.get("image")
         if image is not None and Path(image).exists():
             spec = spec.with_image(inputs.keep("image", Path(image), path))

@@ -4,6 +4,7 @@ import json
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -38,21 +39,31 @@ def export_onnx(agent: Agent, path: Path) -> None:
     }
     if module.spec.sees_pixels:
         inputs["pixels"] = torch.zeros(3, *module.spec.frame, dtype=torch.uint8)
-    count = torch.export.Dim("N")
+    examples, count = tuple(inputs.values()), torch.export.Dim("N")
+    shapes = [{0: count} for _ in inputs]
+
+    def convert(strict: bool) -> Any:
+        traced = torch.export.export(module, examples, dynamic_shapes=shapes, strict=strict)
+        program = torch.onnx.export(
+            traced,
+            input_names=list(inputs),
+            output_names=["probabilities", "value"],
+            dynamic_shapes=shapes,
+            verbose=False,
+        )
+        assert program is not None
+        return program.model_proto
+
     # The exporter's remarks are about torch's own insides, which a user can do nothing about.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            module,
-            tuple(inputs.values()),
-            input_names=list(inputs),
-            output_names=["probabilities", "value"],
-            dynamic_shapes=[{0: count} for _ in inputs],
-            dynamo=True,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
+        try:
+            model = convert(strict=False)
+        except RuntimeError:
+            if (own := module.actor_critic.factory) is None:
+                raise
+            with own.running("any number of boards, for ONNX"):
+                model = convert(strict=True)  # which can follow `len(tiles)`, but less else
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this computer's paths in them
     model.metadata_props.add(key="env_kwargs", value=json.dumps(agent.env_kwargs))

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import importlib
+import inspect
 import operator
 import re
 import reprlib
 import sys
 from collections.abc import Callable, Iterator
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -30,19 +32,37 @@ def is_hook(value: object) -> bool:
 
 
 def name_of(hook: Any) -> str:
-    """What a run stores for its reader."""
+    """What a run stores for its reader. Brackets mark one that its bare name would not give."""
     if isinstance(hook, str):
         return hook
     if isinstance(hook, functools.partial):
-        return name_of(hook.func)
-    named = hook if hasattr(hook, "__qualname__") else type(hook)
-    return f"{named.__module__}:{named.__qualname__}"
+        keywords = (f"{key}={_plain(value)}" for key, value in sorted(hook.keywords.items()))
+        return f"{name_of(hook.func)}({', '.join([*map(_plain, hook.args), *keywords])})"
+    if inspect.ismethod(hook):
+        return f"{name_of(hook.__self__)}.{hook.__name__}"
+    if hasattr(hook, "__qualname__"):
+        return f"{hook.__module__}:{hook.__qualname__}"
+    return f"{name_of(type(hook))}()"
+
+
+def _plain(value: object) -> str:
+    if value is None or isinstance(value, Real | str):
+        return repr(value) if isinstance(value, str) else str(value)
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(_plain, value))}]"
+    return str(getattr(value, "__name__", type(value).__name__))
 
 
 def may_be(hook: Hook, stored: str) -> bool:
     """Code moves between modules, as from a notebook to a file, so only its own name counts."""
-    names = {re.split("[:.]", name)[-1] for name in (name_of(hook), stored)}
-    return len(names) == 1 or "<lambda>" in names
+    module, _, name = stored.partition(":")
+    if name.endswith("<lambda>") or getattr(sys.modules.get(module), name, None) is hook:
+        return True
+    own = name.rpartition("<locals>.")[2]
+    if name_of(hook).partition(":")[2].rpartition("<locals>.")[2] == own:
+        return True
+    # The user's text may name the very partial or instance that was first given as an object.
+    return isinstance(hook, str) and "(" in own and may_be(UserCode("hook", hook).function, stored)
 
 
 def can_import(name: str) -> bool:

@@ -3,6 +3,7 @@
 A `model.zip` names `BoardPolicy` and `Answers` by this module, so neither may move.
 """
 
+import math
 from dataclasses import asdict
 from typing import Any, TypeVar
 
@@ -45,12 +46,25 @@ class Answers(ActorCritic):
         super().__init__(spec, network and UserCode("network", network))
         self.value_scale = value_scale
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        if "spec" not in state:  # a pickle from before format 3, when the network did the folding
+            old = self.network
+            self.factory, self.value_scale, self.fold = None, 1.0, getattr(old, "fold", False)
+            self.sees_pixels = "eyes" in old._modules
+            if self.sees_pixels:
+                old.encoder = old._modules.pop("eyes")
+            for name in () if self.sees_pixels else ("mirror_cells", "mirror_names"):
+                self.register_buffer(name, getattr(old, name), persistent=False)
+
     def forward(self, observations: Tensor) -> Tensor:
         # SB3 hands over tiles one-hot encoded, and images with their channels first.
         if self.sees_pixels:
             inputs = observations.permute(0, 2, 3, 1).to(torch.uint8)
         else:
-            inputs = observations.unflatten(1, (self.spec.env.cells, -1)).argmax(dim=2)
+            inputs = observations.unflatten(1, (math.isqrt(observations.shape[1]), -1)).argmax(
+                dim=2
+            )
         logits, values = self.predict(inputs)
         # The network learned scaled rewards, and SB3 gets the env's own. So the value is given in
         # the env's units, with the gradient that it had in the run's: `vf_coef` means the same.

@@ -99,6 +99,8 @@ def test_a_learning_rate_governs_every_weight_and_is_logged(name):
         (lambda model: setattr(model, "lr_schedule", lambda left: -1), "model.lr_schedule"),
         (lambda model: model.set_env(model.env.__class__(16, model.env.config)), "model.env"),
         (lambda model: model.policy.optimizer.param_groups[0].update(lr=1), "lr_schedule"),
+        (lambda model: model.policy.optimizer.param_groups[0]["lr"].mul_(0.1), "lr_schedule"),
+        (lambda model: setattr(model, "scramble_depth", 3), "model.scramble_depth"),
         (lambda model: model.learn(1), "learn"),
     ],
 )
@@ -150,6 +152,8 @@ def test_changes_to_the_rewards_and_the_buffer_are_learned_from(plain):
         buffer.advantages[:], buffer.returns = 0, buffer.values
 
     assert same_weights(weights(callback=On(step=pay_a_step)), weights(reward="step"))
+    rewrite = On(step=lambda callback: callback.model.rollout_buffer.rewards.fill(-1))
+    assert not same_weights(weights(callback=rewrite), plain)
     still = {"ent_coef": 0, "weight_decay": 0}
     untrained = weights(learning_rate=0, muon_rate=0)
     assert same_weights(weights(callback=On(rollout_end=forget), **still), untrained)
@@ -200,6 +204,16 @@ def test_everything_that_a_callback_logs_arrives(capsys):
     train(out="run", resume=True, steps=3 * ROLLOUT)
     assert log_of("run")[:2] == rows
     assert not list(Path("run").glob("*damaged*"))
+
+
+def test_layers_can_be_frozen_and_thawed():
+    untrained, moved = weights(learning_rate=0, muon_rate=0), []
+    for rollouts in (2, 3):
+        freeze = At(0, lambda model: model.network.blocks.requires_grad_(False))
+        thaw = At(2, lambda model: model.network.blocks.requires_grad_(True))
+        after = weights(callback=[freeze, thaw], steps=rollouts * ROLLOUT)
+        moved.append({name for name in after if not torch.equal(after[name], untrained[name])})
+    assert moved == [{"embedding", "head.weight", "head.bias"}, set(untrained)]
 
 
 def test_a_callback_can_go_back_to_weights_that_it_saved():

@@ -11,7 +11,7 @@ from compatibility.record import play
 from sb3_contrib import MaskablePPO
 from tiny import log_of
 
-from slide_agents import load, train
+from slide_agents import Agent, load, train
 from slide_agents.migrations import FORMAT_VERSION
 from slide_env import Board, solve
 
@@ -33,6 +33,14 @@ def assert_answers(agent, folder, within=1e-4):
     probs, to_go = agent.policy_value(recorded["boards"])
     np.testing.assert_allclose(probs, recorded["probabilities"], atol=within)
     np.testing.assert_allclose(to_go, recorded["moves_to_go"], atol=10 * within)
+
+
+def model_inside(path):
+    """The pickled agent's model, as if it had been pickled alone. Later agents hold none."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(Agent, "__setstate__")
+        state = vars(pickle.loads(path.read_bytes())["agent"])
+    return state.get("model")
 
 
 def test_every_format_has_a_stored_run():
@@ -79,4 +87,10 @@ def test_pickles_go_on_as_they_did(record):
         assert play(values[name]) == steps, name
     assert values["single"].render().split() == str(values["single"].unwrapped.board).split()
     assert values["solution"] == solve(values["board"])
+    recorded = json_of(STORED / record / "finished" / "answers.json")
+    probs = np.array(recorded["probabilities"])
+    models = [values["agent"].model, model_inside(STORED / record / "values.pickle")]
+    for model in filter(None, models):
+        moves = model.predict(np.array(recorded["boards"]), None, None, True, probs > 0)[0]
+        assert (moves == probs.argmax(axis=1)).all()
     assert_answers(values["agent"], STORED / record / "finished")

@@ -101,6 +101,20 @@ def test_an_option_overrides_what_it_rules_out_in_a_config(capsys):
     assert printed(capsys, "--no-curriculum", "--curriculum")["curriculum"] is True
 
 
+def test_a_config_that_holds_back_a_recipe_is_pointed_out(capsys):
+    Path("a.toml").write_text(as_toml(TrainConfig(size=4)))
+    for flags, held in [
+        ("--recipe large", "--width"),
+        ("--from 4x4", "--learning-rate"),
+        ("--ent-coef 0.1", "--barrier-coef"),
+        ("--invalid-penalty 3", "--invalid-penalty has no effect"),
+        ("--seed 1 --no-curriculum", None),
+    ]:
+        assert main(["train", "--print-config", "--config", "a.toml", *flags.split()]) == 0
+        said = capsys.readouterr().err
+        assert held in said if held else not said
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_that_windows_saved_reads_the_same(capsys, encoding):
     Path("a.toml").write_bytes('size = "3x4"\r\nseed = 2\r\n'.encode(encoding))

@@ -1,5 +1,6 @@
 """A run's folder holds all that it needs, and nothing that goes wrong around it loses work."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -62,6 +63,8 @@ def test_an_overwrite_that_is_killed_leaves_the_old_run(capsys):
     quick(from_="r", out="r2", overwrite=True, seed=2, callback=kill)
     quick(out="expected", seed=1)
     assert same_weights(weights_of("killed"), weights_of("expected"))
+    with pytest.raises(ValueError, match="is being replaced"):
+        load("r").save("killed", overwrite=True)
     train(out="killed", resume=True)
     assert "the older one" in capsys.readouterr().err
     assert same_weights(weights_of("killed"), weights_of("expected"))
@@ -69,6 +72,19 @@ def test_an_overwrite_that_is_killed_leaves_the_old_run(capsys):
     assert not {".replaced"} & {
         path.name for run in ("killed", "r2") for path in Path(run).iterdir()
     }
+
+
+@pytest.mark.parametrize("stop", [At(0, press_ctrl_c), lambda names, _: False])
+def test_an_overwrite_that_is_stopped_at_once_keeps_the_old_run_beside_it(capsys, stop):
+    paint("a.png", 0)
+    quick(**PIXELS, image="a.png", out="r")
+    old = weights_of("r")
+    with contextlib.suppress(KeyboardInterrupt):
+        quick(out="r", overwrite=True, callback=stop)
+    kept = capsys.readouterr().err.partition("is kept in ")[2].splitlines()[0]
+    assert same_weights(weights_of(kept), old)
+    assert Path(load(kept).env_kwargs["image"]).read_bytes() == Path("a.png").read_bytes()
+    assert train(out="r", resume=True).model.num_timesteps >= 4 * ROLLOUT
 
 
 def test_a_stopped_overwrite_of_its_own_parent_keeps_the_parents_weights():

@@ -244,7 +244,8 @@ def rewarding(answer):
         (returning(lambda p, v: (p - math.inf, v)), "Wrong returned -inf among its logits"),
         (returning(lambda p, v: (p.detach(), v.detach())), "Wrong returned .*no gradient"),
         (NO_SIZES | {"network": lambda shape: None}, "<lambda> returned None.*nn.Module"),
-        (NO_SIZES | {"network": Mlp((2, 3))}, "own_code:Mlp is an instance"),
+        (NO_SIZES | {"network": lambda shape: Mlp(shape).double()}, "<lambda> .*float64 weights"),
+        (NO_SIZES | {"network": Mlp((2, 3))}, "own_code:Mlp.* is an instance"),
         ({"network": Mlp}, "your own network or width"),
         ({"network": "cnn"}, "network='cnn' cannot read observation='tiles'"),
         (NO_SIZES | {"network": "nowhere:Net"}, "network: there is no module 'nowhere'"),
@@ -293,3 +294,38 @@ def test_a_network_that_cannot_be_pickled_costs_only_the_zip(capsys):
     train(**TINY | NO_SIZES, steps=ROLLOUT, network=make, out="run")
     assert "has no model.zip" in capsys.readouterr().err
     assert load("run", network=make).shape == (2, 3)
+
+
+def costing(before, after, each):
+    return np.full(len(after), -each)
+
+
+def test_a_partial_is_known_by_its_arguments(capsys):
+    with pytest.raises(KeyboardInterrupt):
+        quick(reward=partial(costing, each=2), out="a", callback=At(0, press_ctrl_c))
+    assert "with the same reward" in capsys.readouterr().err
+    for other in (costing, partial(costing, each=3), lambda before, after: None):
+        with pytest.raises(ValueError, match=r"costing\(each=2\).*cannot make it"):
+            train(out="a", resume=True, reward=other)
+    train(out="a", resume=True, reward=partial(costing, each=2))
+    for out, each, seed in [("b", 2, 1), ("c", 3, 2), ("d", 2, 1)]:
+        quick(reward=partial(costing, each=each), out=out, seed=seed)
+    assert [len(group) for group in compare(list("abcd")).groups.values()] == [2, 1, 1]
+
+
+def test_a_resume_that_fails_at_once_leaves_the_finished_agent():
+    quick(reward=lambda before, after: after[:, 0], out="run", steps=1)
+    with pytest.raises(ValueError, match="returned None"):
+        train(out="run", resume=True, steps=9 * ROLLOUT, reward=lambda before, after: None)
+    assert {"agent.safetensors", "model.zip"} <= {path.name for path in Path("run").iterdir()}
+
+
+def test_a_network_with_nothing_for_muon_is_pointed_out(capsys):
+    def narrow(shape):
+        network = Mlp(shape)
+        network.body, network.actor = network.body[:2], torch.nn.Linear(48, 4)
+        network.critic = torch.nn.Linear(48, 1)
+        return network
+
+    quick(**NO_SIZES, network=narrow, steps=1)
+    assert "muon_rate and weight_decay have no effect" in capsys.readouterr().err

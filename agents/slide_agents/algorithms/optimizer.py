@@ -21,11 +21,11 @@ class Optimizer:
     """
 
     def __init__(self, network: nn.Module, use_muon: bool, weight_decay: float) -> None:
-        self.parameters = [p for p in network.parameters() if p.requires_grad]
+        self.parameters = [p for p in network.parameters() if p.is_floating_point()]
         device, hidden = self.parameters[0].device, _hidden_weights(network)
         matrices = [p for p in self.parameters if p in hidden]
         rest = [p for p in self.parameters if p not in hidden]
-        self._decay = weight_decay
+        self.has_hidden_layers, self._decay = bool(matrices), weight_decay
         self.adam_rate, self._muon_rate = (torch.zeros((), device=device) for _ in range(2))
         self._precision = torch.bfloat16 if has_bf16(device) else torch.float32
 
@@ -48,10 +48,10 @@ class Optimizer:
         self._muon_rate.fill_(muon_rate)
 
     def gradients(self) -> list[Tensor]:
-        """One for each parameter, even those that this pass left unused."""
+        """One for each parameter that is not frozen, even if this pass left it unused."""
         for parameter in self.parameters:
             if parameter.grad is None:
-                parameter.grad = torch.zeros_like(parameter)
+                parameter.grad = torch.zeros_like(parameter) if parameter.requires_grad else None
             elif parameter.grad.is_sparse:
                 parameter.grad = parameter.grad.to_dense()
         return [p.grad for p in self.parameters if p.grad is not None]
@@ -60,14 +60,18 @@ class Optimizer:
     def step(self) -> None:
         self.adam.step()
         for matrices, momentum in zip(self._stacks, self._momenta, strict=True):
-            gradient = torch.stack([m.grad for m in matrices if m.grad is not None])
+            gradient = torch.stack(
+                [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
+            )
             momentum.lerp_(gradient, 1 - _MOMENTUM)
             flat = gradient.lerp_(momentum, _MOMENTUM).flatten(2)  # a kernel is a matrix too
             update = _orthogonal(flat.to(self._precision)).reshape(gradient.shape)
             rows, cols = flat.shape[1:]
             change = torch.stack(matrices).mul_(self._decay)
             change.add_(update, alpha=max(1, rows / cols) ** 0.5).mul_(self._muon_rate)
-            torch._foreach_sub_(matrices, change.unbind())
+            for matrix, own in zip(matrices, change, strict=True):
+                if matrix.grad is not None:
+                    matrix.sub_(own)
 
     def state_dict(self) -> dict[str, Tensor]:
         state = {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta)}

@@ -1,10 +1,11 @@
 """The settings of a run that starts from another agent, or that goes on from stored ones."""
 
 from slide_agents import hooks
+from slide_agents.config.recipes import recipe_for
 from slide_agents.config.spec import ENV, LAYERS, AgentSpec
-from slide_agents.config.train_config import OPTIONS, Options, checked, overridden
+from slide_agents.config.train_config import DEFAULTS, OPTIONS, Options, checked, overridden
 from slide_agents.hooks import HOOKS, is_hook
-from slide_agents.messages import spell, spell_setting
+from slide_agents.messages import notice, spell, spell_setting
 from slide_env._utils.checks import refuse
 
 # Scripts repeat these on resuming, where an option or a parent overruled them. That is no error.
@@ -40,6 +41,22 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
     return overridden(inherited, given)
 
 
+def on_top_of(config: Options, options: Options) -> Options:
+    """`options` over a config, with a note where that holds back the recipe that they ask for."""
+    merged = overridden(config, options)
+    before, after = map(_recipe, (config, merged))
+    if "ent_coef" in options:
+        before["barrier_coef"] = None
+    held = [
+        spell(name)
+        for name, value in merged.items()
+        if name not in options and before[name] != after[name] and value not in (after[name], None)
+    ]
+    if held:
+        notice(f"the config fixes {', '.join(held)}, which would otherwise follow your options")
+    return merged
+
+
 def given_again(stored: Options, given: Options, owner: str) -> Options:
     """`stored`, checked, without the hooks that it names: `given` must replace each."""
     for name in HOOKS:
@@ -69,6 +86,11 @@ def resuming(stored: Options, given: Options) -> Options:
         if (given.get(budget) or float("inf")) < (stored.get(budget) or 0):
             raise refuse(spell(budget), f"at least this run's {stored[budget]:,}", given[budget])
     return overridden(kept, changes)
+
+
+def _recipe(given: Options) -> Options:
+    said = {name: value for name, value in given.items() if value is not None}
+    return DEFAULTS | recipe_for(DEFAULTS | said, said)
 
 
 def _as_stored(name: str, value: object) -> str:

@@ -47,7 +47,8 @@ class TrainConfig(_RemembersArguments):
     """The settings of a training run, checked and complete.
 
     The defaults below are the 3x3 recipe. Whatever is left out follows the recipe for the size,
-    observation and reward, so `TrainConfig(size=4)` is the 4x4 recipe.
+    observation and reward, so `TrainConfig(size=4)` is the 4x4 recipe. To vary one, give
+    `train(config=..., **options)`: `dataclasses.replace` fixes every other setting as it is.
     """
 
     size: Annotated[Size | str, Option(kinds.SIZE,

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,12 @@ from slide_agents.storage import SHIPPED
 def group_seeds(agents: list[Any]) -> dict[str, list[Any]]:
     """Runs whose settings differ only in the seed share a group. Anything else stands alone."""
     alike: dict[object, list[Any]] = {}
+    seen: Counter[object] = Counter()
     for place, agent in enumerate(agents):
-        alike.setdefault(_experiment(agent) or place, []).append(agent)
+        # Two runs with one seed differ in something that no setting shows, such as a hook's code.
+        if run := _experiment_and_seed(agent):
+            seen[run] += 1
+        alike.setdefault((run[0], seen[run]) if run else place, []).append(agent)
     groups: dict[str, list[Any]] = {}
     for members in alike.values():
         name = label = _label(members)
@@ -27,14 +32,16 @@ def group_seeds(agents: list[Any]) -> dict[str, list[Any]]:
     return groups
 
 
-def _experiment(agent: Any) -> str | None:
+def _experiment_and_seed(agent: Any) -> tuple[str, Any] | None:
     if not isinstance(agent, str | os.PathLike) or agent in (*BASELINES, *SHIPPED):
         return None
     try:
         _, settings = read_run(Path(agent).expanduser() / CONFIG)
     except (OSError, ValueError):  # a saved agent has no settings
         return None
-    return json.dumps(settings | {"seed": None}, sort_keys=True) if settings else None
+    if not settings:
+        return None
+    return json.dumps(settings | {"seed": None}, sort_keys=True), settings.get("seed")
 
 
 def _label(members: list[Any]) -> str:

@@ -1,9 +1,10 @@
-"""A run's folder: claiming it, replacing the run in it, and its `config.json`. It needs no torch."""
+"""A run's folder: claiming it, replacing its run, and its `config.json`. It needs no torch."""
 
 import contextlib
 import itertools
 import json
 import platform
+import secrets
 import shlex
 import shutil
 import sys
@@ -14,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 import slide_env
-from slide_agents import storage
+from slide_agents import inputs, storage
 from slide_agents.config.files import CONFIG
 from slide_agents.config.train_config import Options, TrainConfig, settings_of
 from slide_agents.messages import notice, spell, words_of
@@ -135,6 +136,15 @@ def put_back(folder: Path) -> bool:
     _copy_run(folder / storage.REPLACED, folder)
     discard_replaced(folder)
     return True
+
+
+def keep_replaced(folder: Path, its_inputs: Iterable[Path]) -> None:
+    """Make the copy of the old run a run folder of its own."""
+    if (replaced := folder / storage.REPLACED).is_dir():
+        for path in its_inputs:
+            inputs.keep("", path, replaced)
+        kept = replaced.rename(folder / f"replaced-{secrets.token_hex(3)}")
+        notice(f"the run was stopped early, so the one that it replaced is kept in {kept}")
 
 
 def discard_replaced(folder: Path) -> None:

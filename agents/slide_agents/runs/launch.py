@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from slide_agents import hooks, inputs, storage
+from slide_agents.config import derive
 from slide_agents.config.files import read_options
-from slide_agents.config.train_config import Options, TrainConfig, checked, overridden
+from slide_agents.config.train_config import Options, TrainConfig, checked
 from slide_agents.messages import spell
 from slide_agents.runs import folder as run_folder
 from slide_agents.runs.plan import Plan, plan_run
@@ -44,6 +45,8 @@ def train(
 
     Ctrl-C saves the run and then raises `KeyboardInterrupt`; SIGTERM, `SystemExit`.
     """
+    if isinstance(size, TrainConfig):
+        raise ValueError("the first argument is the size: give a TrainConfig as config=")
     return launch(gather(config, {"size": size, **options}), callback)[0]
 
 
@@ -51,7 +54,7 @@ def gather(config: Any, options: Options) -> Options:
     """All that the user has said, checked."""
     given = checked(options)
     if config is not None:
-        given = overridden(read_options(config, given), given)
+        given = derive.on_top_of(read_options(config, given), given)
     else:
         given = {name: value for name, value in given.items() if value is not None}
     for name in ("resume", "overwrite"):
@@ -88,7 +91,9 @@ def _run_in(folder: Path, plan: Plan, callback: Any) -> "Run":
     is_empty, earlier_inputs, run = not run_folder.run_files(folder), inputs.kept_in(folder), None
     replaces = plan.config.overwrite and not is_empty
 
-    def let_go_of_the_old_run() -> None:
+    def let_go_of_the_old_run(is_cut_short: bool) -> None:
+        if is_cut_short:  # as by someone who has just noticed their --overwrite
+            run_folder.keep_replaced(folder, earlier_inputs)
         run_folder.discard_replaced(folder)
         run_folder.remove(inputs.kept_in(folder) - {folder / n for n in plan.copies().values()})
 

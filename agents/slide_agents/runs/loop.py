@@ -40,7 +40,7 @@ class Run:
     def __init__(self, folder: Path, plan: Plan, distributed: Distributed, callback: Any) -> None:
         self.folder, self.config, self.distributed = folder, plan.config, distributed
         self.signal_number, self.seconds = 0, 0.0
-        self.on_checkpoint: Callable[[], None] = lambda: None
+        self.on_checkpoint: Callable[[bool], None] = lambda is_cut_short: None
         self._totals: Counter[str] = Counter()  # since the log's last row
         self._episodes = ""
 
@@ -82,18 +82,14 @@ class Run:
         last_depth = self.actor_critic.spec.env.starts.high
         with self._catching_signals():
             self._save_checkpoint()
-            if is_main and self.progress < 1:
-                for outdated in (storage.WEIGHTS, storage.MODEL_ZIP):
-                    (self.folder / outdated).unlink(missing_ok=True)
             logging = run_logger(self.folder, self.trainer.steps, title, last_depth, is_main)
             with logging as logger:
                 with self.trainer.running(logger), progress_bar(delay=0) as show:
                     self._iterate(logger, None if quiet else show)
                 logger.dump(self.trainer.steps)  # what a callback has recorded since the last row
-                self._save_checkpoint()
+                self._move_on(is_cut_short=self.progress < 1)
                 if is_main:
                     self.agent().save(self.folder, overwrite=True)
-                    self.on_checkpoint()
 
     def _iterate(self, logger: Logger, show: Report | None) -> None:
         saved, tick, is_first = self.seconds, time.monotonic(), True
@@ -106,9 +102,10 @@ class Run:
             took, signalled = self.distributed.all_reduce(own)
             # The first iteration waits for numba and torch to compile, which is not training.
             self.seconds, is_first = self.seconds + took * (not is_first), False
-            counts = dict(zip(("episodes", "solved", "moves"), metrics, strict=False))
-            counts |= {"rollouts": 1, "steps": self.trainer.steps - steps, "seconds": took}
-            self._totals.update(counts | metrics.averaged)
+            totals = self._totals
+            totals.update(episodes=metrics.episodes, solved=metrics.solved, moves=metrics.moves)
+            totals.update(rollouts=1, steps=self.trainer.steps - steps)
+            totals.update({"seconds": took, **metrics.averaged})
             if show:
                 show(self.progress, self._describe(metrics))
             if int(self.progress * _LOG_ROWS) > int(before * _LOG_ROWS):
@@ -117,8 +114,7 @@ class Run:
                 self.signal_number = self.signal_number or signal.SIGTERM
                 break
             if self.seconds - saved >= CHECKPOINT_SECONDS:
-                self._save_checkpoint()
-                self.on_checkpoint()
+                self._move_on(is_cut_short=False)
                 saved = self.seconds
 
     def _speed(self) -> float:
@@ -145,6 +141,13 @@ class Run:
             logger.record(key, value)
         logger.dump(self.trainer.steps)
         totals.clear()
+
+    def _move_on(self, is_cut_short: bool) -> None:
+        """Save a later checkpoint. `load` would prefer the weights of an earlier sitting to it."""
+        for outdated in (storage.WEIGHTS, storage.MODEL_ZIP) if self.distributed.is_main else ():
+            (self.folder / outdated).unlink(missing_ok=True)
+        self._save_checkpoint()
+        self.on_checkpoint(is_cut_short)
 
     def _save_checkpoint(self) -> None:
         if not all(weights.isfinite().all() for weights in self.actor_critic.parameters()):

@@ -63,20 +63,17 @@ class Plan:
 
 def plan_run(given: Options, folder: Path) -> Plan:
     plan = _resumed(given, folder) if given.get("resume") else _new(given)
+    config, usual = plan.config, TrainConfig(size=plan.config.size)
+    idle = dict.fromkeys(["invalid_penalty"] * config.masks, "masks")
+    if not config.curriculum:
+        idle |= dict.fromkeys(["curriculum_depth", "curriculum_threshold"], "curriculum")
     for name, value in given.items():
-        if isinstance(value, bool) and value is not (used := getattr(plan.config, name)):
-            notice(
-                f"{spell_setting(name, value)} is overruled: the run has {spell_setting(name, used)}"
-            )
-    config = plan.config
-    idle = ["invalid_penalty"] * config.masks
-    idle += ["curriculum_depth", "curriculum_threshold"] * (not config.curriculum)
-    for name in idle:
-        if given.get(name) and not given.keys() >= {"algo", "recipe"}:  # not from a whole config
-            cause = "masks" if name == "invalid_penalty" else "curriculum"
-            notice(
-                f"{spell(name)} has no effect under {spell_setting(cause, getattr(config, cause))}"
-            )
+        if isinstance(value, bool) and value is not (used := getattr(config, name)):
+            wanted = spell_setting(name, value)
+            notice(f"{wanted} is overruled: the run has {spell_setting(name, used)}")
+        elif name in idle and value and value != getattr(usual, name):
+            cause = spell_setting(idle[name], getattr(config, idle[name]))
+            notice(f"{spell(name)} has no effect under {cause}")
     return plan
 
 
@@ -149,5 +146,5 @@ def _is_same_input(plan: Plan, name: str, value: str) -> bool:
             return True
         return inputs.copy_name("from", storage.locate(value)) == Path(own).name
     if not (path := Path(value).expanduser()).exists():
-        return value == plan.options.get(name)
+        return plan.options.get(name) in (value, str(path.absolute()))
     return inputs.copy_name(name, path) == inputs.copy_name(name, Path(own))

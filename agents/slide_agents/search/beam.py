@@ -86,21 +86,21 @@ def _search(
             kernels.rules_of(shape), tiles, keys, owners, salts, table, len(trail) + 1,
             endings, children, facts,
         )  # fmt: skip
-        entries += made
+        entries, (new_keys, links, slots) = entries + made, facts
         for owner in np.flatnonzero(endings >= 0).tolist():
             paths[owner] = _trace(trail, endings.item(owner))
-        owners = owners[facts[1, :made] >> 2]
+        owners = owners[links[:made] >> 2]
         if not len(live := np.flatnonzero(endings[owners] < 0)):
             break
         owners = owners[live]
         nodes += np.bincount(owners, minlength=count)
         # The owners are in order, so sorting within each leaves their places as they are.
-        order = np.lexsort((estimate(children[live]), owners))
+        order = np.lexsort((estimate(children.take(live, axis=0)), owners))
         is_best = np.arange(len(owners)) - owners.searchsorted(owners) < width
         kept, owners = live[order[is_best]], owners[is_best]
-        tiles, keys = children[kept], facts[0, kept]
-        table[facts[2, kept], 1] = kernels.CLOSED
-        trail.append(facts[1, kept])
+        tiles, keys = children.take(kept, axis=0), new_keys[kept]
+        table[slots[kept], 1] = kernels.CLOSED
+        trail.append(links[kept])
     return paths, nodes
 
 

@@ -134,38 +134,44 @@ NODES, QUEUED, BEST_COST, BEST_LINK = range(4)
 
 
 @inline
-def _precedes(heap: Array, place: int, priority: float, cost: float) -> bool:
+def _precedes(heap: Array, one: int, other: int) -> Any:
     """Rows are `(priority, cost, node)`. Of equal priorities, the deeper is nearer the goal."""
-    return bool(heap[place, 0] < priority or (heap[place, 0] == priority and heap[place, 1] > cost))
+    is_tie = heap[one, 0] == heap[other, 0]
+    return (heap[one, 0] < heap[other, 0]) | (is_tie & (heap[one, 1] > heap[other, 1]))
 
 
 @inline
-def _put(heap: Array, place: int, priority: float, cost: float, node: float) -> None:
-    heap[place, 0], heap[place, 1], heap[place, 2] = priority, cost, node
+def _swap(heap: Array, one: int, other: int) -> None:
+    for column in range(3):
+        heap[one, column], heap[other, column] = heap[other, column], heap[one, column]
 
 
 @kernel
 def _push(heap: Array, state: Array, tree: Tree, node: int) -> None:
-    cost, place = tree.costs[node], state[QUEUED]
-    priority = cost + tree.estimates[node]
+    place, cost = state[QUEUED], tree.costs[node]
+    heap[place, 0], heap[place, 1], heap[place, 2] = cost + tree.estimates[node], cost, node
     state[QUEUED] += 1
-    while place and not _precedes(heap, above := (place - 1) // 2, priority, cost):
-        _put(heap, place, heap[above, 0], heap[above, 1], heap[above, 2])
+    while place > 0:
+        above = (place - 1) // 2
+        if not _precedes(heap, place, above):
+            break
+        _swap(heap, place, above)
         place = above
-    _put(heap, place, priority, cost, node)
 
 
 @kernel
 def _drop_first(heap: Array, state: Array) -> None:
     state[QUEUED] -= 1
-    last, place = state[QUEUED], 0
-    while (below := 2 * place + 1) < last:
-        below += below + 1 < last and _precedes(heap, below + 1, heap[below, 0], heap[below, 1])
-        if not _precedes(heap, below, heap[last, 0], heap[last, 1]):
+    count, place = state[QUEUED], 0
+    _swap(heap, 0, count)
+    while 2 * place + 1 < count:
+        below = 2 * place + 1
+        if below + 1 < count:
+            below += _precedes(heap, below + 1, below)
+        if not _precedes(heap, below, place):
             break
-        _put(heap, place, heap[below, 0], heap[below, 1], heap[below, 2])
+        _swap(heap, place, below)
         place = below
-    _put(heap, place, heap[last, 0], heap[last, 1], heap[last, 2])
 
 
 @kernel
@@ -196,12 +202,14 @@ def expand_tree(
                     state[BEST_COST], state[BEST_LINK] = cost, node * 4 + move
                 continue
             slot = _slot(table, key)
-            if table[slot, 0] == 0:
-                table[slot, 0], table[slot, 1], child = key, state[NODES], state[NODES]
+            is_new = table[slot, 0] == 0
+            child = state[NODES] if is_new else table[slot, 1]
+            if is_new:
+                table[slot, 0], table[slot, 1] = key, child
                 state[NODES] += 1
                 _copy_moved(tree.tiles, node, blank, source, tree.tiles, child)
                 tree.keys[child] = key
-            elif tree.costs[child := table[slot, 1]] <= cost:
+            elif tree.costs[child] <= cost:
                 continue
             tree.costs[child], tree.links[child] = cost, node * 4 + move
             if child < first_new:  # a new one waits for its estimate

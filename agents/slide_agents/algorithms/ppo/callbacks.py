@@ -29,11 +29,11 @@ from slide_agents.envs.boards import NumpyVecEnv
 from slide_agents.policy import sb3_view
 from slide_env._utils.checks import real_number
 
-_FIXED = (
-    *("n_steps", "n_envs", "env", "policy", "rollout_buffer", "device", "seed", "use_sde"),
-    *("tensorboard_log", "observation_space", "action_space"),
-    *("barrier_coef", "ent_decay", "muon_rate", "weight_decay", "reward_scale"),
-)
+_FIXED = {
+    *("env", "policy", "rollout_buffer", "use_sde", "tensorboard_log"),
+    *("observation_space", "action_space"),
+    *(OPTIONS.keys() - {"learning_rate", *Hyperparameters._fields}),
+}
 _SCALED = ("values", "advantages", "returns")
 
 
@@ -94,6 +94,7 @@ class Callbacks:
         model.lr_schedule = self._own_schedule = LinearSchedule(config.learning_rate, 0, 1)
         model.policy.optimizer = optimizer.adam
         optimizer.set_rates(config.learning_rate, config.muon_rate)
+        self._rate = float(optimizer.adam_rate)
         model.ep_info_buffer = deque(maxlen=model._stats_window_size)
         model.ep_success_buffer = deque(maxlen=model._stats_window_size)
         model._total_timesteps = config.steps or 0
@@ -130,10 +131,8 @@ class Callbacks:
         actions, masks = (
             part[step].cpu().numpy().copy() for part in (samples.actions, samples.masks)
         )
-        values, log_probs = (
-            samples.values[step, :, None] / self._scale,
-            samples.log_probs[step].clone(),
-        )
+        values = torch.tensor(self._shown_as("values", samples.values[step, :, None]))
+        values, log_probs = values.to(model.device), samples.log_probs[step].clone()
         new_obs, last_obs, model.num_timesteps = self._as_sb3(new_obs), model._last_obs, steps
         model._update_info_buffer(ended, dones[dones])
         names = {"obs_tensor": torch.tensor(last_obs, device=model.device), "n_steps": step}
@@ -141,7 +140,6 @@ class Callbacks:
         names |= {"log_probs": log_probs, "new_obs": new_obs, "rewards": rewards}
         self._callback.update_locals(names | {"dones": dones, "infos": infos})
         going = self._callback.on_step()
-        rollout.outcomes.rewards[step] = torch.from_numpy(rewards)  # it may have changed them
         starts = model._last_episode_starts
         model.rollout_buffer.add(
             last_obs, actions, rewards, starts, values, log_probs, action_masks=masks
@@ -156,8 +154,9 @@ class Callbacks:
         shown = {}
         for name, part in (parts | {"action_masks": samples.masks}).items():
             array = getattr(buffer, name)
-            array[:] = part.cpu().numpy().reshape(array.shape) / self._unit(name)
-            shown[name] = part, array.copy()
+            shown[name] = part, self._shown_as(name, part).reshape(array.shape)
+            if name in ("advantages", "returns"):
+                array[:] = shown[name][1]
         observations = buffer.observations.copy()
         self._callback.update_locals({"values": last_values[:, None] / self._scale})
         self._callback.on_rollout_end()
@@ -170,6 +169,7 @@ class Callbacks:
 
     def after_update(self, metrics: Metrics, updates: int) -> None:
         self.model._n_updates, self._shown = updates, metrics.averaged | metrics.latest
+        self._rate = float(self._optimizer.adam_rate)
         self._callback.update_locals({"iteration": self._callback.locals["iteration"] + 1})
 
     def on_training_end(self) -> None:
@@ -203,7 +203,11 @@ class Callbacks:
         changed = any(
             group["lr"] is not optimizer.adam_rate for group in optimizer.adam.param_groups
         )
-        if changed or model.policy.optimizer is not optimizer.adam:
+        if (
+            changed
+            or optimizer.adam_rate != self._rate
+            or model.policy.optimizer is not optimizer.adam
+        ):
             raise ValueError("a callback cannot change policy.optimizer: set model.lr_schedule")
         if model.lr_schedule is self._own_schedule:
             return adam, muon
@@ -213,6 +217,9 @@ class Callbacks:
             rate,
             config.muon_rate * rate / config.learning_rate if config.learning_rate else muon,
         )
+
+    def _shown_as(self, name: str, part: Tensor) -> NDArray[Any]:
+        return np.asarray(part.cpu().numpy() / self._unit(name))
 
     def _unit(self, name: str) -> float:
         return self._scale if name in _SCALED else 1

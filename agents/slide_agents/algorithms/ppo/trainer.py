@@ -22,7 +22,7 @@ from slide_agents.envs.boards import Boards, NumpyVecEnv
 from slide_agents.envs.sb3 import make_vec_env
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.hooks import UserCode, is_hook
-from slide_agents.messages import notice
+from slide_agents.messages import notice, spell
 from slide_agents.storage import prefixed, under
 
 
@@ -39,6 +39,9 @@ class PPO:
         self.hyper = Hyperparameters._make(getattr(config, n) for n in Hyperparameters._fields)
         network = self.actor_critic.network
         self.optimizer = Optimizer(network, bool(config.muon_rate), config.weight_decay)
+        if (own := self.actor_critic.factory) and not self.optimizer.has_hidden_layers:
+            idle = f"{spell('muon_rate')} and {spell('weight_decay')}"
+            notice(f"{own.label} has no hidden Linear or Conv2d, so {idle} have no effect")
         self.rollout = Rollout(config.n_steps, config.n_envs, spec.frame, device)
 
         self._boards_seed, own_seed = spread_seed(config.seed, 1 + self.distributed.rank)
@@ -115,6 +118,7 @@ class PPO:
 
         if callbacks:
             self.hyper = callbacks.hyperparameters()
+            rollout.outcomes.rewards.copy_(torch.tensor(callbacks.model.rollout_buffer.rewards))
         last_values = self._fast_act(*self.boards.observe(), draws[0])[2]
         rewards = rollout.estimate_advantages(
             lambda inputs: self._forward(inputs)[1],
