@@ -125,6 +125,7 @@ def test_a_file_that_windows_saved_reads_the_same(capsys, encoding):
     ("text", "cause"),
     [
         ("n_envs = 0", "n_envs must be"),
+        ("", "no settings"),
         ("sed = 1", "did you mean 'seed'"),
         ("reward = step", "line 1"),
         ("n_envs = 2\nn-envs = 3", "n_envs twice"),
@@ -135,7 +136,7 @@ def test_a_file_that_windows_saved_reads_the_same(capsys, encoding):
 def test_a_bad_file_is_named_with_the_key(capsys, text, cause):
     Path("a.toml").write_text(text)
     assert main(["train", "--config", "a.toml"]) == 2
-    assert re.search(rf"a\.toml.* {cause}|a\.toml.*{cause}", capsys.readouterr().err)
+    assert re.search(rf"a\.toml.*{cause}", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize("typed", ["1e6", "1_000_000", "1000000", "1.0E6"])

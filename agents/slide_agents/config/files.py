@@ -48,7 +48,8 @@ def read_options(config: Any, options: Options) -> Options:
         return stored | copies_in(path.parent, stored)
     text = _read(path)
     with storage.blaming(path), spelling(as_flags=False):
-        table = tomllib.loads(text)
+        if not (table := tomllib.loads(text)):  # as a failed --print-config leaves it
+            raise ValueError("it holds no settings")
         # A key may be written as its flag is.
         keys = ["from_" if key == "from" else key.replace("-", "_") for key in table]
         if twice := [key for key in keys if keys.count(key) > 1]:

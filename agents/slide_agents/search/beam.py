@@ -74,25 +74,28 @@ def _search(
     tiles, keys = np.ascontiguousarray(tiles[owners]), keys[owners]
     # The starts share one table, in which a salt keeps each one's boards apart.
     salts = np.random.default_rng(1).integers(1 << 63, size=count)
-    table = kernels.with_room(np.zeros((0, 2), np.int64), count)
+    table = kernels.with_room(np.zeros((0, 2), np.int64), count * min(64 * width, 1 << 16))
     kernels.insert(table, np.stack([keys ^ salts[owners], np.full(len(keys), kernels.CLOSED)], 1))
-    entries, trail = count, list[NDArray[Any]]()
+    entries, endings, trail = count, np.full(count, -1), list[NDArray[Any]]()
 
     while len(tiles) and len(trail) < limit:
         table = kernels.with_room(table, entries + 4 * len(tiles))
         children = np.empty((4 * len(tiles), tiles.shape[1]), np.uint8)
-        facts, endings = np.empty((3, len(children)), np.int64), np.full(count, -1)
+        facts = np.empty((3, len(children)), np.int64)
         made = kernels.expand_beam(
             kernels.rules_of(shape), tiles, keys, owners, salts, table, len(trail) + 1,
             endings, children, facts,
         )  # fmt: skip
         entries, (new_keys, links, slots) = entries + made, facts
-        for owner in np.flatnonzero(endings >= 0).tolist():
-            paths[owner] = _trace(trail, endings.item(owner))
-        owners = owners[links[:made] >> 2]
-        if not len(live := np.flatnonzero(endings[owners] < 0)):
+        live, owners = np.arange(made), owners[links[:made] >> 2]
+        if endings.max() >= 0:
+            for owner in np.flatnonzero(endings >= 0).tolist():
+                paths[owner] = _trace(trail, endings.item(owner))
+            live = np.flatnonzero(endings[owners] < 0)
+            owners = owners[live]
+            endings[:] = -1
+        if not len(live):
             break
-        owners = owners[live]
         nodes += np.bincount(owners, minlength=count)
         # The owners are in order, so sorting within each leaves their places as they are.
         order = np.lexsort((estimate(children.take(live, axis=0)), owners))
