@@ -1,4 +1,4 @@
-"""Classes under the names that pickles from earlier releases know them by."""
+"""What has moved, under the names that pickles from earlier releases know it by."""
 
 import pkgutil
 import sys
@@ -13,6 +13,7 @@ _MOVED = {
     "network.TileNetwork": "networks.mlp:Network",
     "tensor_rules.TensorRules": "envs.torch_rules:TorchRules",
     "vec_env.SlideVecEnv": "envs.sb3:SlideVecEnv",
+    "vec_env.make_vec_env": "envs.sb3:make_vec_env",
 }
 
 
