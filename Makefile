@@ -13,7 +13,7 @@ test: setup
 
 # The notebooks, the browser, and installs into new environments.
 test-slow: setup
-	$(BIN)/pytest -q -n 2 --dist loadfile -m slow $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow $(ARGS)
 
 test-integrations: .venv-integrations/installed
 	.venv-integrations/bin/pytest -q -m integration tests/integrations $(ARGS)

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from reference import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("one venv")]
 BIN = "Scripts" if os.name == "nt" else "bin"
 
 
