@@ -225,6 +225,7 @@ def test_fold_can_replace_mirror_and_then_stays():
     for resume in (False, True):
         child = quick(**still, mirror=True, resume=resume)
         assert child.policy_value(tiles)[1].tolist() == folded.policy_value(tiles)[1].tolist()
+    assert not quick(size=3, from_="b", fold=True, mirror=True, steps=1)._spec.mirror
     with pytest.raises(ValueError, match="fold must stay on"):
         quick(size=3, from_="b", fold=False)
 

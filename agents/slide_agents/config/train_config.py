@@ -1,7 +1,7 @@
 """Every option of `train`, declared once. Flags, help, checks and stored settings come from it."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
@@ -173,6 +173,7 @@ class TrainConfig(_RemembersArguments):
 
     def __post_init__(self) -> None:
         given = self._given
+        _refuse_both(given, _EXCLUSIVE)
         settings = DEFAULTS | recipe_for(DEFAULTS | given, given) | given
         for name in _ruled_out(given) - set(HOOKS):
             settings[name] = False if isinstance(DEFAULTS[name], bool) else None
@@ -212,10 +213,8 @@ def checked(options: Mapping[str, Any]) -> Options:
             given[name] = OPTIONS[name].kind.check(spell(name), value)
         elif OPTIONS[name].unset:
             given[name] = None
-    for one, other in _EXCLUSIVE:
-        if {one, other} <= _active(given):
-            names = [f"your own {spell(n)}" if n in HOOKS else spell(n) for n in (one, other)]
-            raise ValueError(f"give {names[0]} or {names[1]}, not both")
+    # A folded parent overrules mirror, so that pair waits until the config is whole.
+    _refuse_both(given, [pair for pair in _EXCLUSIVE if pair != ("mirror", "fold")])
     return given
 
 
@@ -236,6 +235,14 @@ def storable(options: Options) -> Options:
         for name, value in options.items()
         if OPTIONS[name].scope != "call"
     }
+
+
+def _refuse_both(given: Options, pairs: Iterable[tuple[str, str]]) -> None:
+    active = _active(given)
+    for pair in pairs:
+        if active.issuperset(pair):
+            one, other = (f"your own {spell(n)}" if n in HOOKS else spell(n) for n in pair)
+            raise ValueError(f"give {one} or {other}, not both")
 
 
 def _active(options: Options) -> set[str]:
