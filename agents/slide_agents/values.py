@@ -55,10 +55,10 @@ def fit_moves_to_go(
     starts = np.array(walks, np.uint8)
     games = play(starts)
     tiles = torch.tensor(starts[games.solved], device=rules.goal.device)
-    x = _features(value_of(tiles), tiles, rules).double().cpu().numpy() if len(tiles) else None
     # An agent that solves nothing is left with the Manhattan distance.
     weights = np.array([1.0, 0, 0, 0])
-    if x is not None:
+    if len(tiles):
+        x = _features(value_of(tiles), tiles, rules).double().cpu().numpy()
         errors = games.lengths[games.solved] - x @ weights
         weights += np.linalg.solve(x.T @ x + _RIDGE * np.eye(4), x.T @ errors)
     return torch.tensor(weights, dtype=torch.float32, device=rules.goal.device)

@@ -24,14 +24,15 @@ _MAX_BYTES = 1 << 20
 
 def as_toml(config: TrainConfig) -> str:
     """TOML has no null, so a setting that is None is a comment."""
-    return "".join(
-        f"# {name}: {OPTIONS[name].unset or 'not in use'}\n"
-        if value is None
-        else f"{name} = {list(value)}\n"
-        if isinstance(value, tuple)
-        else tomli_w.dumps({name: value})
-        for name, value in settings_of(config).items()
-    )
+    return "".join(_toml_line(name, value) for name, value in settings_of(config).items())
+
+
+def _toml_line(name: str, value: object) -> str:
+    if value is None:
+        return f"# {name}: {OPTIONS[name].unset or 'not in use'}\n"
+    if isinstance(value, tuple):  # tomli_w would give each number a line
+        return f"{name} = {list(value)}\n"
+    return tomli_w.dumps({name: value})
 
 
 def read_options(config: Any, options: Options) -> Options:

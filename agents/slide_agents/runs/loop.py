@@ -22,7 +22,7 @@ from slide_agents.config.spec import AgentSpec
 from slide_agents.hooks import UserCode, is_hook
 from slide_agents.messages import notice, spell
 from slide_agents.runs.logs import run_logger
-from slide_agents.runs.plan import Plan, budget_of
+from slide_agents.runs.plan import Budget, Plan
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.progress import Report, progress_bar
 from slide_env.rules import shape_name
@@ -175,13 +175,12 @@ class Run:
             self.trainer.load_state_dict((tensors, metadata["trainer"]))
             self.seconds, self._totals = float(metadata["seconds"]), Counter(metadata["totals"])
 
-    def _check_budget(self, earlier: str | None) -> None:
-        config, made = self.config, self.trainer.steps
-        budget = budget_of(config.steps, config.minutes)
-        unit, used = ("steps", made) if config.steps else ("minutes", round(self.seconds / 60, 4))
-        if earlier and not earlier.endswith(unit) and getattr(config, unit) < used:
+    def _check_budget(self, earlier: Budget | None) -> None:
+        budget = Budget.of(self.config.steps, self.config.minutes)
+        used = self.trainer.steps if self.config.steps else round(self.seconds / 60, 4)
+        if earlier and earlier.unit != budget.unit and budget.amount < used:
             allowed = f"at least the {used:,} that this run has used"
-            raise refuse(spell(unit), allowed, getattr(config, unit))
+            raise refuse(spell(budget.unit), allowed, budget.amount)
         if not self.distributed.is_main:
             return
         if earlier:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,18 @@ from slide_env.rules import Tiles, as_shape
 from slide_env.starts import given_starts
 
 
+class Budget(NamedTuple):
+    amount: float
+    unit: str
+
+    @classmethod
+    def of(cls, steps: int | None, minutes: float | None) -> "Budget":
+        return cls(steps, "steps") if steps else cls(minutes or 0, "minutes")
+
+    def __str__(self) -> str:
+        return f"{self.amount:{',' if self.unit == 'steps' else 'g'}} {self.unit}"
+
+
 @dataclass(frozen=True)
 class Plan:
     config: TrainConfig
@@ -32,7 +45,7 @@ class Plan:
     start_boards: Tiles | None
     parent: Path | None
     """The weights to start from."""
-    earlier_budget: str | None = None
+    earlier_budget: Budget | None = None
     """Where resuming has changed it."""
 
     def kept_in(self, folder: Path) -> "Plan":
@@ -77,10 +90,6 @@ def plan_run(given: Options, folder: Path) -> Plan:
     return plan
 
 
-def budget_of(steps: int | None, minutes: float | None) -> str:
-    return f"{steps:,} steps" if steps else f"{minutes:g} minutes"
-
-
 def _new(given: Options) -> Plan:
     chosen, parent = given, None
     if given.get("from_") is not None:
@@ -114,8 +123,9 @@ def _resumed(given: Options, folder: Path) -> Plan:
             raise ValueError(
                 f"resuming cannot change {spell(name)}: start a new run --from this one"
             )
-    if (stored["steps"], stored["minutes"]) != (config.steps, config.minutes):
-        plan = replace(plan, earlier_budget=budget_of(stored["steps"], stored["minutes"]))
+    earlier = Budget.of(stored["steps"], stored["minutes"])
+    if earlier != Budget.of(config.steps, config.minutes):
+        plan = replace(plan, earlier_budget=earlier)
     return plan
 
 
