@@ -27,16 +27,21 @@ class _ForgivingCache(_FunctionCache):  # type: ignore[misc]
             super().save_overload(sig, data)
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     """Compile on first call: serial, free of the GIL, and cached on disk where that is possible.
 
     The cache only notices changes in the kernel's own file, so keep its callees there and pass
     tables as arguments. Kernels check no bounds: check every value before it reaches one.
     """
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled._cache = _ForgivingCache(function)
     return cast(_Function, compiled)
+
+
+def summing_kernel(function: _Function) -> _Function:
+    """A `kernel` that may add floats in any order, as SIMD needs. NaNs still spread."""
+    return kernel(function, {"reassoc", "contract"})
 
 
 def inline(function: _Function) -> _Function:

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 class Block(nn.Module):
     """A residual block. Squared ReLU lets it multiply tiles' features, which shortens solutions."""
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, width: int, hidden: int, pre_norm: bool) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(width, elementwise_affine=False)
+        self.norm = nn.LayerNorm(width, elementwise_affine=False) if pre_norm else nn.Identity()
         self.up = nn.Linear(width, hidden, bias=False)
         self.down = nn.Linear(hidden, width, bias=False)
 
@@ -21,9 +21,9 @@ class Block(nn.Module):
 class Residual(nn.Module):
     """Residual blocks and both heads, on whatever `embed` makes of the input."""
 
-    def __init__(self, width: int, hidden: int, blocks: int) -> None:
+    def __init__(self, width: int, hidden: int, blocks: int, pre_norm: bool = True) -> None:
         super().__init__()
-        self.blocks = nn.Sequential(*(Block(width, hidden) for _ in range(blocks)))
+        self.blocks = nn.Sequential(*(Block(width, hidden, pre_norm) for _ in range(blocks)))
         self.norm = nn.LayerNorm(width, elementwise_affine=False)
         # Four logits, and four parts of the value: their sum is finer than one bf16 number.
         self.head = nn.Linear(width, 8)

@@ -1,0 +1,50 @@
+"""A residual MLP on features that say how tiles stand to each other: see `_features`."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from slide_agents.networks._features import features_of, row_count
+from slide_agents.networks._residual import Residual
+from slide_agents.networks._table import Table, can_use_kernels
+from slide_env.rules import Shape
+
+
+class Network(Residual):
+    reads_pixels = False
+    cells: Tensor
+    terms: Tensor
+    rows: Tensor
+
+    def __init__(self, shape: Shape, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
+        # On these features, blocks with no norm are both quicker and better.
+        super().__init__(width, hidden, blocks, pre_norm=False)
+        self.shape, cells = shape, shape[0] * shape[1]
+        # Rare pairs and lines start at zero, so that one that training never met adds no noise.
+        weight = torch.zeros(row_count(shape), width)
+        weight[: cells * cells].normal_(std=0.2 * cells**-0.5)
+        self.table = Table(weight)
+        features = features_of(shape)
+        self.runs = features.runs()
+        for name in ("cells", "terms", "rows"):
+            table = torch.from_numpy(getattr(features, name).astype(np.int64))
+            self.register_buffer(name, table, persistent=False)
+
+    def embed(self, tiles: Tensor) -> Tensor:
+        summed: Tensor = self.table(self.look_up(tiles))
+        return summed
+
+    def look_up(self, tiles: Tensor) -> Tensor:
+        """`(N, features)` rows of the table."""
+        if can_use_kernels(tiles):
+            from slide_agents.networks import _kernels
+
+            features = features_of(self.shape)
+            found = np.empty((len(tiles), len(features.starts) - 1), np.int32)
+            _kernels.look_up(tiles.long().contiguous().numpy(), features, found)
+            return torch.from_numpy(found)
+        places = torch.arange(len(self.cells), device=tiles.device)
+        terms = self.terms[places, tiles[:, self.cells].long()]
+        parts = terms.split([count * span for count, span in self.runs], dim=1)
+        codes = [part.unflatten(1, run).sum(2) for part, run in zip(parts, self.runs, strict=True)]
+        return self.rows[torch.cat(codes, dim=1)]
