@@ -40,7 +40,7 @@ def test_writing_the_sets_again_gives_their_start(tmp_path, monkeypatch):
 def test_writing_the_sets_again_gives_the_same_files(tmp_path):
     standard.write_sets(tmp_path)
     written = {path.name: path.read_text() for path in tmp_path.iterdir()}
-    assert written == {path.name: path.read_text() for path in standard.FOLDER.iterdir()}
+    assert written == {path.name: path.read_text() for path in standard.FOLDER.glob("?x?.txt")}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.evaluation.standard import standard_set
+from slide_agents.evaluation.standard import best_known, standard_set
 from slide_env import Board, rules
 from slide_env._utils.checks import is_many, refuse
 from slide_env.board import as_boards
@@ -34,6 +34,7 @@ class BoardSet:
     optimal: NDArray[np.int64]  # (N,), or UNKNOWN
     ids: Sequence[str | None] | None = None
     notes: list[str] = field(default_factory=list)
+    best_known: NDArray[np.int64] | None = None  # (N,) lengths that are not proven optimal
 
     @classmethod
     def of(cls, name: str, boards: list[Board], lengths: Sequence[int | None]) -> "BoardSet":
@@ -76,8 +77,15 @@ def gather(boards: Any, shape: Shape | None, goal: str | None) -> BoardSet:
     if everything:
         return _all(shape or (3, 3))
     if boards is None:
-        return BoardSet.of("the standard set", *standard_set(shape or (3, 3)))
+        return _standard(shape or (3, 3))
     return _from_python(boards, shape)
+
+
+def _standard(shape: Shape) -> BoardSet:
+    found = BoardSet.of("the standard set", *standard_set(shape))
+    if solutions := best_known(shape):
+        found.best_known = np.array([len(moves) for moves in solutions])
+    return found
 
 
 def _all(shape: Shape) -> BoardSet:

@@ -2,6 +2,7 @@
 
 import os
 import statistics
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from slide_agents.evaluation.report import Report, Row, write_csv
@@ -10,7 +11,10 @@ from slide_agents.evaluation.tables import comparison_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_AVERAGED = ("solve_rate", "mean_length", "mean_optimal", "ratio", "optimal_rate", "loops")
+_AVERAGED = (
+    *("solve_rate", "mean_length", "mean_optimal", "ratio", "optimal_rate", "loops"),
+    *("mean_nodes", "mean_best_known", "ratio_to_best_known", "mean_seconds"),
+)
 
 
 class Comparison:
@@ -27,18 +31,11 @@ class Comparison:
 
     def summary(self) -> dict[str, Any]:
         """Each agent's own summary, and each group's mean and sample standard deviation."""
-        agents, groups = [], []
-        for name, reports in self.groups.items():
-            own = [{"agent": report.name, "group": name, **report.summary()} for report in reports]
-            spreads = {key: _spread([summary[key] for summary in own]) for key in _AVERAGED}
-            agents += own
-            groups.append({"group": name, "runs": len(own), **spreads})
-        size, boards = agents[0]["size"], agents[0]["boards"]
-        return {"size": size, "boards": boards, "agents": agents, "groups": groups}
+        return self._summary(Report.summary)
 
     def table(self) -> str:
         """The figures in ASCII, which is also Markdown."""
-        return comparison_table(self.reports[0]._boards.name, self.summary())
+        return comparison_table(self.reports[0]._boards.name, self._summary(Report._timed_summary))
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """One line for each agent and board."""
@@ -62,6 +59,17 @@ class Comparison:
 
     def _repr_markdown_(self) -> str:
         return self.table()
+
+    def _summary(self, figures: Callable[[Report], dict[str, Any]]) -> dict[str, Any]:
+        agents, groups = [], []
+        for name, reports in self.groups.items():
+            own = [{"agent": report.name, "group": name, **figures(report)} for report in reports]
+            keys = [key for key in _AVERAGED if key in own[0]]
+            spreads = {key: _spread([summary[key] for summary in own]) for key in keys}
+            agents += own
+            groups.append({"group": name, "runs": len(own), **spreads})
+        size, boards = agents[0]["size"], agents[0]["boards"]
+        return {"size": size, "boards": boards, "agents": agents, "groups": groups}
 
 
 def _spread(values: list[float | None]) -> dict[str, float | None]:

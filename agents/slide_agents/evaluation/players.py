@@ -135,10 +135,11 @@ def _trained(agent: Any, beam_width: int, device: str, network: Any) -> Player:
         from slide_agents.agent import load
 
         name, agent = str(agent), load(agent, device=device, network=network)
+    looks_ahead = getattr(getattr(agent, "_spec", None), "algo", None) == "vi"
     policy_cache = cache(lambda: PolicyCache(agent, EnvConfig(**_settings(agent.env_kwargs))))
 
     def play(tiles: Tiles, shape: Shape) -> Attempts:
-        if beam_width == 1 and has_table(shape) and len(tiles) > _FEW:
+        if beam_width == 1 and has_table(shape) and len(tiles) > _FEW and not looks_ahead:
             return policy_cache().play(tiles)
         return cast(Attempts, agent.play(tiles, beam_width))
 

@@ -22,12 +22,17 @@ _PANELS = {
     "optimal_rate": "Solved optimally",
     "loops": "Stuck in a loop",
 }
-_MARKERS = "osD^vP"
+MARKERS = "osD^vP"
 
 
 def check_format(path: str | os.PathLike[str]) -> None:
     known = [f".{kind}" for kind in FigureCanvasBase.get_supported_filetypes()]
     one_of("the plot's file type", as_path(path).suffix.lower(), known)
+
+
+def as_text(name: object) -> str:
+    """matplotlib would read what stands between dollars as a formula."""
+    return str(name).replace("$", r"\$")
 
 
 def plot(groups: Groups, path: str | os.PathLike[str] | None) -> Figure:
@@ -49,7 +54,7 @@ def plot(groups: Groups, path: str | os.PathLike[str] | None) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     # Handles are passed because matplotlib drops a label that starts with an underscore.
     lines = figure.axes[0].lines[: len(groups)]
-    names = [name.replace("$", r"\$") for name in groups]
+    names = [as_text(name) for name in groups]
     figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)
     figure.suptitle(title)
     if path is not None:
@@ -62,7 +67,7 @@ def _by_distance(figure: Figure, groups: Groups) -> None:
     for number, reports in enumerate(groups.values()):
         runs = [summary["by_distance"] for summary, _ in reports]
         distances = [part["distance"] for part in runs[0]]
-        colour, marker = f"C{number}", _MARKERS[number % len(_MARKERS)]
+        colour, marker = f"C{number}", MARKERS[number % len(MARKERS)]
         for key, axes in panels.items():
             values = np.array([[_value(part, key) for part in run] for run in runs], float)
             axes.plot(distances, values.mean(axis=0), color=colour, marker=marker, markersize=3.5)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from slide_agents.evaluation.boards import UNKNOWN, BoardSet
-from slide_agents.evaluation.scores import Outcomes, scores
+from slide_agents.evaluation.scores import Outcomes, against_best_known, scores
 from slide_agents.evaluation.tables import report_table
 from slide_env import Board
 from slide_env._utils.paths import with_folder
@@ -39,7 +39,11 @@ class Row(NamedTuple):
 
 
 class Report:
-    """What `evaluate` found. Printing it gives a table."""
+    """What `evaluate` found. Printing it gives a table.
+
+    Attributes:
+        seconds: The time that playing all the boards took.
+    """
 
     def __init__(
         self, name: str, boards: BoardSet, outcomes: Outcomes, beam_width: int, seconds: float
@@ -59,6 +63,11 @@ class Report:
         notes = list(self._boards.notes)
         if unknown := int((optimal == UNKNOWN).sum()):
             notes.append(f"The optimal length is unknown for {unknown:,} of the boards.")
+        if self._boards.best_known is not None:
+            notes.append(
+                '"Best known" is the shortest solution that our searches have found. It is not '
+                "proven optimal, so the true ratio may be higher."
+            )
         if beaten := int((outcomes.solved & (outcomes.lengths < optimal)).sum()):
             notes.append(
                 f"{self.name} beat the file's length on {beaten:,} of the boards, so those lengths "
@@ -77,13 +86,14 @@ class Report:
             "size": ", ".join(map(shape_name, self._boards.sizes())),
             "beam_width": self.beam_width,
             **scores(self._outcomes, optimal),
+            **against_best_known(self._outcomes, self._boards.best_known),
             "notes": self.notes,
             "by_distance": by_distance,
         }
 
     def table(self, by_distance: bool = True) -> str:
         """The figures in ASCII, which is also Markdown."""
-        return report_table(self.name, self._boards.name, self.summary(), by_distance)
+        return report_table(self.name, self._boards.name, self._timed_summary(), by_distance)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """One line for each board. `read_boards` can read it back."""
@@ -104,6 +114,10 @@ class Report:
 
     def _repr_markdown_(self) -> str:
         return self.table(by_distance=False)
+
+    def _timed_summary(self) -> dict[str, Any]:
+        """`summary` leaves the time out, so that the same player always gives the same one."""
+        return self.summary() | {"mean_seconds": self.seconds / len(self._boards)}
 
     def _named(self, name: str) -> "Report":
         return Report(name, self._boards, self._outcomes, self.beam_width, self.seconds)

@@ -53,6 +53,17 @@ def scores(outcomes: Outcomes, optimal: NDArray[np.int64], among: Any = ...) -> 
     }
 
 
+def against_best_known(outcomes: Outcomes, best_known: NDArray[np.int64] | None) -> dict[str, Any]:
+    """These have names of their own, so that nobody takes them for figures against the optimum."""
+    if best_known is None or not outcomes.solved.any():
+        return {"mean_best_known": None, "ratio_to_best_known": None}
+    lengths, best = outcomes.lengths[outcomes.solved], best_known[outcomes.solved]
+    return {
+        "mean_best_known": float(best.mean()),
+        "ratio_to_best_known": float(lengths.sum() / best.sum()),
+    }
+
+
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The 95% Wilson score interval, which stays honest at rates of 0 and 1."""
     middle = (successes + _Z**2 / 2) / (trials + _Z**2)

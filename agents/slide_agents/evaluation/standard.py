@@ -34,6 +34,16 @@ def standard_set(shape: Shape) -> tuple[list[Board], list[int | None]]:
     return draw(shape)
 
 
+def best_known(shape: Shape) -> list[str] | None:
+    """Where no optimum is proven: the shortest solution found so far for each board of the set."""
+    path = best_known_file(shape)
+    return path.read_text(encoding="ascii").split() if path.exists() else None
+
+
+def best_known_file(shape: Shape) -> Path:
+    return FOLDER / f"{shape_name(shape)}-best-known.txt"
+
+
 def draw(shape: Shape, count: int = COUNT) -> tuple[list[Board], list[int | None]]:
     """The set's first `count` boards, from the seed and the solver."""
     cells, stream = math.prod(shape), SplitMix64(SEED)

@@ -3,31 +3,47 @@
 import io
 from typing import Any
 
+import numpy as np
+
 _Summary = dict[str, Any]
-_HEADINGS = ("solved", "95% interval", "moves", "optimal", "ratio", "optimally", "loops")
-_FORMATS = {"mean_length": ".2f", "mean_optimal": ".2f", "ratio": ".4f"}
+_Columns = dict[str, str]
+"""From a summary's key to its heading."""
+
+_FIRST = {"solve_rate": "solved", "solve_rate_interval": "95% interval", "mean_length": "moves"}
+_PROVEN = {"mean_optimal": "optimal", "ratio": "ratio", "optimal_rate": "optimally"}
+_UNPROVEN = {"mean_best_known": "best known", "ratio_to_best_known": "ratio to best known"}
+_LAST = {"loops": "loops", "mean_nodes": "nodes/board", "mean_seconds": "s/board"}
 
 
 def report_table(name: str, source: str, summary: _Summary, by_distance: bool) -> str:
     beam = f", beam of {summary['beam_width']:,}" * (summary["beam_width"] > 1)
     title = f"{name}{beam} solved {summary['solved']:,} of {_boards(summary, source)}"
     parts = [(str(part["distance"]), part) for part in summary["by_distance"]] * by_distance
-    rows = [[label, f"{s['boards']:,}", *_cells(s)] for label, s in [*parts, ("all", summary)]]
-    return "\n\n".join([title, _draw(["distance", "boards", *_HEADINGS], rows), *summary["notes"]])
+    parts, columns = [*parts, ("all", summary)], _columns([summary])
+    rows = [[label, f"{part['boards']:,}", *_cells(part, columns)] for label, part in parts]
+    table = _draw(["distance", "boards", *columns.values()], rows)
+    return "\n\n".join([title, table, *summary["notes"]])
 
 
 def comparison_table(source: str, summary: _Summary) -> str:
-    rows = []
+    rows, columns = [], _columns(summary["agents"])
     for group in summary["groups"]:
         for own in summary["agents"]:
             if own["group"] == group["group"]:
                 beam = f" (beam {own['beam_width']:,})" * (own["beam_width"] > 1)
-                rows.append([own["agent"] + beam, *_cells(own)])
-        if group["runs"] > 1:
-            rows.append([f"{group['group']}: mean of {group['runs']}", *_across(group, "mean")])
-            rows.append([f"{group['group']}: std", *_across(group, "std")])
+                rows.append([own["agent"] + beam, *_cells(own, columns)])
+        labels = {"mean": f"mean of {group['runs']}", "std": "std"} if group["runs"] > 1 else {}
+        for statistic, label in labels.items():
+            across = {key: group[key][statistic] for key in columns if key in group}
+            rows.append([f"{group['group']}: {label}", *_cells(across, columns)])
     notes = dict.fromkeys(note for own in summary["agents"] for note in own["notes"])
-    return "\n\n".join([_boards(summary, source), _draw(["agent", *_HEADINGS], rows), *notes])
+    table = _draw(["agent", *columns.values()], rows)
+    return "\n\n".join([_boards(summary, source), table, *notes])
+
+
+def _columns(summaries: list[_Summary]) -> _Columns:
+    is_unproven = any(summary["mean_best_known"] for summary in summaries)
+    return _FIRST | (_UNPROVEN if is_unproven else _PROVEN) | _LAST
 
 
 def _boards(summary: _Summary, source: str) -> str:
@@ -35,28 +51,26 @@ def _boards(summary: _Summary, source: str) -> str:
     return f"{count:,} board{'s' * (count != 1)} of size {summary['size']} ({source})"
 
 
-def _cells(scores: _Summary) -> list[str]:
-    interval = scores.get("solve_rate_interval")
-    return [
-        _percent(scores["solve_rate"]),
-        "-".join(map(_percent, interval or ())).replace("%-", "-"),
-        *(
-            "-" if scores[key] is None else f"{scores[key]:{form}}"
-            for key, form in _FORMATS.items()
-        ),
-        _percent(scores["optimal_rate"]),
-        f"{scores['loops']:,}" if interval else f"{scores['loops']:,.1f}",
-    ]
+def _cells(scores: _Summary, columns: _Columns) -> list[str]:
+    return [_cell(key, scores[key]) if key in scores else "" for key in columns]
 
 
-def _across(group: _Summary, statistic: str) -> list[str]:
-    return _cells({key: each[statistic] for key, each in group.items() if isinstance(each, dict)})
-
-
-def _percent(share: float | None) -> str:
-    """One failure in 181,439 must not read as 100%, nor one success as 0%."""
-    if share is None:
+def _cell(key: str, value: Any) -> str:
+    if value is None:
         return "-"
+    if key == "solve_rate_interval":
+        return "-".join(map(_percent, value)).replace("%-", "-")
+    if key.endswith("_rate"):
+        return _percent(value)
+    if key == "mean_seconds":
+        return np.format_float_positional(value, 2, fractional=False, trim="-")
+    if key == "loops":
+        return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
+    return f"{value:,.{4 if key.startswith('ratio') else 0 if key == 'mean_nodes' else 2}f}"
+
+
+def _percent(share: float) -> str:
+    """One failure in 181,439 must not read as 100%, nor one success as 0%."""
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.0001), 0.9999):.2%}"
 
 
