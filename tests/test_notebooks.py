@@ -111,8 +111,8 @@ def test_its_links_lead_to_files(path):
         assert (path.parent / link).exists(), link
 
 
-def test_all_four_begin_with_the_same_install_cell():
-    assert len(NOTEBOOKS) == 4
+def test_all_five_begin_with_the_same_install_cell():
+    assert len(NOTEBOOKS) == 5
     assert len({code_cells(read(path))[0].source for path in NOTEBOOKS}) == 1
 
 
