@@ -1,4 +1,4 @@
-"""Make a run's agent the shipped one for its size, in half precision: python agents/ship.py RUN"""
+"""Ship a run's agent for its size and algorithm, in half precision: python agents/ship.py RUN"""
 
 import sys
 
@@ -7,7 +7,8 @@ from slide_env.rules import shape_name
 
 if __name__ == "__main__":
     agent = load(sys.argv[1])
-    folder = storage.SHIPPED_FOLDER / shape_name(agent.shape)
+    folder = storage.SHIPPED_FOLDER / (shape_name(agent.shape) + "-vi" * (agent._spec.algo == "vi"))
+    folder.mkdir(exist_ok=True)
     weights = {name: tensor.half() for name, tensor in agent._actor_critic.state_dict().items()}
     spec = agent._spec.for_folder(folder)
     # However its training episodes were cut, a shipped agent plays whole ones from any board.

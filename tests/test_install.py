@@ -58,8 +58,9 @@ def test_the_wheel_holds_two_typed_packages_and_their_data(wheel):
     assert tops == {"slide_env", "slide_agents"}
     assert {"slide_env/py.typed", "slide_agents/py.typed", "slide_env/play/widget.js"} <= set(sizes)
     weights = [size for name, size in sizes.items() if name.endswith(".safetensors")]
-    assert len(weights) == 3
-    assert sum(weights) <= 40_000_000
+    assert len(weights) == 5
+    assert sum(weights) <= 30_000_000
+    assert "slide_agents/evaluation/sets/5x5-best-known.txt" in sizes
 
 
 def test_a_read_only_install_from_the_wheel_works(venv, tmp_path):

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from slide_agents.config.spec import AgentSpec
 from slide_agents.hooks import UserCode, describe
 from slide_agents.messages import spell_setting
+from slide_agents.networks._table import can_use_kernels
 from slide_env import rules, scrambling
 from slide_env._utils.limits import require_memory
 from slide_env.rng import SplitMix64
@@ -52,10 +53,9 @@ class ActorCritic(nn.Module):
         tiles = inputs.long()
         if not self.fold:
             return self._call(tiles)
-        other = self._flipped(tiles)
-        flip = _comes_before(other, tiles)[:, None]
-        logits, values = self._call(torch.where(flip, other, tiles))
-        return torch.where(flip, logits.roll(2, dims=1), logits), values
+        folded, flips = self._folded(tiles)
+        logits, values = self._call(folded)
+        return torch.where(flips[:, None], logits.roll(2, dims=1), logits), values
 
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The same in play, where `mirror` averages a board's outputs with its flip's."""
@@ -65,18 +65,22 @@ class ActorCritic(nn.Module):
         other, other_values = self.outputs(self._flipped(inputs))
         return (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
 
-    def require_finite(self, logits: Tensor, values: Tensor) -> None:
+    def require_finite(self, **outputs: Tensor) -> None:
         """Blame a user's network for a NaN. On a GPU this waits, so the hot path leaves it out."""
-        for name, tensor in [("logits", logits), ("values", values)]:
-            if self.factory and not (finite := tensor.isfinite()).all():
+        for name, tensor in outputs.items():
+            is_used = name == "values" or self.spec.algo != "vi"
+            if self.factory and is_used and not (finite := tensor.isfinite()).all():
                 bad = "NaN" if tensor.isnan().any() else float(tensor[~finite][0])
                 raise self.factory.returned(f"{bad} among its {name}", "finite numbers")
 
     @torch.enable_grad()
     def require_gradient(self) -> None:
         with torch.random.fork_rng(devices=[]):
-            if self.factory and not any(o.requires_grad for o in self.outputs(self._examples(2))):
-                raise self.factory.returned("outputs with no gradient", "ones that it can learn")
+            if self.factory is None:
+                return
+            name, first = ("values", 1) if self.spec.algo == "vi" else ("outputs", 0)
+            if not any(each.requires_grad for each in self.outputs(self._examples(2))[first:]):
+                raise self.factory.returned(f"{name} with no gradient", "ones that it can learn")
 
     def clone(self) -> "ActorCritic":
         return ActorCritic(self.spec, self.factory).with_weights(self.network.state_dict())
@@ -84,6 +88,19 @@ class ActorCritic(nn.Module):
     def with_weights(self, weights: Mapping[str, Tensor]) -> "ActorCritic":
         self.network.load_state_dict(weights)
         return self
+
+    def _folded(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+        """Each board or its flip, whichever comes first, and which were flipped."""
+        if not can_use_kernels(tiles):
+            other = self._flipped(tiles)
+            flips = _comes_before(other, tiles)
+            return torch.where(flips[:, None], other, tiles), flips
+        from slide_agents.networks import _kernels
+
+        folded, flipped = np.empty(tiles.shape, np.int64), np.empty(len(tiles), np.bool_)
+        tables = self.mirror_cells.numpy(), self.mirror_names.numpy()
+        _kernels.fold(tiles.contiguous().numpy(), *tables, folded, flipped)
+        return torch.from_numpy(folded), torch.from_numpy(flipped)
 
     def _flipped(self, tiles: Tensor) -> Tensor:
         return self.mirror_names[tiles[:, self.mirror_cells].long()]
@@ -119,7 +136,8 @@ class ActorCritic(nn.Module):
         self.network.cpu().eval()
         # No board has 7 cells, so a transposed output cannot pass; one board catches a squeeze().
         for count in (7, 1):
-            self.require_finite(*self.outputs(self._examples(count)))
+            logits, values = self.outputs(self._examples(count))
+            self.require_finite(logits=logits, values=values)
 
     def _examples(self, count: int) -> Tensor:
         env, stream = self.spec.env, SplitMix64(0)

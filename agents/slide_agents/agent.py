@@ -22,7 +22,7 @@ from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.hooks import Hook, UserCode
 from slide_agents.messages import notice, spell
 from slide_agents.search.greedy import Attempts, play_out
-from slide_agents.values import fit_moves_to_go, moves_to_go
+from slide_agents.values import fit_moves_to_go, look_ahead, moves_to_go
 from slide_env import Action, Board, Solution, rules
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.files import write_atomically
@@ -39,14 +39,14 @@ _FLOATS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 26}
 def load(
     agent: str | os.PathLike[str], device: str = "cpu", *, network: Hook | None = None
 ) -> "Agent":
-    """The agent in a run folder, or the shipped `"3x3"`, `"4x4"` or `"5x5"`.
+    """The agent in a run folder, or a shipped one, such as `"4x4"` or `"5x5-vi"`.
 
     It unpickles and imports nothing, so an agent with your own network needs `network` again.
     """
     path, place = storage.locate(agent), as_device(device)
     tensors, metadata = storage.read_tensors(path)
     spec = AgentSpec.stored(metadata, path)
-    if not spec.ppo:  # before format 3, only the run knew its settings
+    if spec.algo == "ppo" and not spec.ppo:  # before format 3, only the run knew its settings
         with contextlib.suppress(OSError, ValueError, KeyError):
             settings = files.read_run(path.with_name(files.CONFIG))[1] or {}
             spec = replace(spec, ppo={name: settings[name] for name in PPO})
@@ -66,6 +66,8 @@ def load(
 class Agent:
     """A policy and its value estimate, from `train` or `load`.
 
+    Under value iteration, the policy is a softmax of the estimates of a board's successors.
+
     Attributes:
         shape: The `(rows, cols)` that it plays.
     """
@@ -79,11 +81,13 @@ class Agent:
         self.shape: Shape = self._spec.env.shape
 
     def __repr__(self) -> str:
-        return f"<Agent for {shape_name(self.shape)}, after {self._steps:,} steps>"
+        kind = ", by value iteration" * (self._spec.algo == "vi")
+        return f"<Agent for {shape_name(self.shape)}{kind}, after {self._steps:,} steps>"
 
     @property
     def model(self) -> "MaskablePPO":
         """A stock sb3-contrib `MaskablePPO` that shares these weights, with the run's settings."""
+        self._require_ppo()
         if self._model is None:
             from sb3_contrib import MaskablePPO
 
@@ -97,8 +101,9 @@ class Agent:
     def model(self, model: "MaskablePPO") -> None:
         from slide_agents.policy import answers_of
 
+        self._require_ppo()
         self._actor_critic.network = answers_of(model).network.to(self._rules.goal.device)
-        self._model = model
+        self._model, self._fit = model, None
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
@@ -120,13 +125,14 @@ class Agent:
         table = rules.move_masks(self.shape, self._spec.env.mask_undo)
         masks = table[tiles.argmin(axis=1), _as_last_moves(last_moves, len(tiles))]
         logits, values = self._predict(on_device := self._tensor(tiles))
+        if self._spec.temperature is not None:
+            logits = look_ahead(self._estimate, on_device, self._rules, self._spec.temperature)
         to_go = self._moves_to_go(values, on_device)
         return self._masked(logits, masks).exp().cpu().numpy(), to_go.cpu().numpy()
 
     def heuristic(self, tiles: Tiles) -> NDArray[np.float32]:
         """`(N,)` estimated moves to go, for `beam_search`, `astar` or a search of your own."""
-        boards = self._tensor(as_tiles(self.shape, tiles, "tiles"))
-        return self._moves_to_go(self._predict(boards)[1], boards).cpu().numpy()
+        return self._estimate(self._tensor(as_tiles(self.shape, tiles, "tiles"))).cpu().numpy()
 
     def solve(self, board: Board, beam_width: int = 1) -> Solution:
         """Play the policy's best move each time, or search with a wider beam.
@@ -141,7 +147,7 @@ class Agent:
         beam_width = whole_number("beam_width", beam_width, 1)
         tiles, env = as_tiles(self.shape, tiles, "boards"), self._spec.env
         require_solvable(self.shape, tiles, "boards")
-        if beam_width > 1:
+        if beam_width > 1 or self._spec.algo == "vi":
             from slide_agents.search.beam import search_many  # greedy play need not wait for numba
 
             return search_many(tiles, self.shape, self.heuristic, beam_width, env.max_steps)
@@ -156,7 +162,7 @@ class Agent:
         return play_out(choose, tiles, env, deterministic=True)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the weights, which `load` opens, and a `model.zip` for `MaskablePPO.load`."""
+        """Write the weights, which `load` opens, and under PPO a `model.zip` for SB3."""
         path = Path(folder).expanduser()
         taken = (storage.WEIGHTS, storage.CHECKPOINT, storage.MODEL_ZIP)
         if not overwrite and any((path / name).exists() for name in taken):
@@ -168,12 +174,14 @@ class Agent:
             spec = spec.with_image(inputs.keep("image", Path(image), path))
         metadata = {"spec": spec.for_folder(path), "steps": self._steps}
         storage.write_tensors(path / storage.WEIGHTS, self._actor_critic.state_dict(), metadata)
+        (path / storage.MODEL_ZIP).unlink(missing_ok=True)
+        if spec.algo != "ppo":
+            return
         archive = io.BytesIO()
         try:
             self.model.save(archive)
         except Exception as error:  # pickling a user's class can raise anything
             notice(f"{path} has no {storage.MODEL_ZIP}, since SB3 cannot pickle the model: {error}")
-            (path / storage.MODEL_ZIP).unlink(missing_ok=True)
         else:
             write_atomically(path / storage.MODEL_ZIP, archive.getvalue())
 
@@ -191,6 +199,13 @@ class Agent:
     @property
     def _steps(self) -> int:
         return self._trained_steps if self._model is None else self._model.num_timesteps
+
+    def _require_ppo(self) -> None:
+        if self._spec.algo != "ppo":
+            raise AttributeError(
+                "this agent has no SB3 model: value iteration learns no policy for PPO to hold. "
+                "Use its act, solve and heuristic, or train(from_=..., algo='ppo')"
+            )
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.tensor(array, device=self._rules.goal.device)
@@ -210,8 +225,11 @@ class Agent:
                 part = self._tensor(spec.env.observer.many(part.cpu().numpy()))
             parts.append(actor_critic.predict(part))
         logits, values = (torch.cat(outputs) for outputs in zip(*parts, strict=True))
-        actor_critic.require_finite(logits, values)
+        actor_critic.require_finite(logits=logits, values=values)
         return logits, values
+
+    def _estimate(self, tiles: Tensor) -> Tensor:
+        return self._moves_to_go(self._predict(tiles)[1], tiles)
 
     def _moves_to_go(self, values: Tensor, tiles: Tensor) -> Tensor:
         return moves_to_go(values, tiles, self._spec, self._rules, self._value_fit())

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from slide_agents.actor_critic import mask_logits
 from slide_agents.agent import Agent
-from slide_agents.values import moves_to_go
+from slide_agents.values import look_ahead, moves_to_go
 from slide_env._utils.files import write_atomically
 
 
@@ -27,8 +27,13 @@ class _PolicyValue(nn.Module):
         self, boards: Tensor, masks: Tensor, pixels: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         logits, values = self.actor_critic.predict(boards if pixels is None else pixels)
+        if self.spec.temperature is not None:
+            logits = look_ahead(self._estimate, boards, self.rules, self.spec.temperature)
         probs = mask_logits(logits, masks if self.spec.masks else masks | ~masks).exp()
         return probs, moves_to_go(values, boards, self.spec, self.rules, self.fit)
+
+    def _estimate(self, boards: Tensor) -> Tensor:
+        return moves_to_go(self.actor_critic.predict(boards)[1], boards, self.spec, self.rules)
 
 
 def export_onnx(agent: Agent, path: Path) -> None:

@@ -3,13 +3,14 @@
 1. The first.
 2. Adds `fold` and `barrier_coef`.
 3. Adds `algo`, `recipe`, `network` and hooks, and the run's settings beside the weights.
+4. Adds `restart_share` and value iteration, with `algo` and `temperature` beside the weights.
 
 Old weights' names are mapped by the network that loads them, since a `model.zip` has them too.
 """
 
 from typing import Any
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _Json = dict[str, Any]
 
 
@@ -20,18 +21,21 @@ def settings(stored: _Json, version: int) -> _Json:
     if version < 3:
         added = {"algo": "ppo", "recipe": "standard", "network": _network(stored)}
         stored = added | stored | {"device": stored.get("device") or "auto"}
+    if version < 4:
+        stored = {"td_lambda": None, "temperature": None, "restart_share": 0.0} | stored
     return stored
 
 
 def spec(stored: _Json) -> _Json:
     """An `AgentSpec`'s fields. A `model.zip` holds them with no version."""
-    return {"fold": False, "network": _network(stored["env_kwargs"])} | stored
+    added = {"fold": False, "network": _network(stored["env_kwargs"])}
+    return added | {"algo": "ppo", "temperature": None} | stored
 
 
 def metadata(stored: _Json, version: int) -> _Json:
     """What stands beside the tensors of an agent or a checkpoint."""
     if version >= 3:
-        return stored
+        return stored | {"spec": spec(stored["spec"])} if version == 3 else stored
     new = {"spec": spec(stored["blueprint"]), "steps": stored["steps"]}
     if "clock" not in stored:
         return new

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
-SHIPPED = ("3x3", "4x4", "5x5")
+SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 REPLACED = ".replaced"
 """Holds a copy of a run that is being overwritten, until the new one has a checkpoint."""

@@ -1,4 +1,4 @@
-"""Reading a value as a number of moves."""
+"""Reading a value as a number of moves, and numbers of moves as a policy."""
 
 import math
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from slide_env.rng import SplitMix64
 from slide_env.rules import Tiles, usual_step_limit
 
 _GAMES_TO_FIT, _RIDGE = 1024, 1e-3
+_SURE = 1e7
 
 
 def moves_to_go(
@@ -41,6 +42,17 @@ def moves_to_go(
             moves, high = torch.where(longer, n, moves), torch.where(longer, high, n)
     # Training never asks for the goal's value.
     return moves.masked_fill(rules.is_solved(tiles), 0)
+
+
+def look_ahead(
+    estimate: Callable[[Tensor], Tensor], tiles: Tensor, rules: TorchRules, temperature: float
+) -> Tensor:
+    """`(N, 4)` logits, by the estimates after each move. A move that solves the board is taken."""
+    blank = tiles.int().argmin(dim=1)
+    moved = [rules.move(tiles, blank, torch.full_like(blank, move))[0] for move in range(4)]
+    children = torch.stack(moved, dim=1).flatten(0, 1)
+    logits = (estimate(children) / -temperature).masked_fill(rules.is_solved(children), _SURE)
+    return logits.reshape(-1, 4)
 
 
 def fit_moves_to_go(

@@ -14,7 +14,12 @@ from slide_agents.cli import main
 
 @pytest.mark.parametrize(
     "options",
-    [None, {"size": 3, "mirror": True}, {"observation": "pixels", "masks": False, "gamma": 0.9}],
+    [
+        None,
+        {"size": 3, "mirror": True, "network": "mlp"},
+        {"observation": "pixels", "masks": False, "gamma": 0.9},
+        {"size": 3, "algo": "vi"},
+    ],
 )
 def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
     name, path = "3x3", tmp_path / "agent.onnx"

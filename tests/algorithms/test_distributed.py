@@ -15,7 +15,6 @@ SCRIPT = """
 import json, os, sys, torch
 from stable_baselines3.common.callbacks import BaseCallback
 from slide_agents import train
-from slide_agents.policy import answers_of
 
 class Watch(BaseCallback):
     def _on_step(self):
@@ -23,8 +22,9 @@ class Watch(BaseCallback):
             torch.save(self.locals["obs_tensor"], f"boards{os.environ['RANK']}")
         return True
 
-agent = train(**json.loads(sys.argv[1]), callback=Watch())
-torch.save(answers_of(agent.model).network.state_dict(), f"weights{os.environ['RANK']}")
+options = json.loads(sys.argv[1])
+agent = train(**options, callback=None if "algo" in options else Watch())
+torch.save(agent._actor_critic.network.state_dict(), f"weights{os.environ['RANK']}")
 """
 
 
@@ -60,3 +60,18 @@ def test_two_processes_keep_equal_weights_and_one_writes_the_run(tmp_path):
     assert not same_weights(first[0], second[0])
     alone = train(out=run, resume=True, steps=15 * ROLLOUT)
     assert alone.model.num_timesteps == 15 * ROLLOUT
+
+
+def test_value_iteration_shares_the_rows_that_either_process_touched(tmp_path):
+    options = TINY | {"algo": "vi", "network": "relational", "size": 4, "curriculum": False}
+    weights = torchrun(tmp_path, **options, steps=2 * ROLLOUT, out="pair")
+    assert same_weights(*weights)
+    assert same_weights(weights[0], weights_of(tmp_path / "pair"))
+    train(**options, steps=ROLLOUT, out=tmp_path / "alone")
+    alone, pair = (
+        each["table.weight"][16 * 16 :].any(dim=1)
+        for each in (weights_of(tmp_path / "alone"), weights[0])
+    )
+    assert 0 < alone.sum() < pair.sum()
+    train(out=tmp_path / "pair", resume=True, steps=3 * ROLLOUT)
+    assert int(log_of(tmp_path / "pair")[-1]["time/total_timesteps"]) == 3 * ROLLOUT

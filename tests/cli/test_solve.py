@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from slide_agents.cli import main
+from slide_agents.evaluation import standard_boards
 from slide_env import Board, scramble
 from slide_env.goals import other_goal
 from slide_env.notation import one_line
@@ -131,3 +132,13 @@ def test_a_small_board_needs_no_torch_and_no_utf8_console():
         check=True,
     )
     assert done.stdout.splitlines() == [b"?: L (1 move, optimal)", b"b: LL (2 moves, optimal)"]
+
+
+def test_only_a_constructed_5x5_solution_points_to_the_agent(solve):
+    far = ",".join(map(str, standard_boards(5)[0].tiles))
+    near = ",".join(map(str, Board.goal(5).move(3).tiles))
+    _, [constructed], note = solve(far, "--json", "--time-limit", "0")
+    options = note[note.index("--agent") :].split()
+    _, [searched], silence = solve(far, "--json", *options)
+    assert searched["length"] < 0.85 * constructed["length"]
+    assert silence == solve(near)[2] == solve(HARDEST)[2] == ""

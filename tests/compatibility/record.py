@@ -19,7 +19,7 @@ import numpy as np
 import slide_agents
 from slide_env import Board, solve, wrappers
 
-RUN = {"size": 3, "n_envs": 16, "n_steps": 8, "batch_size": 64, "width": 16, "hidden": 16}
+RUN = {"size": 3, "n_envs": 16, "n_steps": 8, "batch_size": 64, "width": 8, "hidden": 8}
 RUN |= {"steps": 768, "threads": 1, "device": "cpu", "quiet": True, "curriculum_threshold": 0.3}
 BOARDS = gym.make_vec("SlidePuzzle-v0", 16, scramble_depth="uniform").reset(seed=0)[0].tolist()
 
@@ -64,7 +64,8 @@ def main():
     agent = slide_agents.train(**RUN, out="finished")
     with contextlib.suppress(KeyboardInterrupt):
         slide_agents.train(**RUN, out="stopped", callback=stop_halfway)
-    for run in map(Path, ("finished", "stopped")):
+    slide_agents.train(**RUN, out="vi", algo="vi")
+    for run in map(Path, ("finished", "stopped", "vi")):
         (run / "answers.json").write_text(json.dumps(answers(slide_agents.load(run))))
         (run / ".lock").unlink(missing_ok=True)
         (run / "curve.png").unlink()

@@ -53,7 +53,9 @@ def test_a_run_answers_as_it_did(name):
     assert_answers(load(STORED / name), STORED / name)
 
 
-@pytest.mark.parametrize("name", [name for name in RUNS if "pixels" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in RUNS if "pixels" not in name and "vi" not in name]
+)
 def test_its_zip_makes_the_same_moves_and_it_can_be_extended(name, tmp_path):
     folder = copy_of(name, tmp_path)
     recorded, model = json_of(folder / "answers.json"), MaskablePPO.load(folder / "model.zip")
@@ -68,6 +70,14 @@ def test_its_zip_makes_the_same_moves_and_it_can_be_extended(name, tmp_path):
     expected = {"fold": False, "barrier_coef": 0} | before | {"steps": steps}
     after = json_of(folder / "config.json")["settings"]
     assert {key: after[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if "vi" in name])
+def test_value_iteration_can_be_extended(name, tmp_path):
+    rows = log_of(folder := copy_of(name, tmp_path))
+    train(out=folder, resume=True, steps=2 * int(rows[-1]["time/total_timesteps"]))
+    assert log_of(folder)[: len(rows)] == rows
+    assert len(log_of(folder)) == 2 * len(rows)
 
 
 @pytest.mark.parametrize("record", RECORDS)

@@ -102,23 +102,41 @@ def test_restored_boards_go_on_exactly():
         assert all(map(torch.equal, one.step(row), other.step(row)))
 
 
-def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch):
+@pytest.mark.parametrize("kind", ["batch", *DEVICES])
+def test_restarting_some_boards_leaves_the_others_in_play(kind):
+    config = EnvConfig(size=4, scramble_depth="uniform", mask_undo=True)
+    (boards := make_boards(kind, config, 8)).reset(0)
+    boards.step(boards.observe()[1].int().argmax(dim=1))
+    before = boards.observe()[0].clone()
+    boards.restart(5)
+    tiles, masks = boards.observe()
+    assert (tiles != before).any(dim=1).tolist() == [True] * 5 + [False] * 3
+    valid = [len(Board(board).valid_moves()) for board in tiles.tolist()]
+    assert (np.array(valid) - masks.sum(dim=1).tolist()).tolist() == [0] * 5 + [1] * 3
+    assert boards.step(masks.int().argmax(dim=1)).lengths.tolist() == [1] * 5 + [2] * 3
+
+
+@pytest.mark.parametrize("network", ["mlp", "relational"])
+def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch, network):
     def traced(function, device, wanted):
         return torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=False)
 
     monkeypatch.setattr("slide_agents.cuda.compiled", traced)
     monkeypatch.setattr("slide_agents.cuda.has_bf16", lambda device: True)
     monkeypatch.setattr(Network, "embed", Network.embed_by_product)
-    model = trainer(size=3, fold=True, curriculum=False, scramble_depth=1, max_steps=1)
+    model = trainer(size=3, network=network, curriculum=False, scramble_depth=1, max_steps=1)
     model.boards = TorchVecEnv(model.env.config, model.config.n_envs, model.device, fast=True)
     model.boards.reset(0)
     assert iterate(model, 30).rollout.outcomes.solved.float().mean() > 0.8
 
 
 @needs_gpu
-def test_cuda_graphs_change_no_result(monkeypatch):
+@pytest.mark.parametrize("network", ["mlp", "relational"])
+def test_cuda_graphs_change_no_result(monkeypatch, network):
     monkeypatch.setattr("slide_agents.cuda._can_compile", lambda device: False)
-    plain, graphed = (iterate(trainer("cuda", compile=fast), 6) for fast in (False, True))
+    plain, graphed = (
+        iterate(trainer("cuda", compile=fast, network=network), 6) for fast in (False, True)
+    )
     torch.testing.assert_close(plain.actor_critic.state_dict(), graphed.actor_critic.state_dict())
 
 
@@ -129,3 +147,9 @@ def test_a_gpu_run_learns_and_can_go_on_anywhere(tmp_path):
     before = weights_of(tmp_path)["embedding"]
     train(out=tmp_path, resume=True, steps=310_000, device=TINY["device"])
     assert not torch.equal(before, weights_of(tmp_path)["embedding"])
+
+
+@needs_gpu
+def test_value_iteration_learns_on_a_gpu(tmp_path):
+    agent = train("2x3", algo="vi", out=tmp_path, device="cuda", steps=100_000)
+    assert evaluate(agent).summary()["solved"] == 359

@@ -1,11 +1,13 @@
-"""Muon for the hidden layers' weights, and Adam for the rest."""
+"""Muon for the hidden layers, RMSprop by rows for a feature table, and Adam for the rest."""
 
 from collections import defaultdict
 
 import torch
 from torch import Tensor, nn
 
+from slide_agents.algorithms.row_optimizer import RowOptimizer
 from slide_agents.cuda import has_bf16
+from slide_agents.networks._table import Table
 from slide_agents.storage import prefixed, under
 
 _MOMENTUM = 0.95
@@ -14,17 +16,23 @@ _QUINTIC = (3.4445, -4.775, 2.0315)
 
 
 class Optimizer:
-    """Both optimizers, with their rates in tensors so that a CUDA graph sees them change.
+    """The optimizers, with their rates in tensors so that a CUDA graph sees them change.
 
     `torch.optim.Muon` cannot be captured in a graph, takes one matrix at a time, and always works
     in bf16, which most CPUs emulate slowly. So Muon is written out here, and tested against it.
     """
 
-    def __init__(self, network: nn.Module, use_muon: bool, weight_decay: float) -> None:
+    def __init__(
+        self, network: nn.Module, use_muon: bool, weight_decay: float, is_alone: bool = True
+    ) -> None:
+        """Only a process that `is_alone` can keep a table's gradient sparse."""
         self.parameters = [p for p in network.parameters() if p.is_floating_point()]
         device, hidden = self.parameters[0].device, _hidden_weights(network)
         matrices = [p for p in self.parameters if p in hidden]
-        rest = [p for p in self.parameters if p not in hidden]
+        self._tables = [RowOptimizer(m) for m in network.modules() if isinstance(m, Table)]
+        self._sparse = self._tables if is_alone else []
+        taken = hidden | {each.table.weight for each in self._tables}
+        rest = [p for p in self.parameters if p not in taken]
         self.has_hidden_layers, self._decay = bool(matrices), weight_decay
         self.adam_rate, self._muon_rate = (torch.zeros((), device=device) for _ in range(2))
         self._precision = torch.bfloat16 if has_bf16(device) else torch.float32
@@ -47,18 +55,41 @@ class Optimizer:
         self.adam_rate.fill_(adam_rate)
         self._muon_rate.fill_(muon_rate)
 
+    def backward(self, loss: Tensor) -> None:
+        """Replace the gradients by those of `loss`."""
+        for parameter in self.parameters:
+            parameter.grad = None
+        for each in self._sparse:
+            each.table.touched = each.touched = []
+        try:
+            loss.backward()
+        finally:
+            for each in self._sparse:
+                each.table.touched = None
+
     def gradients(self) -> list[Tensor]:
         """One for each parameter that is not frozen, even if this pass left it unused."""
+        by_rows = {each.table.weight for each in self._sparse if each.touched}
         for parameter in self.parameters:
-            if parameter.grad is None:
-                parameter.grad = torch.zeros_like(parameter) if parameter.requires_grad else None
-            elif parameter.grad.is_sparse:
+            if parameter.grad is not None:
                 parameter.grad = parameter.grad.to_dense()
-        return [p.grad for p in self.parameters if p.grad is not None]
+            elif parameter.requires_grad and parameter not in by_rows:
+                parameter.grad = torch.zeros_like(parameter)
+        rows = [gradient for each in self._sparse for _, gradient in each.touched]
+        return [p.grad for p in self.parameters if p.grad is not None] + rows
+
+    def clip(self, max_norm: float) -> None:
+        """`clip_grad_norm_`, which cannot see a table's rows."""
+        norm = nn.utils.get_total_norm(gradients := self.gradients(), foreach=True)
+        scale = (max_norm / (norm + 1e-6)).clamp(max=1.0)
+        for gradient in gradients:
+            gradient.mul_(scale)
 
     @torch.no_grad()
     def step(self) -> None:
         self.adam.step()
+        for each in self._tables:
+            each.step(self.adam_rate)
         for matrices, momentum in zip(self._stacks, self._momenta, strict=True):
             gradient = torch.stack(
                 [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
@@ -75,6 +106,7 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Tensor]:
         state = {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta)}
+        state |= {f"rows.{index}": each.averages for index, each in enumerate(self._tables)}
         for index, own in self.adam.state_dict()["state"].items():
             state |= prefixed(f"adam.{index}", own)
         return state
@@ -82,6 +114,8 @@ class Optimizer:
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         for index, momentum in enumerate(self._momenta):
             momentum.copy_(state[f"muon.{index}"])
+        for index, each in enumerate(self._tables):
+            each.averages.copy_(state[f"rows.{index}"])
         parameters = [p for group in self.adam.param_groups for p in group["params"]]
         for index, parameter in enumerate(parameters):
             if own := under(f"adam.{index}", state):

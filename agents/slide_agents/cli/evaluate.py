@@ -20,7 +20,8 @@ class Options:
     """
 
     agent: Annotated[Positional[tuple[str, ...]], arg(metavar="AGENT [AGENT ...]")]
-    """A run folder; a shipped agent (3x3, 4x4, 5x5); or a baseline (random, manhattan, optimal)."""
+    """A run folder; a shipped agent (3x3, 4x4, 5x5, 4x4-vi, 5x5-vi); or a baseline (random,
+    manhattan, optimal)."""
     boards: str | None = None
     """A file of boards, or `all` for every board of a size of up to 10 cells. By default the
     size's standard set of 1,000."""
@@ -47,10 +48,12 @@ class Options:
 
 def run(options: Options) -> int:
     from slide_agents.evaluation import Comparison, Report, compare, evaluate
+    from slide_agents.evaluation.baselines import BASELINES
+    from slide_agents.storage import SHIPPED
     from slide_env.rules import parse_shape
 
     if not options.agent:
-        raise ValueError("name an agent: a run folder, 3x3, 4x4, 5x5, random, manhattan or optimal")
+        raise ValueError(f"name an agent: a run folder, {', '.join(SHIPPED + BASELINES)}")
     size = None if options.size is None else parse_shape(options.size)
     if options.plot is not None:
         from slide_agents.evaluation.plots import check_format

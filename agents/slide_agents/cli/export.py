@@ -15,7 +15,7 @@ class Options:
     """Write an agent as ONNX: boards and masks in, probabilities and moves to go out."""
 
     agent: Annotated[Positional[str], arg(metavar="AGENT")]
-    """A run folder, or the shipped 3x3, 4x4 or 5x5."""
+    """A run folder, or a shipped agent, such as 4x4 or 5x5-vi."""
     file: Annotated[Positional[Path], arg(metavar="FILE.onnx")]
     """Where to write it."""
     network: Network = None

@@ -14,6 +14,7 @@ from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 from slide_agents.cli.agents import Network, load_agent
 from slide_agents.cli.outputs import check_outputs
+from slide_agents.messages import notice
 
 if TYPE_CHECKING:
     from slide_agents import Agent
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from slide_env.rules import Shape
 
 _FILE_NAME = re.compile(r"[^\n]*(\.[A-Za-z]\w*|[/\\][A-Za-z]{2}[^\s,]*)|[A-Za-z][\w-]*")
+_ON_CONSTRUCTED_5X5 = (
+    "the solver's unproven 5x5 solutions average 1.45 times the optimum. "
+    "For far shorter ones, add --agent 5x5-vi --beam-width 256"
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Options:
     size: str | None = None
     """The size, such as 3x4. Only a board in one line that is not square needs it."""
     agent: str | None = None
-    """A run folder or a shipped agent (3x3, 4x4, 5x5), to play in place of the solver."""
+    """A run folder or a shipped agent, such as 4x4 or 5x5-vi, to play in place of the solver."""
     goal: Literal["blank-last", "blank-first"] | None = None
     """The goal that the boards are written for. Most papers put the blank first."""
     network: Network = None
@@ -62,17 +67,21 @@ def run(options: Options) -> int:
             raise ValueError(f"--gif shows one board, but there are {len(listing.boards):,}")
         check_outputs({"--gif": options.gif}, options.board)
 
-    unsolved = 0
+    unsolved, is_constructed = 0, False
     for index, answer in enumerate(_answers(listing, agent, options)):
         if not isinstance(answer, str) and listing.goal == "blank-first":
             answer = _as_given(answer, listing.boards[index])
         record = _record(answer, listing.ids[index] or str(index + 1))
         unsolved += not record["solved"]
+        if agent is None and listing.boards[index].shape == (5, 5):
+            is_constructed |= record["solved"] and not record["optimal"]
         print(json.dumps(record) if options.json else _sentence(record, listing), flush=True)
         if options.gif is not None and not isinstance(answer, str):
             from slide_env.render.animation import write_gif
 
             write_gif(answer, options.gif)
+    if is_constructed:
+        notice(_ON_CONSTRUCTED_5X5)
     return 1 if unsolved else 0
 
 

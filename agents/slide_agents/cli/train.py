@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from tyro.conf import FlagCreatePairsOff, arg
 
+from slide_agents.config.algos import left_out
 from slide_agents.config.train_config import DEFAULTS, OPTIONS, TrainConfig
 from slide_agents.messages import flag_of
 
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
     from slide_agents.agent import Agent
 
 _LINE = 80
-_ABOUT = """Train a masked PPO agent.
+_ABOUT = """Train an agent, by masked PPO or by value iteration.
 
-The defaults are those for 3x3. Where other sizes have their own, --print-config shows them.
+The defaults are those for PPO on 3x3. --print-config shows those of any size and --algo.
 Counts may be typed as 1e6 or 1_000_000."""
 
 
@@ -47,13 +48,13 @@ def _flags() -> list[tuple[str, Any, Any]]:
             "off",
         ),
     ]
-    others = [TrainConfig(size=size) for size in (2, 4)]
+    others, under_vi = [TrainConfig(size=size) for size in (2, 4)], TrainConfig(algo="vi")
     for name, option in OPTIONS.items():
-        value = DEFAULTS[name]
+        value = getattr(under_vi, name) if name in left_out("ppo") else DEFAULTS[name]
         default = option.unset if value is None else value
         if isinstance(value, bool):
             default = "on" if value else "off"
-        if name != "size" and any(getattr(other, name) != value for other in others):
+        if name != "size" and any(getattr(other, name) != DEFAULTS[name] for other in others):
             default = f"{default} on 3x3"
         if name == "curriculum":  # a switch that may take a value
             more = {"metavar": "[MODULE:NAME]", "aliases": ["--no-curriculum"]}

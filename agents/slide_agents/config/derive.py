@@ -1,6 +1,7 @@
 """The settings of a run that starts from another agent, or that goes on from stored ones."""
 
 from slide_agents import hooks
+from slide_agents.config.algos import VI_NEEDS
 from slide_agents.config.recipes import recipe_for
 from slide_agents.config.spec import ENV, LAYERS, AgentSpec
 from slide_agents.config.train_config import DEFAULTS, OPTIONS, Options, checked, overridden
@@ -19,9 +20,10 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
     """`given`, over what the `from_` agent was made with."""
     own = {"network": parent.network, "reward": parent.reward or parent.env.reward}
     for name, stored in own.items():
-        if is_hook(stored) and name not in given:
+        is_dropped = name == "reward" and given.get("algo") == "vi"
+        if is_hook(stored) and name not in given and not is_dropped:
             raise hooks.missing(name, stored, f"the {spell('from_')} agent")
-    names = (*LAYERS, "masks", "mirror", "fold", "gamma", "reward_scale")
+    names = (*LAYERS, "masks", "mirror", "fold", "gamma", "reward_scale", "algo", "temperature")
     inherited = checked(
         {name: parent.env_kwargs.get(name) for name in ENV if "depth" not in name}
         | {name: getattr(parent, name) for name in names}
@@ -31,6 +33,9 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
         if given.get(name) is not None and given[name] != inherited.get(name):
             allowed = f"{inherited.get(name)}, as in the --from agent"
             raise refuse(spell(name), allowed, given[name])
+    if not is_hook(parent.network) and given.get("network", parent.network) != parent.network:
+        allowed = f"{parent.network!r}, as in the --from agent"
+        raise refuse(spell("network"), allowed, hooks.name_of(given["network"]))
     if parent.fold:
         if given.get("fold") is False:
             cause = "the --from agent has never seen the other flips"
@@ -38,6 +43,10 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
         given = given | {"mirror": False}  # a folded network already answers both flips alike
     if not _is_same(given.get("reward", own["reward"]), own["reward"]):
         del inherited["gamma"], inherited["reward_scale"]
+    if given.get("algo", parent.algo) != parent.algo:
+        # What the network is shown must stay, so pixels are left to be refused.
+        for name in (VI_NEEDS.keys() - {"observation"}) | {"temperature"}:
+            inherited.pop(name, None)
     return overridden(inherited, given)
 
 

@@ -9,7 +9,26 @@ from slide_env.rewards import make_rewards
 from slide_env.rules import as_shape
 
 _Changes = dict[str, Any]
-_CAUTIOUS: _Changes = {"gae_lambda": 0.6, "barrier_coef": 0.04, "weight_decay": 0.01}
+
+# PPO on the relational network. Each entry serves the boards of up to that many cells.
+_DEEP: _Changes = {
+    **{"n_steps": 32, "restart_share": 0.0, "batch_size": 4096, "threads": None},
+    **{"width": 96, "hidden": 96, "muon_rate": 0.012, "weight_decay": 0.05},
+    **{"gae_lambda": 0.7, "vf_coef": 1.0},
+}
+_RELATIONAL: dict[int, _Changes] = {
+    10: {},
+    16: _DEEP | {"steps": 30_000_000, "curriculum_depth": 64},
+    225: _DEEP | {"steps": 100_000_000},
+}
+
+# PPO on any other network.
+_PLAIN: _Changes = {
+    **{"network": "mlp", "steps": 10_000_000, "n_steps": 16, "restart_share": 0.0},
+    **{"learning_rate": 0.015, "muon_rate": 0.02},
+    **{"gae_lambda": 0.8, "barrier_coef": 0.08, "vf_coef": 0.5},
+}
+_CAUTIOUS: _Changes = _PLAIN | {"gae_lambda": 0.6, "barrier_coef": 0.04, "weight_decay": 0.01}
 _TINY: _Changes = {
     **_CAUTIOUS,
     **{"n_envs": 64, "batch_size": 256, "learning_rate": 4e-3, "blocks": 1, "steps": 300_000},
@@ -30,12 +49,10 @@ _PIXELS: _Changes = {
     **{"network": "cnn", "width": 128, "hidden": 128, "threads": None},
     **{"learning_rate": 5e-4, "muon_rate": 0.005},
 }
-
-# Each entry serves the boards of up to that many cells.
 _BY_CELLS: dict[str, dict[int, _Changes]] = {
     "standard": {
         6: _TINY,
-        10: {},
+        10: _PLAIN,
         16: _WIDE | {"steps": 30_000_000},
         225: _WIDE | {"steps": 100_000_000},
     },
@@ -52,16 +69,34 @@ _FOR_PIXELS: dict[int, _Changes] = {
 }
 RECIPES = tuple(_BY_CELLS)
 
+# Value iteration, on any network.
+_VI: _Changes = {
+    **{"n_envs": 512, "n_steps": 16, "restart_share": 0.0, "batch_size": 1024},
+    **{"muon_rate": 0.007, "weight_decay": 0.01, "td_lambda": 0.6, "temperature": 0.5},
+}
+_WIDE_VI: _Changes = {
+    **_VI,
+    **{"n_envs": 1024, "batch_size": 2048, "width": 96, "hidden": 96, "blocks": 3, "threads": None},
+}
+_FOR_VI: dict[int, _Changes] = {
+    6: _VI | {"n_envs": 64, "batch_size": 256, "blocks": 1, "steps": 300_000},
+    10: _VI | {"steps": 5_000_000},
+    16: _VI | {"steps": 20_000_000},
+    225: _WIDE_VI | {"steps": 80_000_000},
+}
+
 
 def recipe_for(settings: Mapping[str, Any], given: Collection[str]) -> _Changes:
     """What suits `settings`, in which `given` are the user's and the rest are the defaults."""
     rows, cols = shape = as_shape(settings["size"])
     cells, pixels = rows * cols, settings["observation"] == "pixels"
-    if pixels and settings["recipe"] != "standard":
-        raise ValueError(f"{spell_setting('recipe', settings['recipe'])} has no form for pixels")
-    table = _FOR_PIXELS if pixels else _BY_CELLS[settings["recipe"]]
+    table = _table_for(settings, cells)
     changes = table[min(most for most in table if most >= cells)].copy()
-    changes["curriculum_depth"] = cells * (rows + cols)
+    is_small = table is _RELATIONAL and cells <= 10
+    changes.setdefault("curriculum_depth", cells * (2 if is_small else rows + cols))
+    starts = settings["curriculum"], settings["scramble_depth"], settings["start_boards"] is None
+    if starts != (True, "uniform", True):
+        changes["restart_share"] = 0.0  # it suits uniform boards, once the near ones are learned
     if rows != cols or pixels or is_hook(settings["network"]):
         changes["fold"] = False
     if is_hook(settings["curriculum"]):
@@ -76,3 +111,15 @@ def recipe_for(settings: Mapping[str, Any], given: Collection[str]) -> _Changes:
         for rate in ("learning_rate", "muon_rate"):
             changes[rate] = changes.get(rate, settings[rate]) / 10
     return changes
+
+
+def _table_for(settings: Mapping[str, Any], cells: int) -> dict[int, _Changes]:
+    recipe, is_vi = settings["recipe"], settings["algo"] == "vi"
+    if is_vi or settings["observation"] == "pixels":
+        if recipe != "standard":
+            what = "value iteration" if is_vi else "pixels"
+            raise ValueError(f"{spell_setting('recipe', recipe)} has no form for {what}")
+        return _FOR_VI if is_vi else _FOR_PIXELS
+    # The plain network is already optimal on the tiny sizes.
+    is_relational = settings["network"] == "relational" and recipe == "standard" and cells > 6
+    return _RELATIONAL if is_relational else _BY_CELLS[recipe]

@@ -9,6 +9,7 @@ from slide_agents import networks, storage
 from slide_agents.config.train_config import OPTIONS, TrainConfig
 from slide_agents.hooks import is_hook, name_of
 from slide_agents.messages import spell, spell_setting, spelling
+from slide_agents.networks._features import row_count
 from slide_env._utils.checks import one_of, refuse
 from slide_env.config import EnvConfig
 
@@ -22,7 +23,7 @@ PPO = (
     *("max_grad_norm", "target_kl"),
 )
 LAYERS = ("width", "hidden", "blocks")
-_FROM_CONFIG = (*LAYERS, "masks", "mirror", "gamma", "reward_scale", "fold")
+_FROM_CONFIG = (*LAYERS, "masks", "mirror", "gamma", "reward_scale", "fold", "algo")
 _SMALLEST_FRAME = 36
 
 
@@ -48,6 +49,9 @@ class AgentSpec:
     """The `module:name` of a user's reward, which took the place of the env's."""
     ppo: dict[str, Any] = field(default_factory=dict, compare=False)
     """The run's settings, for `Agent.model`."""
+    algo: str = "ppo"
+    temperature: float | None = None
+    """Under value iteration, it turns the successors' estimates into move probabilities."""
 
     @classmethod
     def of(cls, config: TrainConfig) -> "AgentSpec":
@@ -68,7 +72,8 @@ class AgentSpec:
             name_of(config.network),
             **{name: getattr(config, name) for name in _FROM_CONFIG},
             reward=own_reward,
-            ppo={name: getattr(config, name) for name in PPO},
+            ppo={name: getattr(config, name) for name in PPO if config.algo == "ppo"},
+            temperature=config.temperature,
         )
 
     @classmethod
@@ -99,6 +104,8 @@ class AgentSpec:
         for name in _FROM_CONFIG:
             if not (name in LAYERS and is_hook(self.network)):
                 OPTIONS[name].kind.check(spell(name), getattr(self, name))
+        if self.algo == "vi":
+            OPTIONS["temperature"].kind.check(spell("temperature"), self.temperature)
         env = self.env
         if not env.rewards.each_step and self.gamma == 1:
             allowed = f"below 1 under the {env.reward} reward, or no move costs anything"
@@ -137,4 +144,6 @@ class AgentSpec:
         """About how many parameters the network has, for checks before it is built."""
         (width, hidden, blocks), cells = self.layers, self.env.cells
         inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * cells
+        if self.network == "relational":
+            inputs = row_count(self.env.shape)
         return width * (inputs + 2 * hidden * blocks)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_arg
 
 from slide_agents import networks
 from slide_agents.config import kinds
+from slide_agents.config.algos import ALGORITHMS, left_out, refuse_what_does_not_apply
 from slide_agents.config.kinds import SWITCH, choice, count, hook_or, path, real
 from slide_agents.config.recipes import RECIPES, recipe_for
 from slide_agents.hooks import HOOKS, Hook, is_hook, name_of
@@ -18,7 +19,6 @@ from slide_env.rewards import REWARDS
 from slide_env.rules import Size, as_shape
 from slide_env.starts import Depth
 
-ALGORITHMS = ("ppo",)
 Options: TypeAlias = dict[str, Any]
 """Some of `TrainConfig`'s fields, by name."""
 
@@ -46,21 +46,22 @@ class _RemembersArguments:
 class TrainConfig(_RemembersArguments):
     """The settings of a training run, checked and complete.
 
-    The defaults below are the 3x3 recipe. Whatever is left out follows the recipe for the size,
-    observation and reward, so `TrainConfig(size=4)` is the 4x4 recipe. To vary one, give
+    The defaults below are PPO's 3x3 recipe. Whatever is left out follows the recipe for the size,
+    algorithm, network, observation and reward: `TrainConfig(size=4)` is for 4x4. To vary one, give
     `train(config=..., **options)`: `dataclasses.replace` fixes every other setting as it is.
+    The options of the other algorithm are None.
     """
 
     size: Annotated[Size | str, Option(kinds.SIZE,
         "The board, such as 4 or 3x4.")] = 3
     algo: Annotated[str, Option(choice(ALGORITHMS),
-        "The learning algorithm.")] = "ppo"
+        "PPO learns a policy. vi, value iteration, learns a heuristic to search with.")] = "ppo"
     recipe: Annotated[str, Option(choice(RECIPES),
         "The defaults. large is a bigger network and budget, meant for a fast GPU.")] = "standard"
     seed: Annotated[int, Option(count(0),
         "Decides the initial weights, the boards and the sampled moves.")] = 0
     steps: Annotated[int | None, Option(count(1),
-        "The budget in env steps, rounded up to a whole rollout.", scope="free")] = 10_000_000
+        "The budget in env steps, rounded up to a whole rollout.", scope="free")] = 6_500_000
     minutes: Annotated[float | None, Option(real(1e-6),
         "The budget in minutes of training.", "a budget in steps", "free")] = None
     device: Annotated[str, Option(kinds.DEVICE,
@@ -110,13 +111,13 @@ class TrainConfig(_RemembersArguments):
     curriculum: Annotated[bool | Hook, Option(hook_or(()),
         "Lengthen the walks as the agent learns, or ask your own f(stats) -> depth.")] = True
     curriculum_depth: Annotated[int | None, Option(count(1, 100_000),
-        "The longest walk before the last stage.")] = 54
+        "The longest walk before the last stage.")] = 18
     curriculum_threshold: Annotated[float | None, Option(real(0, 1),
         "The solve rate that earns the next stage.")] = 0.8
 
     # The network
     network: Annotated[Hook, Option(hook_or(networks.NAMES),
-        "A named network, or your own Net(shape) -> nn.Module.")] = "mlp"
+        "A named network, or your own Net(shape) -> nn.Module.")] = "relational"
     width: Annotated[int | None, Option(count(4, 16_384),
         "The width of the residual stream.")] = 64
     hidden: Annotated[int | None, Option(count(1, 65_536),
@@ -130,51 +131,63 @@ class TrainConfig(_RemembersArguments):
 
     # The optimizer
     learning_rate: Annotated[float, Option(real(0),
-        "Adam's initial learning rate. Both rates decay linearly to zero.")] = 0.015
+        "Adam's initial learning rate. Both rates decay linearly to zero.")] = 0.005
     muon_rate: Annotated[float, Option(real(0),
-        "Muon's initial learning rate, for the hidden layers. 0 leaves them to Adam.")] = 0.02
+        "Muon's initial learning rate, for the hidden layers. 0 leaves them to Adam.")] = 0.01
     weight_decay: Annotated[float, Option(real(0),
         "Decoupled weight decay, for the hidden layers.")] = 0.1
     max_grad_norm: Annotated[float, Option(real(1e-6),
         "Gradients are clipped to this norm.")] = 0.5
 
-    # PPO
+    # Rollouts
     n_envs: Annotated[int, Option(count(1),
         "Parallel envs, in each process.")] = 1024
     n_steps: Annotated[int, Option(count(1),
-        "Steps of each env in a rollout.")] = 16
+        "Steps of each env in a rollout.")] = 12
+    restart_share: Annotated[float, Option(real(0, 0.95),
+        "Once the boards are uniform, this share of them is dealt afresh for each rollout.")] = 0.75
     batch_size: Annotated[int, Option(count(2),
         "The minibatch size, in each process.")] = 2048
     n_epochs: Annotated[int, Option(count(1),
         "Passes over each rollout.")] = 1
+    reward_scale: Annotated[float, Option(real(1e-6, 1e6),
+        "Rewards are multiplied by this before the network learns them.")] = 0.1
+
+    # PPO
     gamma: Annotated[float, Option(real(0.01, 1),
         "The discount factor.")] = 1.0
-    gae_lambda: Annotated[float, Option(real(0, 1),
-        "The lambda of generalised advantage estimation.")] = 0.8
-    clip_range: Annotated[float, Option(real(1e-6),
+    gae_lambda: Annotated[float | None, Option(real(0, 1),
+        "The lambda of generalised advantage estimation.")] = 0.85
+    clip_range: Annotated[float | None, Option(real(1e-6),
         "The probability ratio is clipped to 1 +/- this.")] = 0.2
     clip_range_vf: Annotated[float | None, Option(real(1e-6),
         "The change in a value is clipped to +/- this.", "no clipping")] = None
     target_kl: Annotated[float | None, Option(real(1e-6),
         "Stop a rollout's updates once the KL divergence is 1.5 times this.", "no limit")] = None
-    normalize_advantage: Annotated[bool, Option(SWITCH,
+    normalize_advantage: Annotated[bool | None, Option(SWITCH,
         "Standardise the advantages in each minibatch.")] = True
-    ent_coef: Annotated[float, Option(real(0),
+    ent_coef: Annotated[float | None, Option(real(0),
         "The initial weight of the entropy bonus. Given alone, it replaces the barrier.")] = 0.0
-    barrier_coef: Annotated[float, Option(real(0),
-        "The initial weight of the log barrier, sum(log p(a)) over the allowed moves.")] = 0.08
-    ent_decay: Annotated[float, Option(real(0, 1),
+    barrier_coef: Annotated[float | None, Option(real(0),
+        "The initial weight of the log barrier, sum(log p(a)) over the allowed moves.")] = 0.04
+    ent_decay: Annotated[float | None, Option(real(0, 1),
         "Both of those weights decay linearly to this share of themselves.")] = 0.2
-    vf_coef: Annotated[float, Option(real(0),
-        "The weight of the value loss.")] = 0.5
-    reward_scale: Annotated[float, Option(real(1e-6, 1e6),
-        "Rewards are multiplied by this before PPO sees them.")] = 0.1
+    vf_coef: Annotated[float | None, Option(real(0),
+        "The weight of the value loss.")] = 2.0
+
+    # Value iteration
+    td_lambda: Annotated[float | None, Option(real(0, 1),
+        "For vi: the share of the next board's error that is added to a target.")] = None
+    temperature: Annotated[float | None, Option(real(1e-3, 100),
+        "For vi: walks follow a softmax of the successors' estimates over this.")] = None
     # fmt: on
 
     def __post_init__(self) -> None:
         given = self._given
         _refuse_both(given, _EXCLUSIVE)
+        refuse_what_does_not_apply(algo := (DEFAULTS | given)["algo"], given)
         settings = DEFAULTS | recipe_for(DEFAULTS | given, given) | given
+        settings |= dict.fromkeys(left_out(algo))
         for name in _ruled_out(given) - set(HOOKS):
             settings[name] = False if isinstance(DEFAULTS[name], bool) else None
         settings["size"] = as_shape(settings["size"])

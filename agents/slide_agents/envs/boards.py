@@ -26,6 +26,9 @@ class Boards(Protocol):
 
     def reset(self, seed: int) -> None: ...
 
+    def restart(self, count: int) -> None:
+        """Abandon the episodes of the first `count` boards."""
+
     def observe(self) -> tuple[Tensor, Tensor]:
         """The network's inputs and the masks, good until the next step."""
 
@@ -56,6 +59,10 @@ class NumpyVecEnv:
 
     def reset(self, seed: int) -> None:
         self._batch.reset(np.arange(self._batch.count), seed)
+
+    def restart(self, count: int) -> None:
+        self._batch.restart(np.arange(count))
+        self.env._returns[:count] = 0
 
     def observe(self) -> tuple[Tensor, Tensor]:
         return self._inputs(), torch.from_numpy(self._batch.masks()).to(self._device)

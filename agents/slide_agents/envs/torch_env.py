@@ -38,6 +38,11 @@ class TorchVecEnv:
         self._last = self._steps + NO_MOVE
         self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
 
+    def restart(self, count: int) -> None:
+        self._tiles[:count] = draw_starts(self._config.starts, count, self._rules, self._generator)
+        self._last[:count], self._steps[:count] = NO_MOVE, 0
+        self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
+
     def observe(self) -> tuple[Tensor, Tensor]:
         return self._tiles, self._masks
 

@@ -11,17 +11,19 @@ Row = dict[str, str]
 _PANELS = {
     "rollout/success_rate": "Episodes solved",
     "rollout/ep_len_mean": "Moves an episode",
-    "train/entropy": "Policy entropy (nats)",
 }
+_WITH_A_POLICY = {"train/entropy": "Policy entropy (nats)"}
+_WITHOUT = {"train/loss": "Loss"}
 
 
 def curve_png(rows: list[Row], title: str, last_depth: int) -> bytes:
     """The steps that were spent at another depth than the run's `last_depth` are shaded."""
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     figure.suptitle(title)
-    panels = figure.subplots(1, len(_PANELS), sharex=True)
+    shown = _PANELS | (_WITH_A_POLICY if _points(rows, "train/entropy") else _WITHOUT)
+    panels = figure.subplots(1, len(shown), sharex=True)
     in_curriculum = [s for s, d in _points(rows, "curriculum/depth") if d not in (0, last_depth)]
-    for axes, (key, name) in zip(panels, _PANELS.items(), strict=True):
+    for axes, (key, name) in zip(panels, shown.items(), strict=True):
         known = _points(rows, key)
         steps, values = [step for step, _ in known], [value for _, value in known]
         axes.plot(steps, values, color="#0072b2", marker="." if len(known) < 20 else None)

@@ -9,8 +9,10 @@ import numpy as np
 import slide_env
 from slide_agents import inputs, storage
 from slide_agents.config import derive, files
+from slide_agents.config.recipes import recipe_for
 from slide_agents.config.spec import AgentSpec
 from slide_agents.config.train_config import (
+    DEFAULTS,
     OPTIONS,
     Options,
     TrainConfig,
@@ -76,16 +78,23 @@ class Plan:
 
 def plan_run(given: Options, folder: Path) -> Plan:
     plan = _resumed(given, folder) if given.get("resume") else _new(given)
-    config, usual = plan.config, TrainConfig(size=plan.config.size)
+    config = plan.config
+    # A printed config repeats the recipe's values, which is no cause for a note.
+    usual = DEFAULTS | recipe_for(vars(config), given)
     idle = dict.fromkeys(["invalid_penalty"] * config.masks, "masks")
     if not config.curriculum:
         idle |= dict.fromkeys(["curriculum_depth", "curriculum_threshold"], "curriculum")
+    if config.start_boards is not None:
+        idle["restart_share"] = "start_boards"
+    elif config.scramble_depth != "uniform" and isinstance(config.curriculum, bool):
+        idle["restart_share"] = "scramble_depth"
     for name, value in given.items():
         if isinstance(value, bool) and value is not (used := getattr(config, name)):
             wanted = spell_setting(name, value)
             notice(f"{wanted} is overruled: the run has {spell_setting(name, used)}")
-        elif name in idle and value and value != getattr(usual, name):
+        elif name in idle and value and value != usual[name]:
             cause = spell_setting(idle[name], getattr(config, idle[name]))
+            cause = spell("start_boards") if idle[name] == "start_boards" else cause
             notice(f"{spell(name)} has no effect under {cause}")
     return plan
 

@@ -112,10 +112,12 @@ class Callbacks:
         names |= {"n_rollout_steps": model.n_steps, "use_masking": self._config.masks}
         callback.on_training_start(names, {})
 
-    def on_rollout_start(self, progress: float) -> None:
+    def on_rollout_start(self, progress: float, restarted: int) -> None:
         model = self.model
         model._current_progress_remaining = 1 - progress
         model._last_obs = self._as_sb3(self._boards.env.batch.observe())
+        is_new = np.arange(self._config.n_envs) < restarted
+        model._last_episode_starts = is_new | np.asarray(model._last_episode_starts)
         model.rollout_buffer.reset()
         # As in SB3, the last update's figures can be read from the logger. The run writes them.
         for key, value in self._shown.items():

@@ -47,9 +47,9 @@ class Rollout:
     def pick(self, rows: Tensor) -> Samples:
         return Samples._make(part.flatten(0, 1).index_select(0, rows) for part in self.samples)
 
-    def count_episodes(self) -> list[float]:
-        """How many episodes ended, how many were solved, and the sum of their lengths."""
-        _, solved, truncated, lengths, _ = self.outcomes
+    def count_episodes(self, first: int) -> list[float]:
+        """From board `first` on: how many episodes ended, how many were solved, and their moves."""
+        _, solved, truncated, lengths, _ = (part[:, first:] for part in self.outcomes)
         done = solved | truncated
         return torch.stack([done.sum(), solved.sum(), (lengths * done).sum()]).tolist()
 
