@@ -19,7 +19,8 @@ _MAX_CELLS = MAX_SIDE * MAX_SIDE
 class Board:
     """A board, from nested rows or a flat sequence (square, unless `size` is given).
 
-    0 is the blank, and the goal is `1, 2, ..., 0`. Boards are immutable and hashable.
+    0 is the blank. Boards are immutable and hashable. `is_solved`, `is_solvable` and `manhattan`
+    mean the default goal, `1, 2, ..., 0`.
 
     >>> Board([[1, 2], [0, 3]]).move(Action.LEFT).is_solved
     True
@@ -46,9 +47,18 @@ class Board:
         return board
 
     @classmethod
-    def goal(cls, size: Size) -> "Board":
-        shape = as_shape(size)
-        return cls._unchecked(rules.goal_tiles(shape).tolist(), shape)
+    def goal(cls, size: Size, goal: Any = None) -> "Board":
+        """The solved board: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board."""
+        shape, goal = as_shape(size), rules.BLANK_LAST if goal is None else goal
+        if isinstance(goal, str) and goal in rules.GOALS:
+            return cls._unchecked(rules.named_goal(shape, goal), shape)
+        try:
+            return as_board(goal, shape)
+        except ValueError as error:
+            allowed = f"{', '.join(map(repr, rules.GOALS))} or a {shape_name(shape)} board"
+            is_word = isinstance(goal, str) and not any(map(str.isdigit, goal))
+            cause = "" if is_word else f": {error}"
+            raise ValueError(f"{refuse('goal', allowed, goal)}{cause}") from None
 
     @classmethod
     def parse(cls, text: str, size: Size | None = None) -> "Board":
@@ -101,6 +111,10 @@ class Board:
     def _rows(self) -> list[list[int]]:
         cols = self.shape[1]
         return [list(self.tiles[at : at + cols]) for at in range(0, len(self.tiles), cols)]
+
+    def _one_line(self) -> str:
+        """`1 2 3/4 5 6/7 8 0`."""
+        return "/".join(" ".join(map(str, row)) for row in self._rows())
 
     def __repr__(self) -> str:
         return f"Board({self._rows()})"

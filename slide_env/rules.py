@@ -26,7 +26,7 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 MIN_SIDE, MAX_SIDE = 2, 15
 SIDES = range(MIN_SIDE, MAX_SIDE + 1)
-BLANK_LAST, BLANK_FIRST = GOALS = ("blank-last", "blank-first")
+BLANK_LAST, BLANK_FIRST, SPIRAL = GOALS = ("blank-last", "blank-first", "spiral")
 NO_MOVE = 4
 """Stands for the last move before any is made, in the tables that are indexed by it."""
 
@@ -106,7 +106,7 @@ def solvable_tells_goal(shape: Shape) -> bool:
     return shape[0] % 2 == 0 and shape[1] % 2 == 0
 
 
-def _frozen(table: _Array) -> _Array:
+def frozen(table: _Array) -> _Array:
     table.flags.writeable = False
     return table
 
@@ -114,7 +114,22 @@ def _frozen(table: _Array) -> _Array:
 @cache
 def goal_tiles(shape: Shape) -> Tiles:
     """`(cells,)`: 1, 2, ..., 0."""
-    return _frozen(np.roll(np.arange(shape[0] * shape[1], dtype=np.uint8), -1))
+    return frozen(np.roll(np.arange(shape[0] * shape[1], dtype=np.uint8), -1))
+
+
+def named_goal(shape: Shape, name: str) -> list[int]:
+    """The tiles of one of `GOALS`. The spiral runs clockwise from the top left, and inward."""
+    cells = np.arange(shape[0] * shape[1])
+    if name == SPIRAL:
+        rest, lines = cells.reshape(shape), []
+        while rest.size:
+            lines.append(rest[0])
+            rest = np.rot90(rest[1:])
+        cells = np.concatenate(lines)
+    tiles: list[int] = (
+        cells if name == BLANK_FIRST else goal_tiles(shape)[cells.argsort()]
+    ).tolist()
+    return tiles
 
 
 @cache
@@ -124,7 +139,7 @@ def source_cells(shape: Shape) -> NDArray[np.int16]:
     cell = np.arange(rows * cols)
     row, col = np.divmod(cell, cols)
     valid = np.stack([row < rows - 1, row > 0, col < cols - 1, col > 0], axis=1)
-    return _frozen(np.where(valid, cell[:, None] + [cols, -cols, 1, -1], -1).astype(np.int16))
+    return frozen(np.where(valid, cell[:, None] + [cols, -cols, 1, -1], -1).astype(np.int16))
 
 
 @cache
@@ -134,7 +149,7 @@ def move_masks(shape: Shape, mask_undo: bool) -> NDArray[np.bool_]:
     if mask_undo:
         for move in Action:
             masks[:, move, move.opposite] = False
-    return _frozen(masks)
+    return frozen(masks)
 
 
 @cache
@@ -142,15 +157,21 @@ def walk_moves(shape: Shape) -> NDArray[np.uint8]:
     """`[blank, last move or NO_MOVE]`: how many moves a walk may take, then those moves, rising."""
     masks = move_masks(shape, True)
     moves = np.argsort(~masks, axis=2, kind="stable")
-    return _frozen(np.dstack([masks.sum(axis=2), moves]).astype(np.uint8))
+    return frozen(np.dstack([masks.sum(axis=2), moves]).astype(np.uint8))
 
 
 @cache
 def tile_distances(shape: Shape) -> NDArray[np.int16]:
     """`[tile, cell]`: how far that tile is from home when it lies there. 0 for the blank."""
-    row, col = np.divmod(np.arange(shape[0] * shape[1]), shape[1])
-    between = abs(row[:, None] - row) + abs(col[:, None] - col)
-    return _frozen(np.vstack([np.zeros_like(row), between[:-1]]).astype(np.int16))
+    return distances_from(goal_tiles(shape), shape)
+
+
+def distances_from(goal: Tiles, shape: Shape) -> NDArray[np.int16]:
+    """`tile_distances` under any goal."""
+    row, col = np.divmod(np.arange(len(goal)), shape[1])
+    between = (abs(row[:, None] - row) + abs(col[:, None] - col))[goal.argsort()]
+    between[0] = 0
+    return frozen(between.astype(np.int16))
 
 
 def manhattan(tiles: NDArray[Any], shape: Shape) -> NDArray[np.int64]:
@@ -183,4 +204,4 @@ def mirror_tables(shape: Shape) -> tuple[NDArray[np.intp], Tiles]:
     cells = np.arange(shape[0] * shape[1]).reshape(shape).T.ravel()
     names = np.zeros(len(cells), np.uint8)
     names[goal_tiles(shape)[cells]] = goal_tiles(shape[::-1])
-    return _frozen(cells), _frozen(names)
+    return frozen(cells), frozen(names)
