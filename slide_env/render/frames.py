@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slide_env import rules
+from slide_env.goals import Goal, as_goal
 from slide_env.render import palette
 from slide_env.render.pixels import Pictures
 from slide_env.render.shapes import Pixels, lettering, paint, paint_centred, rounded_box
@@ -15,6 +15,8 @@ _COLOURS = ((palette.AWAY, palette.AWAY_INK), (palette.HOME, palette.HOME_INK))
 class Painter:
     """Draws boards of one shape, with tiles whose longer side is `side` pixels.
 
+    A tile that lies where `goal` has it gets the home colour.
+
     Attributes:
         tile_shape: One cell's `(height, width)`, with its share of the gaps.
         margin: The pixels of tray around the cells.
@@ -22,9 +24,15 @@ class Painter:
     """
 
     def __init__(
-        self, shape: Shape, side: int, pictures: Pictures | None = None, picture: int = 0
+        self,
+        shape: Shape,
+        side: int,
+        pictures: Pictures | None = None,
+        picture: int = 0,
+        goal: Goal | None = None,
     ) -> None:
         self._shape = rows, cols = shape
+        self._goal = as_goal(goal, shape).board.tiles
         aspect = pictures.tile_shape if pictures else (1, 1)
         height, width = (max(8, side * length // max(aspect) // 2 * 2) for length in aspect)
         self.tile_shape = (height, width)
@@ -40,7 +48,6 @@ class Painter:
     def draw(self, tiles: ArrayLike, before: ArrayLike | None = None, time: float = 1) -> Pixels:
         """A fresh frame. With `before`, the slide from that board, at a `time` from 0 to 1."""
         frame, (height, width) = self._tray.copy(), self.tile_shape
-        goal = rules.goal_tiles(self._shape).tolist()
         cells = np.argsort(tiles).tolist()
         origins = cells if before is None or time >= 1 else np.argsort(before).tolist()
         eased = time * time * (3 - 2 * time)
@@ -51,7 +58,7 @@ class Painter:
                 from_top, from_left = self.corner(origin)
                 top = round(from_top + (top - from_top) * eased)
                 left = round(from_left + (left - from_left) * eased)
-            is_home = goal[cell] == tile and origin == cell
+            is_home = self._goal[cell] == tile and origin == cell
             frame[top : top + height, left : left + width] = self._sprites[int(is_home), tile]
         return frame
 

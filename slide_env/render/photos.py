@@ -1,8 +1,9 @@
 """Reading the user's pictures as they come: any shape, grey, with alpha, turned by EXIF."""
 
+import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from slide_env._utils.checks import refuse
 from slide_env._utils.limits import require_memory
 
-ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
+ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image | Sequence[Any]
 Source: TypeAlias = Path | Image.Image
 
 _SUFFIXES = (
@@ -26,12 +27,50 @@ _DECODING_BYTES = 16  # a pixel, over the copies that turning and flattening mak
 
 def find(image: object) -> list[Source]:
     """The pictures that `image` stands for, in an order that is the same on every system."""
+    if not isinstance(image, list | tuple) or _holds_pixels(image):
+        return _find_one(image)
+    sources: list[Source] = []
+    for index, item in enumerate(image):
+        try:
+            sources += _find_one(item)
+        except ValueError as error:
+            raise ValueError(f"image[{index}]: {str(error).removeprefix('image: ')}") from None
+    return sources
+
+
+def _holds_pixels(items: Sequence[Any]) -> bool:
+    """Whether a list is the rows of one picture, and not several pictures."""
+    if not items:
+        raise ValueError("image: the list holds no picture")
+    shape = _leading_shape(items)
+    has_channels = len(shape) == 3 and shape[2] <= 4
+    if has_channels and isinstance(items[0], np.ndarray):
+        raise ValueError(
+            f"image: arrays of shape {shape[1:]} could be grey pictures or the rows of one picture: "
+            "give each picture the shape (height, width, channels), or np.stack the rows"
+        )
+    return has_channels or len(shape) == 2
+
+
+def _leading_shape(value: Any) -> tuple[int, ...]:
+    """The shape of nested lists, from their first items alone."""
+    shape: list[int] = []
+    while isinstance(value, list | tuple) and value and len(shape) <= 4:
+        shape.append(len(value))
+        value = value[0]
+    return (*shape, *(value.shape if isinstance(value, np.ndarray) else ()))
+
+
+def _find_one(image: object) -> list[Source]:
     if isinstance(image, Image.Image):
         return [image]
     if isinstance(image, np.ndarray):
         return [_from_array(image)]
+    if isinstance(image, list | tuple):
+        return [_from_array(_stacked(image))]
     if not isinstance(image, str | os.PathLike) or image == "":
-        raise refuse("image", "a picture file, a folder of them, an array or a PIL image", image)
+        kinds = "a picture file, a folder of them, an array, a PIL image or a list of these"
+        raise refuse("image", kinds, image)
     path = Path(image).expanduser().absolute()
     if not path.exists():
         raise ValueError(f"image: there is no file or folder {os.fspath(image)!r}")
@@ -110,6 +149,14 @@ def _flatten(picture: Image.Image) -> Image.Image:
     return picture.convert("RGB")
 
 
+def _stacked(rows: Sequence[Any]) -> NDArray[Any]:
+    require_memory("image values", math.prod(_leading_shape(rows)), 8)
+    try:
+        return np.array(rows)
+    except ValueError:
+        raise ValueError("image: the rows of pixels differ in length") from None
+
+
 def _from_array(array: NDArray[Any]) -> Image.Image:
     if array.ndim not in (2, 3) or not array.size or (array.ndim == 3 and array.shape[2] > 4):
         shapes = "(height, width), or (height, width, channels) with 1 to 4 channels"
@@ -126,4 +173,5 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
         if array.dtype.kind in "bf" and high <= 1.001:  # resizing can overshoot 1 a little
             full = 1
         array = (array.astype(np.float32) * (255 / full)).round().astype(np.uint8)
-    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
+    array = array[..., 0] if array.shape[2:] == (1,) else array
+    return Image.fromarray(array.copy())  # or Pillow may share the user's memory

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env import rules
 from slide_env._utils.checks import refuse, whole_pair
 from slide_env._utils.limits import require_memory
+from slide_env.goals import Goal, as_goal
 from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.rules import Shape, Tiles, shape_name
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MIN_TILE, MAX_IMAGE_SIDE = 4, 4096
 _MIN_DIGIT_HEIGHT = 6
-_READ_AT_ONCE = 32  # the rest of a folder is decoded when an episode first draws it
+_READ_AT_ONCE = 32  # the rest of a folder or list is decoded when an episode first draws it
 _KEPT_SIDE = 768  # a lone picture is kept this large, for rendering
 _BATCH_BYTES = 1 << 19  # frames are gathered in groups that stay in the CPU's cache
 
@@ -25,7 +25,8 @@ class Pictures:
     """Turns boards into `(height, width, 3)` frames of numbered tiles or of a picture's pieces.
 
     Every tile has the same size, and looks the same wherever it lies. The blank is black, and so
-    is the border that is left where the board does not divide the frame.
+    is the border that is left where the board does not divide the frame. A picture is whole at
+    `goal`.
 
     Attributes:
         frame_shape: `(height, width, 3)`.
@@ -33,8 +34,11 @@ class Pictures:
         count: How many pictures there are to draw from.
     """
 
-    def __init__(self, shape: Shape, image: object, image_size: object) -> None:
+    def __init__(
+        self, shape: Shape, image: object, image_size: object, goal: Goal | None = None
+    ) -> None:
         rows, cols = self._shape = shape
+        self._goal = as_goal(goal, shape)
         height, width = _frame_size(shape, image_size)
         self.frame_shape = (height, width, 3)
         self.tile_shape = (height // rows, width // cols)
@@ -91,7 +95,7 @@ class Pictures:
         whole = np.asarray(photos.load(self._sources[picture], rows * height, cols * width))
         by_cell = whole.reshape(rows, height, cols, width, 3).swapaxes(1, 2)
         pieces = np.empty((rows * cols, height, width, 3), np.uint8)
-        pieces[rules.goal_tiles(self._shape)] = by_cell.reshape(pieces.shape)
+        pieces[self._goal.tiles] = by_cell.reshape(pieces.shape)
         pieces[0] = 0
         return pieces
 
@@ -125,6 +129,7 @@ class Pictures:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._goal = as_goal(state.get("_goal"), self._shape)  # older pickles hold none
         self._allocate()
         self._is_cut[:] = state["_is_cut"]
         self._pieces[self._is_cut] = state["_pieces"]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from slide_env._utils.checks import one_of
 from slide_env._utils.limits import require_memory
 from slide_env.board import Board
+from slide_env.goals import Goal
 from slide_env.render import RENDER_FPS, RENDER_MODES
 from slide_env.rules import Shape, Tiles, shape_name
 
@@ -27,9 +28,11 @@ Frame = str | NDArray[np.uint8] | None
 class Renderer:
     """Shows boards as text, frames or in a window; as the pieces of `pictures`, if given."""
 
-    def __init__(self, mode: str, shape: Shape, pictures: "Pictures | None" = None) -> None:
+    def __init__(
+        self, mode: str, shape: Shape, pictures: "Pictures | None" = None, goal: Goal | None = None
+    ) -> None:
         self._mode = one_of("render_mode", mode, RENDER_MODES)
-        self._shape, self._pictures = shape, pictures
+        self._shape, self._pictures, self._goal = shape, pictures, goal
         self._side = min(96, max(48, 480 // max(shape)))
         self._painters: dict[tuple[int, int], Painter] = {}
         self._screen: Screen | None = None
@@ -61,7 +64,7 @@ class Renderer:
         if key not in self._painters:
             if len(self._painters) >= _PAINTERS_KEPT:
                 del self._painters[next(iter(self._painters))]
-            self._painters[key] = Painter(self._shape, side, self._pictures, key[0])
+            self._painters[key] = Painter(self._shape, side, self._pictures, key[0], self._goal)
         return self._painters[key]
 
     def _draw(self, tiles: Tiles, pictures: NDArray[Any], side: int) -> list[NDArray[np.uint8]]:
@@ -83,7 +86,7 @@ class Renderer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy opens a window of its own, when it first renders.
-        return Renderer, (self._mode, self._shape, self._pictures)
+        return Renderer, (self._mode, self._shape, self._pictures, self._goal)
 
 
 def _contact_sheet(frames: list[NDArray[np.uint8]], across: int) -> NDArray[np.uint8]:
