@@ -44,15 +44,16 @@ class Batch:
         # each with infos and, in same-step mode, final observations.
         require_memory(name, count, 9 * config.observer.bytes_each + 2 * config.cells + 500)
         self._check_cost(config.starts)
-        self.tiles = np.tile(rules.goal_tiles(config.shape), (count, 1))
+        self.tiles = np.tile(config.goal.tiles, (count, 1))
         self.state = np.zeros((kernels.FIELDS, count), np.int32)
         self.streams = np.zeros(count, np.uint64)
         self.started = False
         self._seed(secrets.randbits(64), np.arange(count))
         # Writable copies: numba compiles anew for read-only arrays, which unpickling also undoes.
         self._sources = rules.source_cells(config.shape).copy()
-        self._distances = rules.tile_distances(config.shape).copy()
-        self._routes = kernels.walk_routes(rolled_moves(config.shape), self._sources)
+        self._goal, self._distances = config.goal.tiles.copy(), config.goal.distances.copy()
+        moves = rolled_moves(config.shape)
+        self._routes = kernels.walk_routes(moves, self._sources, config.goal.blank)
         masks = rules.move_masks(config.shape, config.mask_undo)
         self._packed_masks = masks.view(np.uint32)[..., 0].copy()
 
@@ -87,7 +88,7 @@ class Batch:
             kernels.draw(
                 self.tiles, self.state, self.streams, envs[first : first + part],
                 starts.low, starts.high, starts.pool, starts.offsets,
-                self.config.shape[1], self._routes,
+                self._goal, self.config.shape[1], self._routes,
             )  # fmt: skip
         self._begin(envs)
 
@@ -134,7 +135,7 @@ class Batch:
 
     def restore(self, tiles: NDArray[Any], state: NDArray[Any], streams: NDArray[Any]) -> None:
         """Go on from stored arrays, which may come from a stranger's file."""
-        tiles = playable_tiles(self.config.shape, tiles, "the stored boards")
+        tiles = playable_tiles(self.config.goal, tiles, "the stored boards")
         shapes = (tiles.shape, state.shape, streams.shape)
         if shapes != (self.tiles.shape, self.state.shape, self.streams.shape) or not (
             {state.dtype.kind, streams.dtype.kind} <= {"i", "u"}
@@ -142,11 +143,14 @@ class Batch:
             and state[kernels.LAST].max() <= NO_MOVE
             and state[kernels.PICTURE].max() < self.config.picture_count
             and (state[kernels.BLANK] == tiles.argmin(axis=1)).all()
-            and (state[kernels.MANHATTAN] == rules.manhattan(tiles, self.config.shape)).all()
+            and (state[kernels.MANHATTAN] == self.config.goal.manhattan(tiles)).all()
         ):
             raise ValueError("the stored boards in play do not fit this env")
         self.tiles[:], self.state[:], self.streams[:] = tiles, state, streams
         self.started = True
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _goal=state["config"].goal.tiles.copy())  # older pickles lack it
 
     def _begin(self, envs: NDArray[np.intp]) -> None:
         pictures = self.config.picture_count
@@ -171,12 +175,12 @@ class Batch:
         return [None if own is None else whole_number("each seed", own, 0) for own in seeds]
 
     def _check_boards(self, value: Any) -> NDArray[np.uint8]:
-        shape = self.config.shape
-        if is_one_board(shape, value):
-            return playable_tiles(shape, [value], "board")
+        goal = self.config.goal
+        if is_one_board(goal.shape, value):
+            return playable_tiles(goal, [value], "board")
         if len(value) != self.count:
             raise ValueError(f"board must be one board or {self.count:,}, not {len(value):,}")
-        return playable_tiles(shape, value, "board")
+        return playable_tiles(goal, value, "board")
 
     def _check_actions(self, actions: Any) -> NDArray[np.uint64]:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env.goals import as_goal
 from slide_env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
 from slide_env.render import RENDER_FPS, RENDER_MODES
 from slide_env.rewards import REWARDS, make_rewards
@@ -31,6 +32,7 @@ class EnvConfig:
         self,
         *,
         size: Size = 3,
+        goal: Any = None,
         scramble_depth: Depth = (1, 20),
         exact_depth: bool = False,
         start_boards: Any = None,
@@ -48,12 +50,13 @@ class EnvConfig:
             known = ", ".join(list(inspect.signature(EnvConfig).parameters)[:-1])
             raise UnknownArgumentError(f"unknown argument {min(unknown)!r}: the env takes {known}")
         self.shape = as_shape(size)
+        self.goal = as_goal(goal, self.shape)
         self.cells = self.shape[0] * self.shape[1]
         self.mask_undo = flag("mask_undo", mask_undo)
         self.exact_depth = flag("exact_depth", exact_depth)
         self.reward = one_of("reward", reward, REWARDS)
         penalty = real_number("invalid_penalty", invalid_penalty, 0)
-        self.rewards = make_rewards(reward, self.shape, penalty)
+        self.rewards = make_rewards(reward, self.goal, penalty)
         self.set_max_steps(max_steps)
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
@@ -69,7 +72,8 @@ class EnvConfig:
         if self.observation == "pixels":
             from slide_env.render import pixels
 
-            pictures = pixels.Pictures(self.shape, image, 84 if image_size is None else image_size)
+            frame = 84 if image_size is None else image_size
+            pictures = pixels.Pictures(self.shape, image, frame, self.goal)
             self.observer = PixelObserver(pictures)
             self._pictures = None if image is None else pictures
         elif image is not None or image_size is not None:
@@ -84,13 +88,13 @@ class EnvConfig:
             other = "start_boards" if self.has_start_boards else "scramble_depth='uniform'"
             raise ValueError(f"exact_depth needs a number or pair as scramble_depth, not {other}")
         self.starts = (
-            given_starts(self.shape, start_boards)
+            given_starts(self.goal, start_boards)
             if self.has_start_boards
             else self.starts_at(depth)
         )
 
     def starts_at(self, depth: object) -> Starts:
-        return scrambled_starts(self.shape, as_depth(depth), self.exact_depth)
+        return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
 
     def lasting_starts_at(self, depth: object) -> Starts:
         if self.has_start_boards:
@@ -107,7 +111,10 @@ class EnvConfig:
             return None
         from slide_env.render.renderer import Renderer
 
-        return Renderer(self.render_mode, self.shape, self._pictures)
+        return Renderer(self.render_mode, self.shape, self._pictures, self.goal)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"goal": as_goal(None, state["shape"])} | state)  # older pickles lack it
 
 
 def reset_options(options: object, *extra: str) -> Mapping[str, Any]:

@@ -1,7 +1,7 @@
 """One puzzle as a Gymnasium env, in plain Python: one board is too small for a kernel to pay."""
 
 from array import array
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import gymnasium
@@ -13,6 +13,7 @@ from slide_env import rules
 from slide_env._utils.checks import whole_number
 from slide_env.board import Board
 from slide_env.config import METADATA, EnvConfig, reset_options
+from slide_env.goals import Goal, as_goal
 from slide_env.rewards import make_rewards
 from slide_env.rng import SplitMix64
 from slide_env.rules import NO_MOVE, Action, Shape, as_action
@@ -24,11 +25,11 @@ _USUAL_ACTION_TYPES = frozenset({np.int64, np.int32, Action})
 class _Tables:
     """The rules as lists, which Python indexes several times faster than arrays."""
 
-    def __init__(self, shape: Shape, mask_undo: bool, reward: str) -> None:
-        self._key = (shape, mask_undo, reward)
+    def __init__(self, shape: Shape, mask_undo: bool, reward: str, goal: Goal) -> None:
+        self._key = (shape, mask_undo, reward, goal)
         self.sources: list[list[int]] = rules.source_cells(shape).tolist()
-        self.distances: list[list[int]] = rules.tile_distances(shape).tolist()
-        self.potential: list[list[int]] = make_rewards(reward, shape, 0).potential.tolist()
+        self.distances: list[list[int]] = goal.distances.tolist()
+        self.potential: list[list[int]] = make_rewards(reward, goal, 0).potential.tolist()
         masks = rules.move_masks(shape, mask_undo).astype(np.int8)
         self.masks: list[list[NDArray[np.int8]]] = [list(by_last) for by_last in masks]
 
@@ -37,9 +38,9 @@ class _Tables:
         return _shared_tables, self._key
 
 
-@cache
-def _shared_tables(shape: Shape, mask_undo: bool, reward: str) -> _Tables:
-    return _Tables(shape, mask_undo, reward)
+@lru_cache(maxsize=64)
+def _shared_tables(shape: Shape, mask_undo: bool, reward: str, goal: Goal | None = None) -> _Tables:
+    return _Tables(shape, mask_undo, reward, as_goal(goal, shape))  # older pickles give no goal
 
 
 class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
@@ -76,7 +77,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         self.action_space = gymnasium.spaces.Discrete(4)
         self._renderer = config.make_renderer()
         self._observe = config.observer.one
-        self._tables = _shared_tables(config.shape, config.mask_undo, config.reward)
+        self._tables = _shared_tables(config.shape, config.mask_undo, config.reward, config.goal)
         self._each_step, self._on_solving, self._invalid_penalty, _ = config.rewards
 
         self._stream: SplitMix64 | None = None
@@ -95,7 +96,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         if seed is not None:
             seed = whole_number("seed", seed, 0)
         if "board" in given:
-            tiles = playable_tiles(config.shape, [given["board"]], "board")[0].tolist()
+            tiles = playable_tiles(config.goal, [given["board"]], "board")[0].tolist()
         elif "scramble_depth" in given:
             starts = config.starts_at(given["scramble_depth"])
 
@@ -105,7 +106,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         elif self._stream is None:
             self._stream = SplitMix64(int(self.np_random.integers(1 << 63)))
         if tiles is None:
-            tiles, depth = starts.draw(config.shape, self._stream)
+            tiles, depth = starts.draw(config.goal, self._stream)
         if config.picture_count > 1:
             self._picture = self._stream.below(config.picture_count)
 

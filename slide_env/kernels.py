@@ -20,18 +20,18 @@ FIELDS = 6
 _FACES, _ROUTE_BITS = 12, 6
 
 
-def walk_routes(moves: Array, sources: Array) -> NDArray[np.uint16]:
+def walk_routes(moves: Array, sources: Array, home: int) -> NDArray[np.uint16]:
     """`scrambling.rolled_moves` as a table in which each move of a walk is one look-up.
 
     A route stands for a blank and a last move, as `blank << 6 | last * 12`. The table holds the
-    next route at `route + face`, and ends with the route that a walk starts on.
+    next route at `route + face`, and ends with the route that a walk starts on: the blank's `home`.
     """
     cells, no_move = len(moves), moves.shape[1] - 1
     moves = moves.reshape(cells, -1).astype(np.intp)
     routes = np.zeros((cells, 1 << _ROUTE_BITS), np.uint16)
     blanks = np.take_along_axis(sources, moves, axis=1)
     routes[:, : moves.shape[1]] = blanks << _ROUTE_BITS | moves * _FACES
-    routes[-1, -1] = (cells - 1) << _ROUTE_BITS | no_move * _FACES
+    routes[-1, -1] = home << _ROUTE_BITS | no_move * _FACES
     return routes.ravel()
 
 
@@ -46,25 +46,25 @@ def _below(stream: Any, count: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _is_goal(tiles: Array, env: Any) -> bool:
+def _is_goal(tiles: Array, env: Any, goal: Array) -> bool:
     for cell in range(tiles.shape[1] - 1):  # noqa: SIM110 (numba has no generator expressions)
-        if tiles[env, cell] != cell + 1:
+        if tiles[env, cell] != goal[cell]:
             return False
     return True
 
 
 @inline
-def _set_goal(tiles: Array, env: Any) -> None:
+def _set_goal(tiles: Array, env: Any, goal: Array) -> None:
     for cell in range(tiles.shape[1]):
-        tiles[env, cell] = cell + 1
-    tiles[env, tiles.shape[1] - 1] = 0
+        tiles[env, cell] = goal[cell]
 
 
 @inline
-def _walk(tiles: Array, env: Any, depth: int, stream: Any, routes: Array) -> Any:
-    _set_goal(tiles, env)
-    blank, route = index(tiles.shape[1] - 1), index(routes[-1])
-    while depth > 0 or _is_goal(tiles, env):
+def _walk(tiles: Array, env: Any, goal: Array, depth: int, stream: Any, routes: Array) -> Any:
+    _set_goal(tiles, env, goal)
+    route = index(routes[-1])
+    blank = route >> index(_ROUTE_BITS)
+    while depth > 0 or _is_goal(tiles, env, goal):
         stream, face = _below(stream, _FACES)
         route = index(routes[route + index(face)])
         source = route >> index(_ROUTE_BITS)
@@ -76,11 +76,11 @@ def _walk(tiles: Array, env: Any, depth: int, stream: Any, routes: Array) -> Any
 
 
 @inline
-def _shuffle(tiles: Array, env: Any, cols: int, stream: Any) -> Any:
+def _shuffle(tiles: Array, env: Any, goal: Array, home: int, cols: int, stream: Any) -> Any:
     cells = tiles.shape[1]
-    _set_goal(tiles, env)
-    while _is_goal(tiles, env):
-        parity = cells // cols + cols
+    _set_goal(tiles, env, goal)
+    while _is_goal(tiles, env, goal):
+        parity = home // cols + home % cols
         for cell in range(cells - 1, 0, -1):
             stream, other = _below(stream, cell + 1)
             tiles[env, cell], tiles[env, other] = tiles[env, other], tiles[env, cell]
@@ -105,10 +105,12 @@ def draw(
     high: int,
     pool: Array,
     offsets: Array,
+    goal: Array,
     cols: int,
     routes: Array,
 ) -> None:
     """`Starts.draw` for each of `envs`."""
+    home = np.int64(routes[-1]) >> _ROUTE_BITS
     for number in envs:
         env = index(number)
         stream, depth = streams[env], low
@@ -121,9 +123,9 @@ def draw(
             for cell in range(tiles.shape[1]):
                 tiles[env, cell] = pool[first + row, cell]
         elif depth:
-            stream = _walk(tiles, env, depth, stream, routes)
+            stream = _walk(tiles, env, goal, depth, stream, routes)
         else:
-            stream = _shuffle(tiles, env, cols, stream)
+            stream = _shuffle(tiles, env, goal, home, cols, stream)
         streams[env], state[DEPTH, env] = stream, depth
 
 

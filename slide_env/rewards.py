@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env import rules
-from slide_env.rules import Shape
+from slide_env.goals import Goal
 
 REWARDS = ("step", "sparse", "manhattan", "misplaced")
 
@@ -23,8 +22,8 @@ class Rewards(NamedTuple):
     potential: NDArray[np.int16]
 
 
-def make_rewards(name: str, shape: Shape, invalid_penalty: float) -> Rewards:
-    distances = rules.tile_distances(shape)
+def make_rewards(name: str, goal: Goal, invalid_penalty: float) -> Rewards:
+    distances = goal.distances
     shaped = {"manhattan": distances, "misplaced": distances > 0}
     potential = shaped.get(name, np.zeros_like(distances)).astype(np.int16)
     each_step, on_solving = (0.0, 1.0) if name == "sparse" else (-1.0, 0.0)

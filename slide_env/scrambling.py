@@ -1,6 +1,7 @@
 """Random moves, walks from the goal, and evenly drawn boards, one at a time."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from slide_env import rules
 from slide_env._utils.checks import whole_number
 from slide_env.board import Board, as_board
+from slide_env.goals import Goal, as_goal
 from slide_env.rng import SplitMix64, as_stream
 from slide_env.rules import NO_MOVE, Action, Shape, Size, as_action, as_shape
 
@@ -27,23 +29,24 @@ def random_move(
 
 
 def scramble(
-    size: Size, depth: int, rng: int | np.random.Generator | None = None
+    size: Size, depth: int, rng: int | np.random.Generator | None = None, *, goal: Any = None
 ) -> tuple[Board, list[Action]]:
     """Walk `depth` moves from the goal, and one more if that ends on the goal.
 
     Returns the board and the moves that made it. A seed gives the env's first board under it.
+    `goal` is `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board.
     """
-    shape = as_shape(size)
-    tiles, moves = walk(shape, whole_number("depth", depth, 1, MAX_DEPTH), as_stream(rng))
+    shape, depth = as_shape(size), whole_number("depth", depth, 1, MAX_DEPTH)
+    tiles, moves = walk(as_goal(goal, shape), depth, as_stream(rng))
     return Board._unchecked(tiles, shape), [Action(move) for move in moves]
 
 
-def walk(shape: Shape, depth: int, stream: SplitMix64) -> tuple[list[int], list[int]]:
+def walk(goal: Goal, depth: int, stream: SplitMix64) -> tuple[list[int], list[int]]:
     """The tiles and the moves of one walk."""
-    rolls, goal = _rolls(shape), rules.goal_tiles(shape).tolist()
-    tiles, blank, move = goal.copy(), len(goal) - 1, NO_MOVE
+    rolls, solved = _rolls(goal.shape), list(goal.board.tiles)
+    tiles, blank, move = solved.copy(), goal.blank, NO_MOVE
     moves: list[int] = []
-    while tiles == goal:
+    while tiles == solved:
         for face in stream.many_below(FACES, 1 if moves else depth):
             move, source = rolls[blank][move][face]
             tiles[blank], blank = tiles[source], source
@@ -52,21 +55,20 @@ def walk(shape: Shape, depth: int, stream: SplitMix64) -> tuple[list[int], list[
     return tiles, moves
 
 
-def uniform(shape: Shape, stream: SplitMix64) -> list[int]:
+def uniform(goal: Goal, stream: SplitMix64) -> list[int]:
     """The tiles of a board drawn evenly from the solvable, unsolved ones."""
-    goal = rules.goal_tiles(shape).tolist()
+    solved, cols = list(goal.board.tiles), goal.shape[1]
     while True:
-        tiles: list[int] = goal.copy()
-        parity = 0
+        tiles, parity = solved.copy(), sum(divmod(goal.blank, cols))
         for cell in range(len(tiles) - 1, 0, -1):
             other = stream.below(cell + 1)
             tiles[cell], tiles[other] = tiles[other], tiles[cell]
             parity += other != cell
-        # Counting the shuffle's swaps gives the parity that `rules.solvable` would work out.
-        if (parity + sum(shape) + sum(divmod(tiles.index(0), shape[1]))) % 2:
+        # Counting the shuffle's swaps gives the parity that `Goal.solvable` would work out.
+        if (parity + sum(divmod(tiles.index(0), cols))) % 2:
             one, two = tiles.index(1), tiles.index(2)
             tiles[one], tiles[two] = 2, 1
-        if tiles != goal:
+        if tiles != solved:
             return tiles
 
 

@@ -3,17 +3,18 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env import rules, scrambling
+from slide_env import scrambling
 from slide_env._utils.checks import is_many, refuse, whole_pair
 from slide_env.board import Board, as_boards, item_name
-from slide_env.goals import why_unsolvable
+from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.rng import SplitMix64
-from slide_env.rules import Shape, Tiles, shape_name
+from slide_env.rules import BLANK_FIRST, Shape, Tiles, shape_name
 from slide_env.scrambling import MAX_DEPTH
 
 Depth: TypeAlias = int | tuple[int, int] | Literal["uniform"]
@@ -36,7 +37,7 @@ class Starts:
     def __deepcopy__(self, memo: dict[int, Any]) -> "Starts":
         return self  # it never changes, and a pool can be large
 
-    def draw(self, shape: Shape, stream: SplitMix64) -> tuple[list[int], int]:
+    def draw(self, goal: Goal, stream: SplitMix64) -> tuple[list[int], int]:
         """The tiles and the depth of one start. `kernels.draw` takes the same draws."""
         depth = self.low
         if self.high > depth:
@@ -45,8 +46,8 @@ class Starts:
             first, end = self.offsets[depth - self.low :][:2].tolist()
             return self.pool[first + stream.below(end - first)].tolist(), depth
         if depth:
-            return scrambling.walk(shape, depth, stream)[0], depth
-        return scrambling.uniform(shape, stream), 0
+            return scrambling.walk(goal, depth, stream)[0], depth
+        return scrambling.uniform(goal, stream), 0
 
 
 def as_depth(value: object) -> Depth:
@@ -59,7 +60,7 @@ def as_depth(value: object) -> Depth:
     return pair[0] if pair[0] == pair[1] else pair
 
 
-def scrambled_starts(shape: Shape, depth: Depth, exact: bool) -> Starts:
+def scrambled_starts(goal: Goal, depth: Depth, exact: bool) -> Starts:
     if isinstance(depth, str):
         return Starts()
     low, high = (depth, depth) if isinstance(depth, int) else depth
@@ -67,54 +68,59 @@ def scrambled_starts(shape: Shape, depth: Depth, exact: bool) -> Starts:
         return Starts(low, high)
     from slide_env.solver.exact import exact_pools
 
-    return Starts(low, high, *exact_pools(shape, low, high))
+    return Starts(low, high, *exact_pools(goal.shape, low, high, goal))
 
 
-def given_starts(shape: Shape, boards: Any) -> Starts:
+def given_starts(goal: Goal, boards: Any) -> Starts:
     """The `start_boards` argument: boards, or a file of them."""
     if isinstance(boards, str | os.PathLike):
-        pool = _read_pool(shape, boards)
+        pool = _read_pool(goal, boards)
     else:
-        alone = isinstance(boards, Board | list | tuple | np.ndarray) and is_one_board(
-            shape, boards
-        )
-        pool = playable_tiles(shape, [boards] if alone else boards, "start_boards")
+        may_be_one = isinstance(boards, Board | list | tuple | np.ndarray)
+        alone = may_be_one and is_one_board(goal.shape, boards)
+        pool = playable_tiles(goal, [boards] if alone else boards, "start_boards")
     return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
 
 
-def _read_pool(shape: Shape, path: str | os.PathLike[str]) -> Tiles:
+def _read_pool(goal: Goal, path: str | os.PathLike[str]) -> Tiles:
     from slide_env.notation import read_listing
 
     try:
-        listing = read_listing(path, shape)
+        listing = read_listing(path, goal.shape)
     except OSError as error:
         raise ValueError(f"start_boards cannot be read: {error}") from error
-    pool = as_tiles(shape, listing.boards, "start_boards")
+    named = goal if listing.goal is None else as_goal(listing.goal, goal.shape)
+    if named != goal and not (goal.is_default and str(named) == BLANK_FIRST):
+        raise ValueError(
+            f'start_boards: {path} is for the goal "{named}", and the env\'s goal is "{goal}": '
+            f'give goal="{named}", or other boards'
+        )
+    pool = as_tiles(goal.shape, listing.written, "start_boards")
 
     def place(row: int) -> str:
         return f"start_boards: {path}, line {listing.lines[row]}"
 
-    require_solvable(shape, pool, place, listing.goal)
-    _require_unsolved(shape, pool, place)
-    return pool
+    require_solvable(named, pool, place)
+    _require_unsolved(named, pool, place)
+    return pool if named == goal else named.to_standard.tiles(pool)
 
 
-def playable_tiles(shape: Shape, boards: Any, name: str) -> Tiles:
+def playable_tiles(goal: Goal, boards: Any, name: str) -> Tiles:
     """Many boards as a new `(N, cells)` array, each one solvable and not yet solved."""
-    tiles = as_tiles(shape, boards, name)
-    require_solvable(shape, tiles, name)
-    _require_unsolved(shape, tiles, name)
+    tiles = as_tiles(goal.shape, boards, name)
+    require_solvable(goal, tiles, name)
+    _require_unsolved(goal, tiles, name)
     return tiles
 
 
-def require_solvable(shape: Shape, tiles: Tiles, name: _Name, goal: str | None = None) -> None:
-    if (unsolvable := ~rules.solvable(tiles, shape)).any():
-        board = Board(tiles[unsolvable.argmax()], shape)
+def require_solvable(goal: Goal, tiles: Tiles, name: _Name) -> None:
+    if (unsolvable := ~goal.solvable(tiles)).any():
+        board = Board(tiles[unsolvable.argmax()], goal.shape)
         raise ValueError(f"{_first(name, unsolvable)}: {why_unsolvable(board, goal)}")
 
 
-def _require_unsolved(shape: Shape, tiles: Tiles, name: _Name) -> None:
-    if (solved := rules.manhattan(tiles, shape) == 0).any():
+def _require_unsolved(goal: Goal, tiles: Tiles, name: _Name) -> None:
+    if (solved := goal.manhattan(tiles) == 0).any():
         raise ValueError(f"{_first(name, solved)} is already solved, and no episode starts solved")
 
 
@@ -131,9 +137,23 @@ def as_tiles(shape: Shape, boards: Any, name: str) -> Tiles:
         flat = boards.reshape(-1, cells)
         if (np.sort(flat, axis=1) == np.arange(cells)).all():
             return np.array(flat, np.uint8, order="C")
-    if not is_many(boards) or not (given := list(boards)):
+    if not is_many(boards) or not (given := _listed(boards, name)):
         raise refuse(name, f"one or more {shape_name(shape)} boards", boards)
     return np.array([board.tiles for board in as_boards(given, shape, name)], np.uint8)
+
+
+def _listed(boards: Any, name: str) -> list[Any]:
+    if hasattr(boards, "__len__"):
+        return list(boards)
+    from slide_env.notation import MAX_BOARDS
+
+    given = list(islice(boards, MAX_BOARDS + 1))  # it may never end
+    if len(given) > MAX_BOARDS:
+        raise ValueError(
+            f"{name} yields more than {MAX_BOARDS:,} boards, the limit for an iterator: "
+            "end it sooner, or give a list or an array"
+        )
+    return given
 
 
 def is_one_board(shape: Shape, value: Any) -> bool:

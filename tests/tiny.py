@@ -15,6 +15,7 @@ from slide_agents.algorithms import Setup, make_trainer
 from slide_agents.algorithms.distributed import Distributed, spread_seed
 from slide_agents.config.spec import AgentSpec
 from slide_env import scrambling
+from slide_env.goals import as_goal
 from slide_env.rng import SplitMix64
 
 TINY = {
@@ -94,4 +95,6 @@ def log_of(folder):
 
 def uniform_tiles(shape, count, seed=7):
     stream = SplitMix64(seed)
-    return np.array([scrambling.uniform(shape, stream) for _ in range(count)], np.uint8)
+    return np.array(
+        [scrambling.uniform(as_goal(None, shape), stream) for _ in range(count)], np.uint8
+    )

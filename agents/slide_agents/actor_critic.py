@@ -141,7 +141,7 @@ class ActorCritic(nn.Module):
 
     def _examples(self, count: int) -> Tensor:
         env, stream = self.spec.env, SplitMix64(0)
-        tiles = np.array([scrambling.uniform(env.shape, stream) for _ in range(count)], np.uint8)
+        tiles = np.array([scrambling.uniform(env.goal, stream) for _ in range(count)], np.uint8)
         return torch.from_numpy(env.observer.many(tiles) if self.sees_pixels else tiles)
 
 

@@ -146,7 +146,7 @@ class Agent:
         """`solve` for `(N, cells)` boards at once, as arrays."""
         beam_width = whole_number("beam_width", beam_width, 1)
         tiles, env = as_tiles(self.shape, tiles, "boards"), self._spec.env
-        require_solvable(self.shape, tiles, "boards")
+        require_solvable(env.goal, tiles, "boards")
         if beam_width > 1 or self._spec.algo == "vi":
             from slide_agents.search.beam import search_many  # greedy play need not wait for numba
 

@@ -11,6 +11,7 @@ from slide_agents.config.spec import AgentSpec
 from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.search.greedy import Attempts
 from slide_env import scrambling
+from slide_env.goals import as_goal
 from slide_env.rng import SplitMix64
 from slide_env.rules import Tiles, usual_step_limit
 
@@ -63,7 +64,10 @@ def fit_moves_to_go(
     Shaping adds some measure of the board to the value, and the two usual ones are features.
     """
     stream, deepest = SplitMix64(0), len(rules.goal) * sum(rules.shape)
-    walks = [scrambling.walk(rules.shape, 1 + n % deepest, stream)[0] for n in range(_GAMES_TO_FIT)]
+    walks = [
+        scrambling.walk(as_goal(None, rules.shape), 1 + n % deepest, stream)[0]
+        for n in range(_GAMES_TO_FIT)
+    ]
     starts = np.array(walks, np.uint8)
     games = play(starts)
     tiles = torch.tensor(starts[games.solved], device=rules.goal.device)

@@ -39,9 +39,10 @@ def published(name):
 
 def shuffled(shape, count):
     from slide_env import Board, rng, scrambling
+    from slide_env.goals import as_goal
 
     stream = rng.SplitMix64(1)
-    return [Board(scrambling.uniform(shape, stream), shape) for _ in range(count)]
+    return [Board(scrambling.uniform(as_goal(None, shape), stream), shape) for _ in range(count)]
 
 
 def lengths_of(solutions):

@@ -6,6 +6,7 @@ import pytest
 
 from slide_agents.evaluation import standard, standard_boards
 from slide_env import scrambling
+from slide_env.goals import as_goal
 from slide_env.notation import read_listing
 from slide_env.rng import SplitMix64
 
@@ -14,7 +15,9 @@ from slide_env.rng import SplitMix64
 def test_a_shipped_set_comes_from_its_seed(shape):
     boards, lengths = standard.standard_set(shape)
     stream = SplitMix64(standard.SEED)
-    drawn = dict.fromkeys(tuple(scrambling.uniform(shape, stream)) for _ in range(1020))
+    drawn = dict.fromkeys(
+        tuple(scrambling.uniform(as_goal(None, shape), stream)) for _ in range(1020)
+    )
     assert [board.tiles for board in boards] == list(drawn)[:1000]
     if shape == (5, 5):
         assert set(lengths) == {None}

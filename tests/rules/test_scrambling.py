@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slide_env import Action, Board, random_move, scramble
+from slide_env.goals import as_goal
 from slide_env.rng import SplitMix64
 from slide_env.scrambling import uniform
 
@@ -50,7 +51,7 @@ def test_a_walk_is_its_moves_and_never_undoes_one(shape, depth, seed):
 
 def test_every_rectangle_scrambles():
     for shape in itertools.product(range(2, 16), repeat=2):
-        board = Board(uniform(shape, SplitMix64(1)), shape)
+        board = Board(uniform(as_goal(None, shape), SplitMix64(1)), shape)
         assert board.is_solvable
         assert not board.is_solved
 
@@ -84,7 +85,7 @@ def test_random_move_is_valid():
 @pytest.mark.parametrize(("shape", "boards"), [((2, 2), 11), ((2, 3), 359), ((3, 2), 359)])
 def test_uniform_boards_are_even_over_the_solvable_unsolved_ones(shape, boards):
     stream = SplitMix64(0)
-    counts = Counter(tuple(uniform(shape, stream)) for _ in range(20_000))
+    counts = Counter(tuple(uniform(as_goal(None, shape), stream)) for _ in range(20_000))
     assert_even(counts, boards)
     assert all(Board(tiles, shape).is_solvable for tiles in counts)
     assert Board.goal(shape).tiles not in counts

@@ -5,6 +5,7 @@ import pytest
 from reference import reference_file
 
 from slide_env import Board
+from slide_env.goals import as_goal
 from slide_env.rng import SplitMix64
 from slide_env.scrambling import uniform
 
@@ -28,7 +29,7 @@ def shuffled():
 
     def shuffled(shape, count, seed=0):
         stream = SplitMix64(seed)
-        return np.array([uniform(shape, stream) for _ in range(count)], np.uint8)
+        return np.array([uniform(as_goal(None, shape), stream) for _ in range(count)], np.uint8)
 
     return shuffled
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from slide_agents.hooks import is_hook
 from slide_agents.messages import spell_setting
+from slide_env.goals import as_goal
 from slide_env.rewards import make_rewards
 from slide_env.rules import as_shape
 
@@ -101,7 +102,10 @@ def recipe_for(settings: Mapping[str, Any], given: Collection[str]) -> _Changes:
         changes["fold"] = False
     if is_hook(settings["curriculum"]):
         changes["scramble_depth"] = 1
-    if not is_hook(settings["reward"]) and not make_rewards(settings["reward"], shape, 0).each_step:
+    if (
+        not is_hook(settings["reward"])
+        and not make_rewards(settings["reward"], as_goal(None, shape), 0).each_step
+    ):
         # Only the discount makes a short solution worth more than a long one.
         changes |= {"gamma": 1 - 0.3 / cells, "reward_scale": 3.0}
     if "ent_coef" in given:

@@ -96,7 +96,7 @@ class TorchVecEnv:
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         for name, own in [("tiles", self._tiles), ("stock", self._stock)]:
-            playable_tiles(self._config.shape, state[name].numpy(), "the stored boards")
+            playable_tiles(self._config.goal, state[name].numpy(), "the stored boards")
             own.copy_(state[name])
         self._last.copy_(state["last"].clamp(0, NO_MOVE))
         self._steps.copy_(state["steps"])

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from slide_env import Board, scrambling
+from slide_env.goals import as_goal
 from slide_env.notation import read_listing, write_boards
 from slide_env.rng import SplitMix64
 from slide_env.rules import Shape, Size, as_shape, shape_name
@@ -50,7 +51,7 @@ def draw(shape: Shape, count: int = COUNT) -> tuple[list[Board], list[int | None
     drawn: dict[tuple[int, ...], None] = {}  # no board twice, in the order drawn
     count = min(count, math.factorial(cells) // 2 - 1)
     while len(drawn) < count:
-        drawn[tuple(scrambling.uniform(shape, stream))] = None
+        drawn[tuple(scrambling.uniform(as_goal(None, shape), stream))] = None
     boards = [Board._unchecked(tiles, shape) for tiles in drawn]
     # Beyond these sizes the solver proves only the easiest boards, which would flatter a ratio.
     if has_table(shape) or cells <= 12 or shape == (4, 4):

@@ -22,6 +22,7 @@ from slide_agents.config.train_config import (
 )
 from slide_agents.messages import notice, spell, spell_setting
 from slide_agents.runs import folder as run_folder
+from slide_env.goals import as_goal
 from slide_env.rules import Tiles, as_shape
 from slide_env.starts import given_starts
 
@@ -149,7 +150,7 @@ def _planned(config: TrainConfig, options: Options, parent: Path | None) -> Plan
 def _read_boards(config: TrainConfig, boards: object) -> Tiles:
     """Start boards in any form, as `(N, rows, cols)`."""
     shape = as_shape(config.size)
-    return given_starts(shape, boards).pool.reshape(-1, *shape)
+    return given_starts(as_goal(None, shape), boards).pool.reshape(-1, *shape)
 
 
 def _is_same_input(plan: Plan, name: str, value: str) -> bool:

@@ -10,6 +10,7 @@ from slide_agents.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.board import as_board
+from slide_env.goals import as_goal
 from slide_env.rules import Shape, Tiles
 from slide_env.starts import require_solvable
 
@@ -28,5 +29,5 @@ def checked(heuristic: Heuristic, shape: Shape) -> Callable[[Tiles], NDArray[np.
 def start_of(board: Any) -> tuple[Board, Tiles]:
     start = as_board(board)
     tiles = np.array([start.tiles], np.uint8)
-    require_solvable(start.shape, tiles, "board")
+    require_solvable(as_goal(None, start.shape), tiles, "board")
     return start, tiles
