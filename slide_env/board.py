@@ -48,7 +48,7 @@ class Board:
 
     @classmethod
     def goal(cls, size: Size, goal: Any = None) -> "Board":
-        """The solved board: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board."""
+        """The solved board. `goal` is "blank-last", "blank-first", "spiral" or a board."""
         shape, goal = as_shape(size), rules.BLANK_LAST if goal is None else goal
         if isinstance(goal, str) and goal in rules.GOALS:
             return cls._unchecked(rules.named_goal(shape, goal), shape)

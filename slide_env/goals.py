@@ -100,6 +100,11 @@ class Goal:
     def standard(self) -> "Goal":
         return _shared(Board._unchecked(self.to_standard.tiles(self.tiles).tolist(), self.shape))
 
+    @property
+    def key(self) -> str:
+        """What a standard goal's stored tables are named after."""
+        return rules.shape_name(self.shape) + ("" if self.is_default else f"-blank-{self.blank}")
+
     @cached_property
     def mirror(self) -> View | None:
         """The flip on the main diagonal, where it keeps the blank's home and so every distance."""

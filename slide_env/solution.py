@@ -20,6 +20,7 @@ class Solution:
         optimal: Whether it is proven that no solution is shorter.
         nodes: How many boards the search looked at.
         board: The board that they start from, where known.
+        goal: The goal that they are for. None is `1, 2, ..., 0`.
     """
 
     moves: tuple[Action, ...]
@@ -27,6 +28,7 @@ class Solution:
     optimal: bool
     nodes: int
     board: Board | None
+    goal: Board | None = None  # a default on the class serves pickles that have none
 
     def __init__(
         self,
@@ -35,7 +37,11 @@ class Solution:
         optimal: bool = False,
         nodes: int = 0,
         board: Board | None = None,
+        *,
+        goal: Board | None = None,
     ) -> None:
+        if goal is not None and not isinstance(goal, Board):
+            raise refuse("goal", "a Board, such as Board.goal(3, 'spiral'), or None", goal)
         if isinstance(moves, str):
             if set(moves) - set(LETTERS):
                 raise refuse("moves", "actions, or the letters U, D, L and R", moves)
@@ -44,6 +50,7 @@ class Solution:
         vars(self).update(
             moves=actions, solved=bool(solved), optimal=bool(optimal), nodes=int(nodes), board=board
         )
+        vars(self)["goal"] = None if goal is None or goal.is_solved else goal
 
     def __str__(self) -> str:
         return "".join(LETTERS[move] for move in self.moves)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env.goals import Goal
 from slide_env.rules import Action, Shape, Tiles
 
 Keys = NDArray[np.uint64]
@@ -35,14 +36,14 @@ def unpack(keys: Keys, cells: int) -> Tiles:
     return tiles
 
 
-def layers(shape: Shape) -> Iterator[Keys]:
+def layers(goal: Goal) -> Iterator[Keys]:
     """The sorted keys of every board at distance 0, 1, 2, ..., by breadth-first search."""
-    shifts = _shifts(shape[0] * shape[1])
-    before, layer = np.empty(0, np.uint64), pack(rules.goal_tiles(shape)[None])
+    shifts = _shifts(len(goal.tiles))
+    before, layer = np.empty(0, np.uint64), pack(goal.tiles[None])
     while len(layer):
         yield layer
         reached = []
-        for blank, sources in enumerate(rules.source_cells(shape)):
+        for blank, sources in enumerate(rules.source_cells(goal.shape)):
             keys = layer[(layer >> shifts[blank]) & 15 == 0]
             for source in (sources[move] for move in Action if sources[move] >= 0):
                 tile = (keys >> shifts[source]) & 15

@@ -1,6 +1,6 @@
 """IDA* over the pattern databases, for boards of up to 16 cells.
 
-A square board is looked up twice: as it is, and flipped on its diagonal. These are its *views*.
+Where the goal has a mirror, a board is looked up as it is and flipped. These are its *views*.
 
 Almost every look-up misses the processor's caches. So the search takes several nodes off its stack
 at once and asks for all their children's bits together, and the waits overlap. Children go back in
@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.jit import kernel
-from slide_env.rules import Shape, Tiles
+from slide_env.goals import Goal
+from slide_env.rules import Tiles
 from slide_env.solver.patterns import databases
 
-LONGEST = 80
-"""No board with pattern databases needs more moves."""
+LONGEST = 82
+"""No board with pattern databases needs more: 80 to the default goal, and 2 from a corner."""
 
 _BATCH = 32
 # A node is a row of numbers. _PARTS: for each view and pattern, its set of cells and its order at
@@ -30,12 +31,12 @@ _PARENT, _MOVE, _BLANK, _SOURCE, _TILE = range(5)  # a child that is not yet a n
 
 
 @cache
-def tables(shape: Shape) -> tuple[Any, ...]:
+def tables(goal: Goal) -> tuple[Any, ...]:
     """The arguments that `search` takes first."""
-    same = np.arange(shape[0] * shape[1])
-    views = [(same, same), rules.mirror_tables(shape)] if shape[0] == shape[1] else [(same, same)]
+    same = np.arange(len(goal.tiles))
+    views = [(same, same), goal.mirror[:2]] if goal.mirror else [(same, same)]
     cells, names = np.array(views, np.uint8).transpose(1, 0, 2).copy()
-    return rules.source_cells(shape), rules.tile_distances(shape), cells, names, *databases(shape)
+    return rules.source_cells(goal.shape), goal.distances, cells, names, *databases(goal)
 
 
 @kernel

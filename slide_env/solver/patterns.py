@@ -28,12 +28,13 @@ from slide_env import rules
 from slide_env._utils.jit import kernel
 from slide_env._utils.limits import free_memory
 from slide_env._utils.progress import progress_bar
+from slide_env.goals import Goal
 from slide_env.rules import Shape, shape_name
 from slide_env.solver.cache import cached_table
 from slide_env.solver.threads import Stop, spread
 
-# The tiles of the first pattern; the rest make the second. Neither may have more than _MAX_TILES.
-# A change here needs a new `table_name`.
+# The tiles of the first pattern under the default goal; the rest make the second. Neither may have
+# more than _MAX_TILES. A change here needs a new `table_name`.
 _FIRST_PATTERN = {
     (4, 4): (1, 2, 3, 4, 5, 6, 7, 8),
     (3, 4): (2, 3, 4, 6, 7, 8, 10, 11),
@@ -45,7 +46,7 @@ _trailing_zeros: Any = numbers.trailing_zeros  # one instruction
 
 
 class Databases(NamedTuple):
-    """Both patterns of one size. `cells` stands for a set of cells, as a bit mask."""
+    """Both patterns of one standard goal. `cells` stands for a set of cells, as a bit mask."""
 
     owners: NDArray[np.uint8]  # [tile]: its pattern
     layout: NDArray[np.uint16]  # [cells, cell]: its slot if it is in the set, else the place
@@ -58,16 +59,16 @@ def has_patterns(shape: Shape) -> bool:
     return shape in _FIRST_PATTERN or shape[::-1] in _FIRST_PATTERN
 
 
-def table_name(shape: Shape) -> str:
-    return f"patterns-{shape_name(shape)}-v1"
+def table_name(goal: Goal) -> str:
+    return f"patterns-{goal.key}-v1"
 
 
 @cache
-def databases(shape: Shape) -> Databases:
-    cells = math.prod(shape)
+def databases(goal: Goal) -> Databases:
+    shape, cells = goal.shape, len(goal.tiles)
     layout = cached_table(f"places-{shape_name(shape)}-v1", lambda: _layout(shape))
     shifts = cached_table("orders-v1", _shifts)
-    owners = _owners(shape)
+    owners = _owners(goal)
     empty = Databases(
         owners,
         layout.view(np.uint16).reshape(-1, cells),
@@ -79,15 +80,18 @@ def databases(shape: Shape) -> Databases:
     for pattern, size in enumerate(np.bincount(owners[1:]).tolist()):
         empty.rows[pattern] = words, -(-math.factorial(size) // 64)
         words += _place_count(empty.layout, size) * int(empty.rows[pattern, 1])
-    bits = cached_table(table_name(shape), lambda: _build(shape, empty, words))
+    bits = cached_table(table_name(goal), lambda: _build(goal, empty, words))
     return empty._replace(bits=bits.view(np.uint64))
 
 
-def _owners(shape: Shape) -> NDArray[np.uint8]:
-    first = _FIRST_PATTERN.get(shape)
+def _owners(goal: Goal) -> NDArray[np.uint8]:
+    """A pattern has the same homes under each goal, but the last cell for the blank's."""
+    shape, first = goal.shape, _FIRST_PATTERN.get(goal.shape)
     if first is None:
         first = rules.mirror_tables(shape[::-1])[1][list(_FIRST_PATTERN[shape[::-1]])].tolist()
-    return np.array([tile not in first for tile in range(math.prod(shape))], np.uint8)
+    by_home = np.array([cell + 1 not in first for cell in range(len(goal.tiles))], np.uint8)
+    by_home[-1] = by_home[goal.blank]
+    return by_home[goal.tiles.argsort()]
 
 
 def _members(sets: NDArray[np.int64], cells: int) -> NDArray[np.bool_]:
@@ -150,7 +154,8 @@ def _edges(shape: Shape, layout: NDArray[np.uint16], size: int) -> NDArray[np.in
     return np.unique(np.concatenate(edges).astype(np.int64), axis=0)
 
 
-def _build(shape: Shape, tables: Databases, words: int) -> NDArray[np.uint64]:
+def _build(goal: Goal, tables: Databases, words: int) -> NDArray[np.uint64]:
+    shape = goal.shape
     if (needed := 2 * 8 * words) > free_memory():
         raise ValueError(
             f"building the {shape_name(shape)} solver's tables needs {needed >> 20:,} MiB of "
@@ -160,7 +165,7 @@ def _build(shape: Shape, tables: Databases, words: int) -> NDArray[np.uint64]:
     states = done = 0
     parts = []
     for pattern, part in enumerate(np.split(bits, tables.rows[1:, 0])):
-        homes = np.flatnonzero(tables.owners[1:] == pattern)
+        homes = np.flatnonzero((tables.owners[goal.tiles] == pattern) & (goal.tiles > 0))
         parts.append((homes, part.reshape(-1, tables.rows[pattern, 1])))
         states += len(parts[-1][1]) * math.factorial(len(homes))
     with progress_bar(f"Building the {shape_name(shape)} solver's tables (once)") as report:
@@ -171,24 +176,24 @@ def _build(shape: Shape, tables: Databases, words: int) -> NDArray[np.uint64]:
             report(done / states)
 
         for homes, part in parts:
-            _fill(part, homes, shape, tables, count)
+            _fill(part, homes, goal, tables, count)
     return bits
 
 
 def _fill(
     bits: NDArray[np.uint64],
     homes: NDArray[np.int64],
-    shape: Shape,
+    goal: Goal,
     tables: Databases,
     count: Callable[[int], None],
 ) -> None:
     """Search outward from one pattern's goal, and note each state's bit in `[place, word]`."""
-    edges = _edges(shape, tables.layout, len(homes))
+    edges = _edges(goal.shape, tables.layout, len(homes))
     starts = edges[:, 0].searchsorted(np.arange(len(bits) + 1))
     front, sizes = np.zeros_like(bits), np.zeros(len(bits), np.int64)
-    goal = tables.layout[(1 << homes).sum(), -1]
-    front[goal, 0] = sizes[goal] = 1
-    places = np.array([goal], np.int64)
+    home = tables.layout[(1 << homes).sum(), goal.blank]
+    front[home, 0] = sizes[home] = 1  # a standard goal's tiles are read in rising order
+    places = np.array([home], np.int64)
     depth = 0
     while len(live := places[sizes[places] > 0]):
         count(int(sizes[live].sum()))

@@ -8,13 +8,16 @@
 """
 
 import math
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.jit import kernel
-from slide_env.rules import Shape, Tiles
+from slide_env.board import Board
+from slide_env.goals import Goal, as_goal
+from slide_env.rules import Action, Shape, Tiles
 from slide_env.solver import tables
 
 # As many tiles are placed at once as keep a search within this many states.
@@ -25,8 +28,19 @@ _MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step 
 Cells = NDArray[np.intp]
 
 
-def place(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], int]:
-    """The moves that solve a solvable board, and the nodes that it took to find them."""
+def place(tiles: Tiles, goal: Goal, hurry: bool) -> tuple[list[int], int]:
+    """The moves that solve a solvable board, and the nodes that it took to find them.
+
+    It aims at the goal with its blank taken to the last cell, and then brings the blank back.
+    """
+    (rows, cols), (row, col) = goal.shape, divmod(goal.blank, goal.shape[1])
+    away = [Action.UP] * (rows - 1 - row) + [Action.LEFT] * (cols - 1 - col)
+    cornered = as_goal(reduce(Board.move, away, goal.board), goal.shape)
+    moves, nodes = _place_lines(cornered.to_standard.tiles(tiles), goal.shape, hurry)
+    return moves + [int(move.opposite) for move in reversed(away)], nodes
+
+
+def _place_lines(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], int]:
     moves: list[int] = []
     nodes = 0
     block = np.arange(tiles.size).reshape(shape)
@@ -45,7 +59,7 @@ def place(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], int]:
     small = (block.shape[0], block.shape[1])
     names = np.zeros(tiles.size, np.uint8)
     names[rules.goal_tiles(shape)[block.ravel()]] = rules.goal_tiles(small)
-    [ending] = tables.descend(names[tiles[block.ravel()]][None], small)
+    [ending] = tables.descend(names[tiles[block.ravel()]][None], as_goal(None, small))
     return moves + ending, nodes + len(ending)
 
 

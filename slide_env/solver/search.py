@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env.goals import Goal
 from slide_env.rules import NO_MOVE, Shape, Tiles
 from slide_env.solver import cache, pattern_search, patterns, short_search
 from slide_env.solver.arrays import moved
@@ -62,7 +63,7 @@ class Found:
 
 def prove(
     tiles: Tiles,
-    shape: Shape,
+    goal: Goal,
     *,
     limit: int = short_search.LONGEST,
     budget: int = SHORT_BUDGET,
@@ -70,21 +71,21 @@ def prove(
 ) -> Found:
     """Look for the first shortest solution, of at most `limit` moves, of each solvable board.
 
-    `budget` holds only where there are no pattern databases.
+    `goal` is a standard one. `budget` holds only where there are no pattern databases.
     """
-    clock = clock or Clock(math.inf)
+    shape, clock = goal.shape, clock or Clock(math.inf)
     if clock.left <= 0:
         return Found.nothing(len(tiles), 0)
     if not patterns.has_patterns(shape):
-        return search_short(short_search.as_homes(tiles), shape, limit, budget, clock)
-    limit, name = min(limit, pattern_search.LONGEST), patterns.table_name(shape)
+        return search_short(short_search.as_homes(tiles, goal), shape, limit, budget, clock)
+    limit, name = min(limit, pattern_search.LONGEST), patterns.table_name(goal)
     if cache.is_loaded(name):
-        return _search_patterns(tiles, shape, limit, clock)
+        return _search_patterns(tiles, goal, limit, clock)
     # Shallow boards need not wait for the databases, and get the same moves without them.
     share = (_BEFORE_LOADING if cache.is_stored(name) else _BEFORE_BUILDING) // len(tiles) + 1
-    found = search_short(short_search.as_homes(tiles), shape, limit, share)
+    found = search_short(short_search.as_homes(tiles, goal), shape, limit, share)
     if len(rest := np.flatnonzero(~found.solved & (found.bounds <= limit))):
-        found.take(rest, _search_patterns(tiles[rest], shape, limit, clock))
+        found.take(rest, _search_patterns(tiles[rest], goal, limit, clock))
     return found
 
 
@@ -96,13 +97,13 @@ def search_short(
         return _each(engine, homes, min(limit, short_search.LONGEST), budget, stop)
 
 
-def _search_patterns(tiles: Tiles, shape: Shape, limit: int, clock: Clock) -> Found:
-    engine = _compiled(pattern_search.search, pattern_search.tables(shape), tiles)
+def _search_patterns(tiles: Tiles, goal: Goal, limit: int, clock: Clock) -> Found:
+    engine = _compiled(pattern_search.search, pattern_search.tables(goal), tiles)
     with clock.running() as stop:
         found = _each(engine, tiles, limit, _ONE_CORE, stop)
         for row in np.flatnonzero(~found.solved & (found.bounds <= limit)).tolist():
             if not stop.is_set():
-                _split(engine, tiles[row], shape, found, row, stop.deadline)
+                _split(engine, tiles[row], goal.shape, found, row, stop.deadline)
     return found
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.jit import kernel
+from slide_env.goals import Goal
 from slide_env.rules import Shape, Tiles
 
 LONGEST = 200
@@ -20,9 +21,10 @@ LONGEST = 200
 BLANK = 255
 
 
-def as_homes(tiles: Tiles) -> Tiles:
-    """Boards that are bound for the usual goal."""
-    return tiles - np.uint8(1)  # 0 wraps round to BLANK
+def as_homes(tiles: Tiles, goal: Goal) -> Tiles:
+    homes = goal.tiles.argsort().astype(np.uint8)
+    homes[0] = BLANK
+    return homes[tiles]
 
 
 @cache

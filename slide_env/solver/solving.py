@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from slide_env import rules
 from slide_env._utils.checks import is_many, real_number, refuse
 from slide_env.board import Board, as_board, as_boards
-from slide_env.goals import why_unsolvable
+from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
+from slide_env.solver.arrays import moved
 from slide_env.solver.threads import Clock, Stop, spread
 
 _ACTIONS = tuple(Action)
@@ -23,21 +23,23 @@ _GLANCE = 20_000  # the nodes that `distances` gives every large board
 _SHARED = 40_000_000  # and those that it then shares among the ones still open
 
 
-def solve(board: Any, *, time_limit: float | None = None) -> Solution:
+def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> Solution:
     """Solve a `Board`, or anything that reads as one: nested rows, a flat sequence or text.
 
     The solution is optimal on sizes of up to 12 cells and on 4x4, and on any board that is near
     its goal. Otherwise, or once the search has run for `time_limit` seconds, it is a valid one
     with `optimal=False`. The limit leaves out first-use work: compiling, and building tables.
-    An unsolvable board raises `ValueError`.
+    `goal` is as in `Board.goal`, and a board that cannot reach it raises `ValueError`.
 
     >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
     'UL'
     """
-    return solve_many([as_board(board)], time_limit=time_limit)[0]
+    return solve_many([as_board(board)], goal=goal, time_limit=time_limit)[0]
 
 
-def solve_many(boards: Iterable[Any], *, time_limit: float | None = None) -> list[Solution]:
+def solve_many(
+    boards: Iterable[Any], *, goal: Any = None, time_limit: float | None = None
+) -> list[Solution]:
     """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
     clock = _as_clock(time_limit)
     if not is_many(boards):
@@ -50,19 +52,23 @@ def solve_many(boards: Iterable[Any], *, time_limit: float | None = None) -> lis
         shape: np.array([given[index].tiles for index in indices], np.uint8)
         for shape, indices in groups.items()
     }
+    goals = {shape: as_goal(goal, shape) for shape in groups}
     for shape, tiles in batches.items():
-        _check_solvable(tiles, shape, groups[shape] if len(given) > 1 else None)
+        _check_solvable(tiles, goals[shape], groups[shape] if len(given) > 1 else None)
 
     solutions = {}
     for shape in sorted(groups, key=math.prod):  # so that no hard board starves the easy sizes
-        results = _solve_batch(batches[shape], shape, clock)
+        aim = goals[shape]
+        results = _solve_batch(aim.to_standard.tiles(batches[shape]), aim.standard, clock)
+        written = [_ACTIONS[move] for move in aim.from_standard.actions]
+        end = None if aim.is_default else aim.board
         for index, (moves, optimal, nodes) in zip(groups[shape], results, strict=True):
-            actions = [_ACTIONS[move] for move in moves]
-            solutions[index] = Solution(actions, True, optimal, nodes, given[index])
+            actions = [written[move] for move in moves]
+            solutions[index] = Solution(actions, True, optimal, nodes, given[index], goal=end)
     return [solutions[index] for index in range(len(given))]
 
 
-def distance(board: Any, *, time_limit: float | None = None) -> int:
+def distance(board: Any, *, goal: Any = None, time_limit: float | None = None) -> int:
     """The length of a shortest solution.
 
     Raises `ValueError` if the board is unsolvable, or if the length cannot be proven: the board is
@@ -71,12 +77,13 @@ def distance(board: Any, *, time_limit: float | None = None) -> int:
     clock = _as_clock(time_limit)
     board = as_board(board)
     tiles, shape = np.array([board.tiles], np.uint8), board.shape
-    _check_solvable(tiles, shape, None)
+    _check_solvable(tiles, aim := as_goal(goal, shape), None)
+    tiles, aim = aim.to_standard.tiles(tiles), aim.standard
     if tables.has_table(shape):
-        return int(tables.look_up(tiles, shape)[0])
+        return int(tables.look_up(tiles, aim)[0])
     from slide_env.solver import search
 
-    found = search.prove(tiles, shape, clock=clock)
+    found = search.prove(tiles, aim, clock=clock)
     if found.solved[0]:
         return int(found.bounds[0])
     cause = (
@@ -84,57 +91,79 @@ def distance(board: Any, *, time_limit: float | None = None) -> int:
         if clock.left <= 0
         else "is too large to prove: beyond 12 cells and 4x4, only shallow boards can be proven"
     )
+    least = max(found.bounds[0], aim.manhattan(tiles)[0])
     raise ValueError(
         f"the distance of this {shape_name(shape)} board {cause}. It is at least "
-        f"{max(found.bounds[0], board.manhattan)}, and solve gives a solution that may be longer"
+        f"{least}, and solve gives a solution that may be longer"
     )
 
 
-def distances(tiles: ArrayLike, shape: Size) -> NDArray[np.int64]:
+def distances(
+    tiles: ArrayLike, size: Size | None = None, *, goal: Any = None, shape: Size | None = None
+) -> NDArray[np.int64]:
     """The distance of each solvable board in `(N, cells)`, or -1 where it cannot be proven.
 
     Large boards share one allowance of search, so that many deep ones come back quickly.
-    `distance` may prove a board that gets -1 in a crowd.
+    `distance` may prove a board that gets -1 in a crowd. `shape` is another name for `size`.
     """
-    shape = as_shape(shape)
+    if size is not None and shape is not None:
+        raise ValueError("give size or shape, not both: they are one argument")
+    shape = as_shape(shape if size is None else size)
     boards = _as_tiles(tiles, shape)
-    _check_solvable(boards, shape, range(len(boards)))
+    _check_solvable(boards, aim := as_goal(goal, shape), range(len(boards)))
     if not len(boards):
         return np.empty(0, np.int64)
+    boards, aim = aim.to_standard.tiles(boards), aim.standard
     if tables.has_table(shape):
-        return tables.look_up(boards, shape)
+        return tables.look_up(boards, aim)
     from slide_env.solver import search
 
-    found = search.prove(boards, shape, budget=_GLANCE)
+    found = search.prove(boards, aim, budget=_GLANCE)
     rest = np.flatnonzero(~found.solved)
     if len(rest) and (budget := min(search.SHORT_BUDGET, _SHARED // len(rest))) > _GLANCE:
-        found.take(rest, search.prove(boards[rest], shape, budget=budget))
+        found.take(rest, search.prove(boards[rest], aim, budget=budget))
     return np.where(found.solved, found.bounds, -1)
 
 
-def optimal_actions(board: Board, length: int) -> list[Action]:
-    """The moves that begin a shortest solution of a board at distance `length`."""
-    moves, shape = board.valid_moves(), board.shape
-    if length == 0:
-        return []
-    after = np.array([board.move(move).tiles for move in moves], np.uint8)
-    if tables.has_table(shape):
-        closer = tables.look_up(after, shape) < length
-    else:
-        from slide_env.solver import search
+def optimal_actions(board: Board, length: int, goal: Any = None) -> list[Action]:
+    marks = optimal_play(np.array([board.tiles], np.uint8), as_goal(goal, board.shape))[1][0]
+    return [action for action in Action if marks[action]]
 
+
+def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Solvable boards' distances, and `(N, 4)` marks on the moves that begin a shortest solution.
+
+    A board that is too deep to prove raises `ValueError`.
+    """
+    view, goal = goal.to_standard, goal.standard
+    look = tables.look_up_play if tables.has_table(goal.shape) else _search_play
+    lengths, marks = look(view.tiles(tiles), goal)
+    return lengths, marks.take(view.actions, axis=1)
+
+
+def _search_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    from slide_env.solver import search
+
+    shape, lengths = goal.shape, distances(tiles, goal.shape, goal=goal)
+    for row in np.flatnonzero(lengths < 0):
+        lengths[row] = distance(Board(tiles[row], shape), goal=goal)
+    marks = (rules.source_cells(shape)[tiles.argmin(axis=1)] >= 0) & (lengths[:, None] > 0)
+    for length in np.unique(lengths[lengths > 0]).tolist():
+        rows, moves = np.nonzero(marks & (lengths[:, None] == length))
+        after = moved(tiles[rows], moves, shape)
         # No budget is needed: this only finishes the last round of the search that gave `length`.
-        closer = search.prove(after, shape, limit=length - 1, budget=search.NO_BUDGET).solved
-    return list(compress(moves, closer))
+        closer = search.prove(after, goal, limit=length - 1, budget=search.NO_BUDGET)
+        marks[rows, moves] = closer.solved
+    return lengths, marks
 
 
-def _solve_batch(tiles: Tiles, shape: Shape, clock: Clock) -> list[tuple[list[int], bool, int]]:
-    """For each board: its moves, whether they are optimal, and the nodes."""
-    if tables.has_table(shape):
-        return [(moves, True, len(moves) + 1) for moves in tables.descend(tiles, shape)]
+def _solve_batch(tiles: Tiles, goal: Goal, clock: Clock) -> list[tuple[list[int], bool, int]]:
+    """For each board, under a standard goal: its moves, whether they are optimal, and the nodes."""
+    if tables.has_table(shape := goal.shape):
+        return [(moves, True, len(moves) + 1) for moves in tables.descend(tiles, goal)]
     from slide_env.solver import placing, search, shortening
 
-    found = search.prove(tiles, shape, clock=clock)
+    found = search.prove(tiles, goal, clock=clock)
     results = [(found.solution(row), True, n) for row, n in enumerate(found.nodes.tolist())]
 
     rest = np.flatnonzero(~found.solved).tolist()
@@ -142,7 +171,7 @@ def _solve_batch(tiles: Tiles, shape: Shape, clock: Clock) -> list[tuple[list[in
     hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
 
     def construct(row: int) -> None:
-        moves, placed = placing.place(tiles[row], shape, hurry)
+        moves, placed = placing.place(tiles[row], goal, hurry)
         moves, shortened = shortening.shorten(tiles[row], shape, moves, hurry)
         results[row] = moves, len(moves) == found.bounds[row], results[row][2] + placed + shortened
 
@@ -167,10 +196,10 @@ def _as_tiles(value: ArrayLike, shape: Shape) -> Tiles:
     return np.array(tiles, np.uint8, order="C")  # any other kind of array would compile anew
 
 
-def _check_solvable(tiles: Tiles, shape: Shape, indices: Iterable[int] | None) -> None:
-    solvable = rules.solvable(tiles, shape)
+def _check_solvable(tiles: Tiles, goal: Goal, indices: Iterable[int] | None) -> None:
+    solvable = goal.solvable(tiles)
     if solvable.all():
         return
     row = int(solvable.argmin())
     name = "the board" if indices is None else f"the board at index {list(indices)[row]}"
-    raise ValueError(why_unsolvable(Board(tiles[row], shape), name=name))
+    raise ValueError(why_unsolvable(Board(tiles[row], goal.shape), goal, name))

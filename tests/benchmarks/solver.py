@@ -81,11 +81,13 @@ def first_use():
 def build(folder, what, *numbers):
     """Runs in a new process, so that nothing is in memory yet."""
     os.environ["SLIDE_ENV_CACHE"] = folder
+    from slide_env.goals import as_goal
     from slide_env.solver import all_boards, exact, patterns
 
     rows, cols, *depth = map(int, numbers)
     work = {"table": all_boards, "databases": patterns.databases, "pools": exact.exact_pools}[what]
-    _, seconds = timed(work, (rows, cols), *([1, *depth] if depth else []))
+    size = as_goal(None, (rows, cols)) if what == "databases" else (rows, cols)
+    _, seconds = timed(work, size, *([1, *depth] if depth else []))
     return seconds, peak_memory()
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from slide_env import scramble, solve_many
 from slide_env._utils import progress
+from slide_env.goals import as_goal
 from slide_env.solver import cache, patterns
 
 TABLE = np.arange(1000, dtype=np.uint16)
@@ -141,17 +142,17 @@ def test_shallow_4x4_boards_build_nothing(folder):
 
 
 def test_a_fresh_build_gives_the_cached_databases(folder, monkeypatch):
-    fresh = patterns.databases.__wrapped__((2, 6))
+    fresh = patterns.databases.__wrapped__(as_goal(None, (2, 6)))
     assert (folder / "patterns-2x6-v1.table").exists()
     monkeypatch.undo()
-    for built, kept in zip(fresh, patterns.databases((2, 6)), strict=True):
+    for built, kept in zip(fresh, patterns.databases(as_goal(None, (2, 6))), strict=True):
         assert np.array_equal(built, kept)
 
 
 def test_a_build_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(patterns, "free_memory", lambda: 1000)
     with pytest.raises(ValueError, match=r"3x4 solver's tables needs \d+ MiB of memory"):
-        patterns.databases.__wrapped__((3, 4))
+        patterns.databases.__wrapped__(as_goal(None, (3, 4)))
 
 
 @pytest.mark.parametrize(("quiet_seconds", "shown"), [(0, True), (3600, False)])

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
+from slide_env.goals import as_goal
 from slide_env.solver import distances, placing, search, shortening
 
 sides = st.integers(2, 15)
@@ -33,7 +34,7 @@ def test_a_shallow_board_gets_an_optimal_one(shape, replay):
 def test_placing_solves_any_board(shuffled, shape, turn, seed):
     shape = shape[::-1] if turn else shape
     [tiles] = shuffled(shape, 1, seed)
-    moves, _ = placing.place(tiles, shape, hurry=seed % 4 > 0)
+    moves, _ = placing.place(tiles, as_goal(None, shape), hurry=seed % 4 > 0)
     assert reduce(Board.move, moves, Board(tiles, shape)).is_solved
 
 

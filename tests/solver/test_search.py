@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
+from slide_env.goals import as_goal
 from slide_env.solver import (
     all_boards,
     distances,
@@ -30,11 +31,12 @@ EIGHTY = Board([[0, 12, 9, 13], [15, 11, 10, 14], [3, 7, 2, 5], [4, 8, 6, 1]])
 
 
 def with_patterns(tiles, shape, limit=pattern_search.LONGEST):
-    return search._search_patterns(tiles, shape, limit, Clock(math.inf))
+    return search._search_patterns(tiles, as_goal(None, shape), limit, Clock(math.inf))
 
 
 def with_conflicts(tiles, shape, limit=short_search.LONGEST):
-    return search.search_short(short_search.as_homes(tiles), shape, limit, search.NO_BUDGET)
+    homes = short_search.as_homes(tiles, as_goal(None, shape))
+    return search.search_short(homes, shape, limit, search.NO_BUDGET)
 
 
 def estimates(searcher, tiles, shape):
@@ -83,7 +85,7 @@ def test_the_patterns_never_overestimate_along_a_walk(shape, depth, seed):
 
 @pytest.mark.parametrize("shape", SHAPES, ids=rules.shape_name)
 def test_pattern_search_agrees_with_breadth_first_search(shape):
-    for depth, keys in enumerate(islice(layers(shape), 17)):
+    for depth, keys in enumerate(islice(layers(as_goal(None, shape)), 17)):
         found = with_patterns(unpack(keys[:: len(keys) // 300 + 1], math.prod(shape)), shape)
         assert found.solved.all()
         assert (found.bounds == depth).all()
@@ -94,7 +96,7 @@ def test_both_searches_find_the_same_moves(shape, replay):
     """Exact pools rest on this: the solution is the first in U, D, L, R, whatever finds it."""
     boards = [scramble(shape, 44, seed)[0] for seed in range(20)]
     found = with_conflicts(np.array([board.tiles for board in boards], np.uint8), shape)
-    pattern_search.tables(shape)
+    pattern_search.tables(as_goal(None, shape))
     for row, solution in enumerate(solve_many(boards)):
         replay(solution, boards[row])
         assert list(solution.moves) == found.solution(row)
@@ -103,7 +105,8 @@ def test_both_searches_find_the_same_moves(shape, replay):
 def test_the_table_finds_those_moves_too(shuffled):
     tiles = shuffled((3, 3), 200)
     found = with_conflicts(tiles, (3, 3))
-    assert tables.descend(tiles, (3, 3)) == [found.solution(row) for row in range(200)]
+    moves = tables.descend(tiles, as_goal(None, (3, 3)))
+    assert moves == [found.solution(row) for row in range(200)]
 
 
 def test_a_board_and_its_mirror_image_are_equally_far(shuffled):
@@ -114,7 +117,7 @@ def test_a_board_and_its_mirror_image_are_equally_far(shuffled):
 
 def test_splitting_a_board_over_the_cores_changes_no_move(monkeypatch, shuffled, replay):
     boards = [Board(tiles) for tiles in shuffled((4, 4), 6)]
-    pattern_search.tables((4, 4))
+    pattern_search.tables(as_goal(None, (4, 4)))
     whole = solve_many(boards)
     monkeypatch.setattr(search, "_ONE_CORE", 1)
     for board, one, split in zip(boards, whole, solve_many(boards), strict=True):
@@ -151,7 +154,7 @@ def test_the_clock_runs_only_during_a_search(monkeypatch):
 
 
 def test_ctrl_c_stops_a_kernel():
-    engine = partial(pattern_search.search, *pattern_search.tables((4, 4)))
+    engine = partial(pattern_search.search, *pattern_search.tables(as_goal(None, (4, 4))))
     endless = np.uint8([[*range(1, 14), 15, 14, 0]])  # unsolvable, so only the flag can end it
     found, stop, ended = search.Found.nothing(1, 80), Stop(), threading.Event()
 
