@@ -1,7 +1,7 @@
 """Boards as people write them. docs/boards.md lists the notations.
 
 Text becomes rows of cells (`lines`, `cells`, `columns`), rows become boards (`layout`, `grids`,
-`flat`), and `text` settles which goal they are for. JSON objects go through `records`. Those work
+`flat`), and `goal` settles which goal they are for. JSON objects go through `records`. Those work
 on plain tiles, so that `Board.parse` can use them; `listing` and `files` make the `Board`s.
 """
 

@@ -44,6 +44,7 @@ class Entry(NamedTuple):
     line: int
     id: str | None = None
     length: int | None = None
+    goals: tuple[str, ...] = ()  # what a goal column or key says of it
 
 
 class LineError(ValueError):

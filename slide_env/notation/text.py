@@ -1,40 +1,39 @@
-"""Whole texts of boards: the limits, and the goal that they are written for."""
+"""Whole texts of boards: their limits, their boards and their goal."""
 
 import json
 import re
 from itertools import islice
 
-from slide_env._utils.checks import one_of, refuse
-from slide_env.notation.entry import Entry, LineError
+from slide_env._utils.checks import refuse
+from slide_env.notation.entry import Entry
+from slide_env.notation.goal import settle_goal
 from slide_env.notation.layout import read_entries
 from slide_env.notation.records import holds_records, read_records
-from slide_env.rules import BLANK_FIRST, GOALS, Size, as_shape, half_turn
+from slide_env.rules import BLANK_FIRST, Size, as_shape, half_turn
 
 MAX_BYTES = 64 << 20
 MAX_BOARDS = 500_000
 MAX_LINES = 4_000_000
 
-_GOAL = re.compile(r"""goal["']? ?[:=] ?["']?blank[-_ ](first|last)""", re.IGNORECASE)
 _ONE_A_BOARD = re.compile(r"(?<![\w.+-])(?:[0_.x]|[0-9a-fA-F]{9,16})(?![\w.-])[^\n\]]*")
 _NOT_TEXT = re.compile(r"[\x00-\x08]")
 
 
 def read_text(
     text: str | bytes, size: Size | None, goal: str | None
-) -> tuple[list[Entry], str | None]:
-    """Every board in `text`, turned to our goal, and the goal that it or the caller named."""
+) -> tuple[list[Entry], str | Entry | None]:
+    """Every board in `text`, and the goal that it or the caller named. Blank-first is turned."""
     shape = None if size is None else as_shape(size)
-    goal = None if goal is None else one_of("goal", goal, GOALS)
     text = _checked(text)
-    goal = _named_goal(text, goal)
     entries = (read_records if holds_records(text) else read_entries)(text, shape)
     if not entries:
         raise ValueError("there is no board here: write one like 1 2 3/4 5 6/7 8 0")
     if len(entries) > MAX_BOARDS:
         raise too_many_boards()
-    if goal == BLANK_FIRST:
+    named = settle_goal(text, entries, goal)
+    if named == BLANK_FIRST:
         entries = [entry._replace(tiles=half_turn(entry.tiles)) for entry in entries]
-    return entries, goal
+    return entries, named
 
 
 def read_one(text: str, size: Size | None) -> Entry:
@@ -72,13 +71,3 @@ def _checked(text: object) -> str:
     if lines > MAX_LINES:
         raise ValueError(f"there are too many lines: the limit is {MAX_LINES:,}")
     return text
-
-
-def _named_goal(text: str, goal: str | None) -> str | None:
-    for match in _GOAL.finditer(text):
-        named = f"blank-{match[1].lower()}"
-        if goal not in (None, named):
-            line = text.count("\n", 0, match.start()) + 1
-            raise LineError(line, f"this says that the goal is {named}, but {goal} was given")
-        goal = named
-    return goal
