@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -11,6 +11,7 @@ from PIL import GifImagePlugin, Image
 from slide_env._utils.checks import real_number, refuse, whole_number
 from slide_env._utils.paths import as_path, with_folder
 from slide_env.board import Board, as_board
+from slide_env.goals import Goal, as_goal
 from slide_env.render import palette
 from slide_env.render.frames import Painter
 from slide_env.render.shapes import Pixels, lettering, paint, rounded_box
@@ -28,6 +29,7 @@ def write_gif(
     path: str | os.PathLike[str],
     *,
     board: Board | None = None,
+    goal: Any = None,
     tile_size: int | None = None,
     moves_per_second: float | None = None,
 ) -> None:
@@ -37,6 +39,7 @@ def write_gif(
         solution: The moves to show. An unsolved one shows how far it got.
         path: The file to write.
         board: The board to start from, if the solution does not hold it.
+        goal: Where each tile is home, as a name or a board. By default the solution's own.
         tile_size: A tile's side in pixels, 24 to 256. By default 72, and less on large boards.
         moves_per_second: 0.1 to 50. By default 5, and more where that would take over a minute.
     """
@@ -50,11 +53,12 @@ def write_gif(
         tile_size = min(72, max(32, 360 // max(start.shape)))
     if moves_per_second is None:
         moves_per_second = min(50, max(5, len(solution.moves) / 60))
-    painter = Painter(start.shape, whole_number("tile_size", tile_size, 24, 256))
+    home = as_goal(solution.goal if goal is None else goal, start.shape)
+    painter = Painter(start.shape, whole_number("tile_size", tile_size, 24, 256), goal=home)
     move_time = 10 * round(100 / real_number("moves_per_second", moves_per_second, 0.1, 50))
     # An invalid move raises here, before the file is touched.
     boards = list(accumulate(solution.moves, Board.move, initial=start))
-    colours = _colour_table(painter, start)
+    colours = _colour_table(painter, home)
     with with_folder(path).open("wb") as file:
         _encode(_frames(painter, boards, move_time), colours, file)
 
@@ -92,11 +96,10 @@ def _counter(painter: Painter, done: int, total: int) -> Pixels:
     return strip
 
 
-def _colour_table(painter: Painter, board: Board) -> Image.Image:
+def _colour_table(painter: Painter, goal: Goal) -> Image.Image:
     """One small palette for every frame, from a sample of tiles at home and away."""
-    goal = Board.goal(board.shape).tiles
     sample = np.vstack(
-        [painter.draw(goal), painter.draw(np.roll(goal, 1)), _counter(painter, 1, 2)]
+        [painter.draw(goal.tiles), painter.draw(np.roll(goal.tiles, 1)), _counter(painter, 1, 2)]
     )
     return Image.fromarray(sample).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
 

@@ -13,13 +13,13 @@ from slide_env.rules import Shape, goal_tiles
 _LETTERS_SHOWN = 200
 
 
-def board_html(tiles: Sequence[int], shape: Shape) -> str:
+def board_html(tiles: Sequence[int], shape: Shape, goal: Sequence[int] | None = None) -> str:
     cols = shape[1]
     side = 36 if max(shape) <= 6 else 28
     box = f"width:{side}px;height:{side}px;padding:0"
     face = f"{box};text-align:center;border-radius:5px;background:"
     cells = []
-    for tile, wanted in zip(tiles, goal_tiles(shape).tolist(), strict=True):
+    for tile, wanted in zip(tiles, goal or goal_tiles(shape).tolist(), strict=True):
         if tile == 0:
             cells.append(f'<td style="{box}"></td>')
         elif tile == wanted:
@@ -50,5 +50,14 @@ def solution_html(letters: str, solved: bool, optimal: bool, start: str, end: st
     groups = " ".join(shown[at : at + 5] for at in range(0, len(shown), 5))
     groups += " &hellip;" if shown != letters else ""
     text = f'<div style="max-width:19em">{title}<br/><samp>{groups}</samp></div>'
+    return _side_by_side(start, text, end)
+
+
+def puzzle_html(tiles: Sequence[int], shape: Shape, goal: Sequence[int]) -> str:
+    """A board, and beside it the goal that it is played towards."""
+    return _side_by_side(board_html(tiles, shape, goal), "Goal:", board_html(goal, shape, goal))
+
+
+def _side_by_side(*parts: str) -> str:
     style = "display:flex;flex-wrap:wrap;align-items:center;gap:16px"
-    return f'<div style="{style}">{start}{text}{end}</div>'
+    return f'<div style="{style}">{"".join(parts)}</div>'

@@ -46,7 +46,7 @@ def _holds_pixels(items: Sequence[Any]) -> bool:
     has_channels = len(shape) == 3 and shape[2] <= 4
     if has_channels and isinstance(items[0], np.ndarray):
         raise ValueError(
-            f"image: arrays of shape {shape[1:]} could be grey pictures or the rows of one picture: "
+            f"image: arrays of shape {shape[1:]} could be grey pictures or one picture's rows: "
             "give each picture the shape (height, width, channels), or np.stack the rows"
         )
     return has_channels or len(shape) == 2

@@ -86,6 +86,37 @@ def test_a_folder_is_searched_in_order_without_its_clutter(tmp_path):
     assert photos.find(tmp_path) == [tmp_path / name for name in wanted]
 
 
+def test_a_list_of_pictures_works_as_a_folder_does(tmp_path):
+    arrays = np.random.default_rng(0).integers(0, 256, (5, 12, 12, 3), np.uint8)
+    for number, array in enumerate(arrays):
+        Image.fromarray(array).save(tmp_path / f"{number}.png")
+    mixed = [tmp_path / "0.png", str(tmp_path / "1.png"), Image.fromarray(arrays[2]), arrays[3]]
+    tiles, each = np.tile(np.arange(9, dtype=np.uint8), (5, 1)), np.arange(5)
+    wanted = Pictures((3, 3), tmp_path, 12).many(tiles, each)
+    for image in ([*mixed, arrays[4].tolist()], tuple(arrays), arrays.tolist(), [tmp_path]):
+        pictures = Pictures((3, 3), image, 12)
+        assert pictures.count == 5
+        assert np.array_equal(pictures.many(tiles, each), wanted)
+
+
+@pytest.mark.parametrize("shape", [(6, 9), (6, 3), (6, 9, 1), (6, 9, 3), (3, 3, 4)])
+def test_nested_lists_of_numbers_are_one_picture(shape):
+    array = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    assert np.array_equal(read(array.tolist()), read(array))
+
+
+def test_grey_pictures_in_a_list_are_not_taken_for_rows():
+    assert len(photos.find([GREY, GREY, GREY])) == len(photos.find([GREY.tolist()] * 3)) == 3
+    assert np.array_equal(read(list(GREY)), read(GREY))
+
+
+def test_an_array_in_a_list_may_be_changed_afterwards():
+    array = GREY.copy()
+    pictures = Pictures((2, 2), [array, array], 8)
+    array[:] = 0
+    assert (pictures.pieces(1, 4, 4)[1:] == 128).all()
+
+
 def test_bad_files_are_named_at_once(tmp_path):
     def refusal(image):
         with pytest.raises(ValueError, match="image") as raised:
@@ -115,6 +146,12 @@ def test_bad_files_are_named_at_once(tmp_path):
         (np.full((4, 4), -1), "values of an image array"),
         (np.full((4, 4), "a"), "dtype of an image array"),
         (Image.new("RGB", (0, 0)), "empty"),
+        ([], "holds no picture"),
+        ([GREY, 7], r"image\[1\]: image must be a picture file"),
+        ([GREY, "nowhere.png"], r"image\[1\]: there is no file"),
+        (list(np.zeros((8, 8, 3))), "could be grey pictures or one picture's rows"),
+        ([[1, 2], [3]], "differ in length"),
+        ([[[0] * 3] * 100_000] * 100_000, "image values=30,000,000,000 needs"),
     ],
 )
 def test_bad_values_are_refused(image, cause):
