@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from numpy.typing import NDArray
 
 from slide_env.board import Board
+from slide_env.goals import Goal, as_goal
 from slide_env.play.worker import Worker
 from slide_env.rules import Action, Shape, as_action
 from slide_env.solution import Solution
@@ -20,7 +21,11 @@ _ROUTES_KEPT = 500_000
 
 
 class Agent(Protocol):
-    """What a game needs of an agent. Those of `slide_agents` fit."""
+    """What a game needs of an agent. Those of `slide_agents` fit.
+
+    It may also have `goal`, the `Board` that it plays towards, and `for_goal(goal)`, which gives
+    an agent for another one.
+    """
 
     @property
     def shape(self) -> Shape: ...
@@ -32,6 +37,23 @@ class Agent(Protocol):
     ) -> tuple[NDArray[Any], NDArray[Any]]: ...
 
     def solve(self, board: Board, beam_width: int, /) -> Solution: ...
+
+
+def own_goal(agent: Agent | None) -> Board | None:
+    goal = getattr(agent, "goal", None)
+    return goal if isinstance(goal, Board) else None  # a user's class may mean something else by it
+
+
+def aimed_at(agent: Agent, goal: Goal) -> Agent:
+    """The agent for that goal. One that says nothing of goals is taken to know it."""
+    own = as_goal(own_goal(agent), goal.shape)
+    if own != goal and hasattr(agent, "for_goal"):
+        return cast("Agent", agent.for_goal(goal.board))
+    if own != goal and own_goal(agent):
+        raise ValueError(
+            f'the agent plays towards the goal "{own}", not "{goal}", and has no for_goal method'
+        )
+    return agent
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +85,18 @@ class SolverAdvice:
 
     name = "solver"
 
-    def __init__(self) -> None:
-        self.worker = Worker()
+    def __init__(self, goal: Goal) -> None:
+        self.worker, self._goal = Worker(), goal.board
         self._routes: dict[bytes, Route] = {}
 
     def route(self, board: Board) -> Route | None:
-        if board.is_solved:
+        if board == self._goal:
             return Route(0, True)
         key = bytes(board.tiles)
         if key not in self._routes:
             if len(self._routes) > _ROUTES_KEPT:
                 self.forget()
-            for passed, found in (self.worker.ask(_search, board) or {}).items():
+            for passed, found in (self.worker.ask(_search, board, self._goal) or {}).items():
                 known = self._routes.get(passed, found)
                 # Keeping the shorter one means that hints can never lead round in a circle.
                 self._routes[passed] = min(found, known, key=lambda r: (r.length, not r.optimal))
@@ -98,9 +120,9 @@ class AgentAdvice:
 
     name = "agent"
 
-    def __init__(self, agent: Agent, beam_width: int) -> None:
+    def __init__(self, agent: Agent, beam_width: int, goal: Goal) -> None:
         self.worker = Worker()
-        self._agent, self._beam_width = agent, beam_width
+        self._agent, self._beam_width, self._goal = aimed_at(agent, goal), beam_width, goal
 
     def hint(self, board: Board, last_move: Action | None) -> Action | None:
         return self.worker.ask(self._act, board, last_move)
@@ -118,23 +140,29 @@ class AgentAdvice:
         return as_action(self._agent.act(board, last_move))
 
     def _solve(self, board: Board) -> Solution:
-        return self._agent.solve(board, self._beam_width)
+        solution = self._agent.solve(board, self._beam_width)
+        # An agent that was taken to know the goal may be making for the default one.
+        is_in_doubt = solution.solved and not self._goal.is_default
+        if is_in_doubt and reduce(Board.move, solution.moves, board) != self._goal.board:
+            raise ValueError("its solution does not end at this game's goal")
+        return solution
 
     def _opinion(self, board: Board, last_move: Action | None) -> Opinion:
         probabilities, values = self._agent.policy_value([board], [last_move])
         return Opinion(tuple(map(float, probabilities[0])), float(values[0]))
 
 
-def _search(board: Board) -> dict[bytes, Route]:
+def _search(board: Board, goal: Board) -> dict[bytes, Route]:
     """A route for each board along a solution, by its tiles."""
     from slide_env import solver  # importing numba takes a while, so that is done here too
 
     seconds = _SECONDS_UP_TO_4X4 if len(board.tiles) <= 16 else _SECONDS_BEYOND
-    ending = solver.solve(board, time_limit=seconds)
+    ending = solver.solve(board, goal=goal, time_limit=seconds)
     moves = ending.moves
     if not ending.optimal:  # the last stretch can be proven even so
         opening = moves[:-_PROVABLE]
-        ending = solver.solve(reduce(Board.move, opening, board), time_limit=_SECONDS_BEYOND)
+        near = reduce(Board.move, opening, board)
+        ending = solver.solve(near, goal=goal, time_limit=_SECONDS_BEYOND)
         moves = opening + ending.moves if ending.optimal else moves
     proven = len(ending.moves) if ending.optimal else 0
     boards = accumulate(moves, Board.move, initial=board)

@@ -9,9 +9,9 @@ import numpy as np
 
 from slide_env import rules
 from slide_env._utils.checks import refuse, whole_number
-from slide_env.board import Board, as_board
-from slide_env.goals import why_unsolvable
-from slide_env.play.advice import Agent, AgentAdvice, Opinion, Route, SolverAdvice
+from slide_env.board import Board, as_board, as_boards
+from slide_env.goals import as_goal, why_unsolvable
+from slide_env.play.advice import Agent, AgentAdvice, Opinion, Route, SolverAdvice, own_goal
 from slide_env.rng import as_stream
 from slide_env.rules import Action, Size, as_action, as_shape, shape_name
 from slide_env.starts import Depth, as_depth, scrambled_starts
@@ -35,6 +35,7 @@ class View:
         solving: Whether Solve is under way.
         busy: Whether the view is going to change by itself.
         message: One line for the player.
+        solved: Whether the board is the game's goal.
     """
 
     board: Board
@@ -46,6 +47,7 @@ class View:
     solving: bool
     busy: bool
     message: str
+    solved: bool
 
 
 class Game:
@@ -55,8 +57,9 @@ class Game:
     found, so a front end calls it after each command and for as long as the view is `busy`.
 
     Args:
-        size: A side or `(rows, cols)`. By default the board's or the agent's, or else 4.
+        size: A side or `(rows, cols)`. By default that of the board, agent or goal, or else 4.
         board: The first board to play, in place of a drawn one.
+        goal: A name or a board, as in `Board.goal`. By default the agent's, or `1, 2, ..., 0`.
         agent: Gives the hints and solutions, in place of the solver.
         beam_width: How widely the agent searches on Solve. 1 is its policy alone.
         scramble_depth: How each new board is made, as in the env.
@@ -68,6 +71,7 @@ class Game:
         size: Size | None = None,
         *,
         board: Any = None,
+        goal: Any = None,
         agent: Agent | None = None,
         beam_width: int = 1,
         scramble_depth: Depth = "uniform",
@@ -78,21 +82,25 @@ class Game:
             raise refuse("agent", "an agent, such as slide_agents.load('4x4') gives", agent)
         if size is None and agent is not None and board is None:
             size = agent.shape
-        first = None if board is None else as_board(board, size)
+        if size is None and board is None and _is_board(goal):
+            [goal] = as_boards([goal], name="goal")
+            size = goal.shape
+        first = None if board is None else _first_board(board, size, goal)
         self.shape = first.shape if first else as_shape(4 if size is None else size)
         if agent is not None and as_shape(agent.shape) != self.shape:
             plays, wanted = shape_name(as_shape(agent.shape)), shape_name(self.shape)
             raise ValueError(f"the agent plays {plays} boards, not {wanted}")
-        if first and not first.is_solvable:
-            raise ValueError(why_unsolvable(first))
+        self._goal = as_goal(own_goal(agent) if goal is None else goal, self.shape)
+        if first and not self._goal.solvable(np.array(first.tiles)):
+            raise ValueError(why_unsolvable(first, self._goal))
         if seed is not None and not isinstance(seed, np.random.Generator):
             whole_number("seed", seed, 0)
         beam_width = whole_number("beam_width", beam_width, 1)
 
-        self._starts = scrambled_starts(self.shape, as_depth(scramble_depth), exact=False)
+        self._starts = scrambled_starts(self._goal, as_depth(scramble_depth), exact=False)
         self._stream = as_stream(seed)
-        self._solver = SolverAdvice()
-        self._agent = None if agent is None else AgentAdvice(agent, beam_width)
+        self._solver = SolverAdvice(self._goal)
+        self._agent = None if agent is None else AgentAdvice(agent, beam_width, self._goal)
         self._helper = self._agent or self._solver
         self._due, self._pace = 0.0, _SECONDS_A_MOVE
         self._begin(first or self._draw())
@@ -104,6 +112,15 @@ class Game:
     @property
     def start(self) -> Board:
         return self._boards[0]
+
+    @property
+    def goal(self) -> Board:
+        return self._goal.board
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether the board is this game's goal. `board.is_solved` means the default one."""
+        return self.board == self.goal
 
     @property
     def moves(self) -> tuple[Action, ...]:
@@ -167,12 +184,23 @@ class Game:
         solver_is_done = bool(best and (distance or not analyse))
         busy = bool(self._wanted or self._plan or not (solver_is_done or self._solver.worker.error))
         opinion = None
-        if analyse and self._agent and not self.board.is_solved:
+        if analyse and self._agent and not self.is_solved:
             opinion = self._agent.opinion(self.board, self._last_move)
             busy |= not (opinion or self._agent.worker.error)
         solving = bool(self._plan) or self._wanted == "solve"
         moves, message = len(self._moves), self._message(best)
-        return View(self.board, moves, best, distance, opinion, self._hint, solving, busy, message)
+        return View(
+            self.board,
+            moves,
+            best,
+            distance,
+            opinion,
+            self._hint,
+            solving,
+            busy,
+            message,
+            self.is_solved,
+        )
 
     def close(self) -> None:
         """Begin no more searches."""
@@ -185,7 +213,7 @@ class Game:
         return self._moves[-1] if self._moves else None
 
     def _draw(self) -> Board:
-        return Board(self._starts.draw(self.shape, self._stream)[0], self.shape)
+        return Board(self._starts.draw(self._goal, self._stream)[0], self.shape)
 
     def _begin(self, board: Board) -> None:
         self._boards, self._began = [board], time.monotonic()
@@ -214,7 +242,7 @@ class Game:
     def _request(self, wanted: Literal["hint", "solve"]) -> None:
         self._interrupt()
         self._helper.worker.error = None  # asking again tries again
-        self._wanted = None if self.board.is_solved else wanted
+        self._wanted = None if self.is_solved else wanted
 
     def _serve_request(self) -> None:
         if self._wanted == "hint":
@@ -231,7 +259,7 @@ class Game:
 
     def _message(self, best: Route | None) -> str:
         helper = self._helper.name
-        if self._moves and self.board.is_solved:
+        if self._moves and self.is_solved:
             return _verdict(len(self._moves), best)
         if self._plan:
             return f"The {helper} is playing: {len(self._plan):,} to go."
@@ -254,6 +282,21 @@ class Game:
 def source_cell(board: Board, action: Action) -> int:
     """The cell whose tile that action slides, or -1."""
     return int(rules.source_cells(board.shape)[board.tiles.index(0), action])
+
+
+def _is_board(goal: Any) -> bool:
+    """Whether a goal is meant as a board, and not as a name."""
+    return any(map(str.isdigit, goal)) if isinstance(goal, str) else goal is not None
+
+
+def _first_board(board: Any, size: Size | None, goal: Any) -> Board:
+    """A flat board that is not square takes its size from the goal."""
+    try:
+        return as_board(board, size)
+    except ValueError:
+        if size is not None or not _is_board(goal):
+            raise
+    return as_board(board, as_boards([goal], name="goal")[0].shape)
 
 
 def _verdict(moves: int, best: Route | None) -> str:

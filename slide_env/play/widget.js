@@ -22,13 +22,10 @@ function addFigure(parent, name, caption) {
 
 function makeBoard(parent, { shape: [rows, cols], goal }, send) {
   const board = add(parent, "div", "sp-board");
-  board.tabIndex = 0;
-  board.setAttribute("role", "group");
-  board.setAttribute("aria-label", "Sliding puzzle. The arrow keys slide a tile.");
   board.style.setProperty("--rows", rows);
   board.style.setProperty("--cols", cols);
   const side = Math.floor(300 / Math.max(rows, cols));
-  board.style.setProperty("--side", `clamp(34px, ${side}px, 92px)`);
+  board.style.setProperty("--full-side", `clamp(34px, ${side}px, 92px)`);
   const tiles = new Map();
   goal.forEach((number, home) => {
     if (number === 0) return;
@@ -54,6 +51,15 @@ function makeBoard(parent, { shape: [rows, cols], goal }, send) {
     });
   }
   return { board, show };
+}
+
+function makeGoal(parent, view) {
+  const figure = add(parent, "div", "sp-goal");
+  add(figure, "div", "sp-caption", "Goal");
+  const { board, show } = makeBoard(figure, view, () => {});
+  show({ tiles: view.goal, sources: [] });
+  board.setAttribute("role", "img");
+  board.setAttribute("aria-label", `The goal, row by row, with 0 as the blank: ${view.goal}`);
 }
 
 function makePolicy(parent) {
@@ -85,6 +91,10 @@ function render({ model, el }) {
   const label = add(root, "div", "sp-label");
   const body = add(root, "div", "sp-body");
   const { board, show: showBoard } = makeBoard(body, first, send);
+  board.tabIndex = 0;
+  board.setAttribute("role", "group");
+  board.setAttribute("aria-label", "Sliding puzzle. The arrow keys slide a tile.");
+  if (first.shows_goal) makeGoal(body, first);
   const panel = add(body, "div", "sp-panel");
   const figures = add(panel, "div", "sp-figures");
   const moves = addFigure(figures, "moves", "Moves");
@@ -140,8 +150,8 @@ function render({ model, el }) {
   function showExtras() {
     const picture = model.get("_picture");
     label.textContent = model.get("label");
-    board.classList.toggle("sp-picture", Boolean(picture));
-    board.style.setProperty("--picture", picture ? `url("${picture}")` : "none");
+    body.classList.toggle("sp-picture", Boolean(picture));
+    body.style.setProperty("--picture", picture ? `url("${picture}")` : "none");
   }
 
   const listeners = {

@@ -12,7 +12,8 @@ from slide_env.board import Board
 from slide_env.play.advice import Agent
 from slide_env.play.game import Game, View, source_cell
 from slide_env.render import palette, photos
-from slide_env.rules import Size, goal_tiles
+from slide_env.render.html import puzzle_html
+from slide_env.rules import Size
 from slide_env.starts import Depth
 
 try:
@@ -45,13 +46,14 @@ class PuzzleWidget(anywidget.AnyWidget):
     """A board to play in a notebook, beside its true distance and what an agent makes of it.
 
     Args:
-        size: A side or `(rows, cols)`. By default the board's or the agent's, or else 4.
+        size: A side or `(rows, cols)`. By default that of the board, agent or goal, or else 4.
         board: The first board to play, in place of a drawn one.
+        goal: A name or a board, as in `Board.goal`. By default the agent's, or `1, 2, ..., 0`.
         agent: Shows its move probabilities and value, and gives the hints and solutions.
         beam_width: How widely the agent searches on Solve. 1 is its policy alone.
         scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
-        image: A picture to cut the tiles from: a file, an array, or a folder to draw from.
+        image: A picture to cut the tiles from: a file or an array, or a folder or list of them.
         label: A title, shown as plain text.
 
     Attributes:
@@ -69,6 +71,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         size: Size | None = None,
         *,
         board: Any = None,
+        goal: Any = None,
         agent: Agent | None = None,
         beam_width: int = 1,
         scramble_depth: Depth = "uniform",
@@ -79,6 +82,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         self.game = Game(
             size,
             board=board,
+            goal=goal,
             agent=agent,
             beam_width=beam_width,
             scramble_depth=scramble_depth,
@@ -112,7 +116,7 @@ class PuzzleWidget(anywidget.AnyWidget):
 
     def _changes(self) -> dict[str, Any]:
         self._updates += 1  # every answer differs, so the browser knows when to poll again
-        view = _as_json(self.game.update(analyse=True))
+        view = _as_json(self.game.update(analyse=True), self.game.goal)
         changes: dict[str, Any] = {
             "_view": view | {"has_agent": self.game.has_agent, "update": self._updates}
         }
@@ -125,21 +129,26 @@ class PuzzleWidget(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """With a still board as well, for readers who have no kernel, as on a code host."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        still = {"text/plain": str(self.board), "text/html": self.board._repr_html_()}
-        return data | still, metadata
+        board, goal = self.board, self.game.goal
+        text, html = str(board), board._repr_html_()
+        if not goal.is_solved:
+            text = f"{board}\n\nGoal:\n{goal}"
+            html = puzzle_html(board.tiles, board.shape, goal.tiles)
+        return data | {"text/plain": text, "text/html": html}, metadata
 
 
-def _as_json(view: View) -> dict[str, Any]:
+def _as_json(view: View, goal: Board) -> dict[str, Any]:
     board, opinion = view.board, view.opinion
     numbers = [*opinion.probabilities, opinion.value] if opinion else []
     is_finite = bool(numbers) and all(map(math.isfinite, numbers))  # JSON has no NaN
     return {
         "shape": board.shape,
         "tiles": board.tiles,
-        "goal": goal_tiles(board.shape).tolist(),
+        "goal": goal.tiles,
+        "shows_goal": not goal.is_solved,
         "sources": [source_cell(board, action) for action in board.valid_moves()],
         "valid": [int(action) for action in board.valid_moves()],
-        "solved": board.is_solved,
+        "solved": view.solved,
         "moves": view.moves,
         "best": view.best and str(view.best),
         "distance": view.distance and str(view.distance),

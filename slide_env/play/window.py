@@ -7,6 +7,7 @@ from time import monotonic
 import numpy as np
 
 from slide_env._utils.checks import refuse
+from slide_env.goals import as_goal
 from slide_env.play.game import Game, View, source_cell
 from slide_env.render import palette, photos
 from slide_env.render.frames import Painter
@@ -14,7 +15,7 @@ from slide_env.render.palette import Colour
 from slide_env.render.pixels import Pictures
 from slide_env.render.screen import open_window, pygame, to_surface
 from slide_env.render.shapes import Pixels, rounded_box
-from slide_env.rules import Action, Shape, shape_name
+from slide_env.rules import Action, shape_name
 
 _FPS, _SLIDE_SECONDS = 60, 0.13
 _PAD, _HEADER, _FOOTER, _LEAST_WIDTH = 20, 84, 112, 488
@@ -54,16 +55,22 @@ class GameWindow:
 
     def __init__(self, game: Game, image: photos.ImageLike | None = None) -> None:
         self._game, (rows, cols) = game, game.shape
+        self._goal = goal = as_goal(game.goal, game.shape)
         self._pictures = (
-            None if image is None else Pictures(game.shape, image, (rows * 8, cols * 8))
+            None if image is None else Pictures(game.shape, image, (rows * 8, cols * 8), goal)
         )
+        # Any goal but the default stands beside the board: smaller, as far as it stays legible.
+        self._goal_scale = 0 if goal.is_default else 0.5 if max(rows, cols) <= 6 else 0.85
+        self._gap = 0 if goal.is_default else _PAD
         side = min(144, max(32, 440 // max(rows, cols)))
+        width = round((cols * side + _PAD) * (1 + self._goal_scale)) + self._gap + 2 * _PAD
         self.window = open_window(
             f"Slide puzzle {shape_name(game.shape)}",
-            (max(_LEAST_WIDTH, cols * side + 3 * _PAD), rows * side + _PAD + _HEADER + _FOOTER),
+            (max(_LEAST_WIDTH, width), rows * side + _PAD + _HEADER + _FOOTER),
             resizable=True,
         )
-        self.window.minimum_size = (_LEAST_WIDTH, _HEADER + _FOOTER + rows * 24)
+        least_side = 24 if goal.is_default else round(20 / self._goal_scale)
+        self.window.minimum_size = (_LEAST_WIDTH, _HEADER + _FOOTER + rows * least_side)
         self.window.set_icon(to_surface(Painter((2, 2), 30).draw([1, 2, 0, 3])))
         pygame.font.init()
         self._fonts = {size: pygame.font.Font(None, size) for size in (17, 20, 22, 44)}
@@ -118,12 +125,27 @@ class GameWindow:
         if self._layout == (self.window.size, picture):
             return
         self._layout = (self.window.size, picture)
-        (width, height), shape = self.window.size, self._game.shape
+        (width, height), (rows, cols) = self.window.size, self._game.shape
         room = pygame.Rect(_PAD, _HEADER, width - 2 * _PAD, height - _HEADER - _FOOTER)
-        self._painter = Painter(shape, _side_to_fit(room, shape), self._pictures, picture)
+        across = (room.width - self._gap) / (1 + self._goal_scale)
+        # The tray adds a sixth of a tile.
+        side = max(8, int(min(room.height / (rows + 1 / 6), across / (cols + 1 / 6))))
+        painter = partial(
+            Painter, (rows, cols), pictures=self._pictures, picture=picture, goal=self._goal
+        )
+        self._painter = painter(side)
+        self._goal_painter = painter(max(8, int(side * self._goal_scale))) if self._gap else None
         self._tray = pygame.Rect((0, 0), self._painter.frame_shape[1::-1])
-        self._tray.center = room.center
-        self._column = pygame.Rect(0, 0, max(self._tray.width, _LEAST_WIDTH - 2 * _PAD), height)
+        self.goal_rect = pygame.Rect(0, 0, 0, 0)
+        if self._goal_painter:
+            self.goal_rect.size = (
+                self._goal_painter.frame_shape[1],
+                self._goal_painter.frame_shape[0],
+            )
+        both = self._tray.width + self._gap + self.goal_rect.width
+        self._tray.midleft = room.centerx - both // 2, room.centery
+        self.goal_rect.midleft = self._tray.right + self._gap, room.centery
+        self._column = pygame.Rect(0, 0, max(both, _LEAST_WIDTH - 2 * _PAD), height)
         self._column.centerx = room.centerx
         pitch = (self._column.width + 8) / len(_BUTTONS)
         self.buttons = {
@@ -143,13 +165,13 @@ class GameWindow:
                 self._game.click(cell)
 
     def _draw(self, view: View, progress: float, under_mouse: str | None) -> None:
-        page, tray, column = self.window.get_surface(), self._tray, self._column
+        page, column = self.window.get_surface(), self._column
         page.fill(_PAGE)
-        margin = self._painter.margin
-        page.blit(_plate(tray.size, palette.TRAY, 2 * margin), tray)
         frame = self._painter.draw(view.board.tiles, self._before.tiles, progress)
-        inner = to_surface(frame[margin:-margin, margin:-margin])
-        page.blit(inner, tray.move(margin, margin))
+        self._draw_tray(frame, self._tray, self._painter.margin)
+        if painter := self._goal_painter:
+            self._draw_tray(painter.draw(self._goal.tiles), self.goal_rect, painter.margin)
+            self._write("GOAL", 17, palette.MUTED, bottomleft=self.goal_rect.move(0, -4).topleft)
         if view.hint is not None:
             self._draw_hint(source_cell(view.board, view.hint), view.hint)
 
@@ -161,12 +183,12 @@ class GameWindow:
             "OPTIMAL" if proven else "BEST FOUND", 17, palette.MUTED, topright=(column.right, 20)
         )
         self._write(best, 44, _WHITE, topright=(column.right, 38))
-        stands_out = view.hint is not None or view.board.is_solved
+        stands_out = view.hint is not None or view.solved
         ink = palette.ACCENT if stands_out else palette.MUTED
         self._write(view.message, 22, ink, center=(column.centerx, column.bottom - 90))
 
         unused = {"Reset", "Undo"} if not view.moves else set()
-        unused |= {"Hint", "Solve"} if view.board.is_solved else set()
+        unused |= {"Hint", "Solve"} if view.solved else set()
         for label, key, *_ in _BUTTONS:
             box, usable = self.buttons[label], label not in unused
             face = _BUTTON_UNDER_MOUSE if label == under_mouse else _BUTTON
@@ -176,6 +198,12 @@ class GameWindow:
             ink = palette.MUTED if usable else _FAINT
             self._write(key, 17, ink, center=(box.centerx, box.top + 36))
         self.window.flip()
+
+    def _draw_tray(self, frame: Pixels, tray: pygame.Rect, margin: int) -> None:
+        """A frame, with its corners rounded."""
+        page = self.window.get_surface()
+        page.blit(_plate(tray.size, palette.TRAY, 2 * margin), tray)
+        page.blit(to_surface(frame[margin:-margin, margin:-margin]), tray.move(margin, margin))
 
     def _draw_hint(self, cell: int, action: Action) -> None:
         """A ring round the tile, and an arrowhead in the blank that it should slide into."""
@@ -198,11 +226,6 @@ class GameWindow:
     def _write(self, text: str, size: int, ink: Colour, **place: tuple[int, int]) -> None:
         line = self._fonts[size].render(text, True, ink, wraplength=self._column.width)
         self.window.get_surface().blit(line, line.get_rect(**place))
-
-
-def _side_to_fit(room: pygame.Rect, shape: Shape) -> int:
-    # The tray adds a sixth of a tile.
-    return max(8, int(min(room.height / (shape[0] + 1 / 6), room.width / (shape[1] + 1 / 6))))
 
 
 @lru_cache(maxsize=16)

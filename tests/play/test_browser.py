@@ -26,7 +26,7 @@ from slide_env import solve
 from slide_env.play import PuzzleWidget
 widget = PuzzleWidget(board=TWO_AWAY, agent=LastMoveAgent(), seed=0, label={LABEL!r})
 widget""",
-    "PuzzleWidget((2, 3), seed=1, image=np.linspace(0, 1, 60 * 90).reshape(60, 90))",
+    "PuzzleWidget(goal='5 0 3/1 2 4', seed=1, image=np.linspace(0, 1, 60 * 90).reshape(60, 90))",
     "solve(TWO_AWAY)",
     "print('Python has', *widget.board.tiles)",
 ]
@@ -42,7 +42,8 @@ def notebook_url(tmp_path):
     token = secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     env = os.environ | {name: str(tmp_path / name) for name in folders}
-    env |= {"JUPYTER_TOKEN": token, "PYTHONPATH": str(Path(__file__).parent)}
+    paths = filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH")))
+    env |= {"JUPYTER_TOKEN": token, "PYTHONPATH": os.pathsep.join(paths)}
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
         # These three would reach for the internet.
@@ -132,8 +133,11 @@ def test_playing_in_jupyterlab(page, tmp_path):
     shows(moves="0")
     expect(puzzle.locator(".sp-home")).not_to_have_count(8)
 
+    expect(puzzle.locator(".sp-goal")).to_have_count(0)
+    expect(picture.locator(".sp-goal .sp-home")).to_have_text(["5", "3", "1", "2", "4"])
     press("Solve", picture)
     expect(picture.locator(".sp-message")).to_contain_text("optimal!")
+    expect(picture.locator(".sp-body > .sp-board .sp-home")).to_have_count(5)
     background = picture.locator(".sp-tile").first.evaluate("e => getComputedStyle(e).background")
     assert "data:image/jpeg" in background
     page.screenshot(path=tmp_path / "solved.png")

@@ -116,7 +116,7 @@ def test_a_hint_for_an_earlier_board_is_not_shown():
 def test_an_unproven_length_is_marked_until_the_end_is_near(monkeypatch):
     solve = solver.solve
 
-    def prove_only_short_ones(board, time_limit):
+    def prove_only_short_ones(board, goal, time_limit):
         moves = solve(board).moves
         return Solution(moves, optimal=len(moves) <= 24)
 
@@ -158,7 +158,7 @@ def test_an_agent_that_fails_to_solve_says_so_and_moves_nothing():
 
 
 def test_a_solver_that_raises_is_reported_and_can_be_tried_again(monkeypatch):
-    def full_disk(board, time_limit):
+    def full_disk(board, goal, time_limit):
         raise OSError("the disk is full")
 
     game = Game(board=TWO_AWAY)
@@ -171,9 +171,10 @@ def test_a_solver_that_raises_is_reported_and_can_be_tried_again(monkeypatch):
 
 
 @pytest.mark.parametrize("depth", [7, (3, 30), "uniform"])
-def test_a_seed_gives_the_envs_board(depth):
-    env = gym.make("SlidePuzzle-v0", scramble_depth=depth)
-    assert Game(3, scramble_depth=depth, seed=5).board == Board(env.reset(seed=5)[0])
+@pytest.mark.parametrize("goal", [None, "spiral"])
+def test_a_seed_gives_the_envs_board(depth, goal):
+    env = gym.make("SlidePuzzle-v0", scramble_depth=depth, goal=goal)
+    assert Game(3, scramble_depth=depth, goal=goal, seed=5).board == Board(env.reset(seed=5)[0])
 
 
 def test_the_size_comes_from_the_board_or_the_agent():

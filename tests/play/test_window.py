@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from slide_agents.cli import main
-from slide_env import Action
+from slide_env import Action, Board
 from slide_env.play import Game
 from slide_env.play.window import GameWindow
 from slide_env.render import palette
@@ -83,17 +83,31 @@ def test_a_tile_slides_and_then_shows_that_it_is_home(window, monkeypatch):
     assert share(window, 7, palette.TRAY) == 1
 
 
+@pytest.mark.parametrize("goal", [None, "spiral"])
 @pytest.mark.parametrize("size", [2, (2, 15), (15, 2), 15])
-def test_the_board_fits_the_window_before_and_after_resizing(size, monkeypatch):
-    monkeypatch.setattr("slide_env.play.advice._search", lambda board: {})
-    game = Game(size)
+def test_the_board_fits_the_window_before_and_after_resizing(size, goal, monkeypatch):
+    monkeypatch.setattr("slide_env.play.advice._search", lambda board, goal: {})
+    game = Game(size, goal=goal)
     window = GameWindow(game, np.full((40, 50), 200, np.uint8) if size == (2, 15) else None)
     for pixels in (window.window.size, window.window.minimum_size, (900, 700)):
         window.window.size = pixels
         window.step()
         board = window.cell_rect(0).union(window.cell_rect(len(game.board.tiles) - 1))
-        assert pygame.Rect((0, 0), window.window.size).contains(board)
-        assert board.collidelist(list(window.buttons.values())) == -1
+        assert bool(window.goal_rect) == bool(goal)
+        assert not board.colliderect(window.goal_rect)
+        for part in filter(None, (board, window.goal_rect)):
+            assert pygame.Rect((0, 0), window.window.size).contains(part)
+            assert part.collidelist(list(window.buttons.values())) == -1
+    window.close()
+
+
+def test_another_goal_stands_beside_the_board_and_decides_what_is_home():
+    window = GameWindow(Game(board="1 2 3/0 8 4/7 6 5", goal="spiral"))
+    homes = [share(window, cell, palette.HOME) > 0.5 for cell in range(9)]
+    assert homes == [1, 1, 1, 0, 0, 1, 1, 1, 1]
+    goal = pygame.surfarray.array3d(window.window.get_surface().subsurface(window.goal_rect))
+    assert tuple(goal[len(goal) // 2, len(goal) // 2]) == palette.TRAY
+    assert (goal == palette.HOME).all(axis=2).mean() > 0.5
     window.close()
 
 
@@ -104,7 +118,8 @@ def test_escape_and_the_close_button_leave(window):
     assert not window.step()
 
 
-def test_the_command_plays_until_the_window_closes(monkeypatch):
+@pytest.mark.parametrize("goal", [None, "blank-first", "1 2 3/4 5 0/7 8 6"])
+def test_the_command_plays_until_the_window_closes(monkeypatch, goal):
     games, step = [], GameWindow.step
 
     def play_one_move(window):
@@ -114,8 +129,8 @@ def test_the_command_plays_until_the_window_closes(monkeypatch):
         return step(window)
 
     monkeypatch.setattr(GameWindow, "step", play_one_move)
-    assert main(["play", "--board", "1 2 3/4 0 6/7 5 8"]) == 0
-    assert [game.board for game in games] == [TWO_AWAY.move(UP)]
+    assert main(["play", "--board", "1 2 3/4 0 6/7 5 8", *(["--goal", goal] if goal else [])]) == 0
+    assert [(game.board, game.goal) for game in games] == [(TWO_AWAY.move(UP), Board.goal(3, goal))]
 
 
 @pytest.mark.parametrize(
@@ -124,6 +139,9 @@ def test_the_command_plays_until_the_window_closes(monkeypatch):
         (["--size", "huge"], "size must be"),
         (["--image", "nowhere.png"], "no file or folder"),
         (["--beam-width", "8"], "give --agent"),
+        (["--goal", "snail"], "--goal must be 'blank-last', 'blank-first', 'spiral' or"),
+        (["--goal", "1 2/3 3"], "--goal: line 1: tile 3 is repeated"),
+        (["--board", "1 2 3/0 8 4/7 6 5"], "--goal spiral"),
     ],
 )
 def test_the_command_names_bad_options(options, cause, capsys):

@@ -14,7 +14,7 @@ class Options:
     """
 
     size: str | None = None
-    """The board's size, such as 4 or 3x4. By default the board's or the agent's, or else 4."""
+    """The size, such as 4 or 3x4. By default that of the board, agent or goal, or else 4."""
     agent: str | None = None
     """A run folder or a shipped agent, to give the hints and solutions in place of the solver."""
     network: Network = None
@@ -22,6 +22,8 @@ class Options:
     """How widely the agent searches on Solve. 1 is its policy alone."""
     board: str | None = None
     """The first board to play, such as "1 2 3/4 0 6/7 5 8"."""
+    goal: str | None = None
+    """blank-last, blank-first, spiral or a board. By default the agent's, or else blank-last."""
     scramble_depth: int | None = None
     """Make each board by a walk of this many moves. By default any solvable board may come."""
     image: Path | None = None
@@ -38,6 +40,7 @@ def run(options: Options) -> int:
     game = Game(
         size,
         board=options.board,
+        goal=options.goal,
         agent=load_agent(options.agent, options.beam_width, options.network),
         beam_width=options.beam_width,
         scramble_depth="uniform" if options.scramble_depth is None else options.scramble_depth,
