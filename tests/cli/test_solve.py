@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from slide_agents.cli import main
 from slide_agents.evaluation import standard_boards
-from slide_env import Board, scramble
-from slide_env.goals import other_goal
+from slide_env import Board, Solution, scramble, write_gif
+from slide_env.goals import as_goal, other_goal
 from slide_env.notation import one_line
 
 HARDEST = "8 6 7/2 5 4/3 0 1"
@@ -107,6 +108,10 @@ def test_gif(solve, tmp_path):
         ([HARDEST, "--time-limit", "nan"], "--time-limit must be"),
         ([HARDEST, "--agent", "nobody"], "no agent 'nobody'"),
         ([HARDEST, "--agent", "3x3", "--time-limit", "1"], "--time-limit is for the solver"),
+        ([HARDEST, "--goal", "snail"], "--goal must be"),
+        ([HARDEST, "--goal", "1 2/3 0"], "goal"),
+        ([HARDEST, "--goal", "1 2 3/8 0 4/7 6 6"], "tile 6 is repeated"),
+        ([HARDEST, "--goal", "spiral", "--agent", "3x3"], "corner"),
         (["two.txt", "--gif", "moves.gif"], "--gif shows one board, but there are 2"),
         (["one.txt", "--gif", "one.txt"], "would overwrite one.txt"),
     ],
@@ -142,3 +147,48 @@ def test_only_a_constructed_5x5_solution_points_to_the_agent(solve):
     _, [searched], silence = solve(far, "--json", *options)
     assert searched["length"] < 0.85 * constructed["length"]
     assert silence == solve(near)[2] == solve(HARDEST)[2] == ""
+
+
+SPIRAL_FILE = "3\n1 2 3\n0 8 4\n7 6 5\n"
+
+
+def test_a_board_for_another_goal_is_told_which(solve, tmp_path):
+    (tmp_path / "board.txt").write_text(SPIRAL_FILE)
+    status, [reason], _ = solve("board.txt")
+    assert status == 1
+    assert 'for the goal "blank-last"' in reason
+    assert "--goal spiral" in reason
+    for goal in ("spiral", "1 2 3/8 0 4/7 6 5", "123804765", r"1 2 3\n8 _ 4\n7 6 5"):
+        assert solve("board.txt", "--goal", goal)[:2] == (0, ["L (1 move, optimal)"])
+
+
+def test_a_file_names_its_goal_for_boards_of_any_size(solve, tmp_path):
+    boards = "1 2 3/0 8 4/7 6 5\n1 2/0 3\n1 2 3/4 5 6/7 8 0"
+    (tmp_path / "boards.txt").write_text(f"# goal: spiral\n{boards}")
+    status, lines, _ = solve("boards.txt")
+    assert (status, lines[:2]) == (1, ["1: L (1 move, optimal)", "2: already solved"])
+    assert 'wrong parity for the goal "spiral"' in lines[2]
+
+
+@pytest.mark.parametrize(
+    ("board", "goal"), [("1 2 3 4 0 5", "1 2 3/0 4 5"), ("1 2 3/4 0 5", "1 2 3 0 4 5")]
+)
+def test_the_goal_gives_the_size_or_takes_it(solve, board, goal):
+    assert solve(board, "--goal", goal)[:2] == (0, ["R (1 move, optimal)"])
+
+
+@pytest.mark.parametrize("player", [[], ["--agent", "3x3", "--beam-width", "8"]])
+@pytest.mark.parametrize("goal", ["blank-first", "3 5 0/8 1 2/4 7 6"])
+def test_the_moves_and_the_gif_end_at_the_goal(solve, tmp_path, goal, player):
+    board = scramble(3, 7, 0, goal=goal)[0]
+    status, [answer], _ = solve(
+        one_line(board), "--goal", goal, "--json", "--gif", "a.gif", *player
+    )
+    assert (status, replay(board, answer["moves"])) == (0, Board.goal(3, goal))
+    assert answer["optimal"] == (not player or answer["length"] == manhattan(board, goal))
+    write_gif(Solution(answer["moves"]), "b.gif", board=board, goal=goal)
+    assert (tmp_path / "a.gif").read_bytes() == (tmp_path / "b.gif").read_bytes()
+
+
+def manhattan(board, goal):
+    return as_goal(goal, board.shape).manhattan(np.array(board.tiles))

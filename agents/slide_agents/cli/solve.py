@@ -5,10 +5,11 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from slide_env.notation import Listing
     from slide_env.rules import Shape
 
+_GoalLike: TypeAlias = "str | Board | None"
 _FILE_NAME = re.compile(r"[^\n]*(\.[A-Za-z]\w*|[/\\][A-Za-z]{2}[^\s,]*)|[A-Za-z][\w-]*")
 _ON_CONSTRUCTED_5X5 = (
     "the solver's unproven 5x5 solutions average 1.45 times the optimum. "
@@ -40,11 +42,11 @@ class Options:
     board: Annotated[Positional[tuple[str, ...]], arg(metavar="BOARD|FILE|-")]
     """A board such as "1 2 3/4 0 6/7 5 8", a file of boards, or - for standard input."""
     size: str | None = None
-    """The size, such as 3x4. Only a board in one line that is not square needs it."""
+    """The size, such as 3x4, for a board in one line that is not square. --goal can give it too."""
     agent: str | None = None
     """A run folder or a shipped agent, such as 4x4 or 5x5-vi, to play in place of the solver."""
-    goal: Literal["blank-last", "blank-first"] | None = None
-    """The goal that the boards are written for. Most papers put the blank first."""
+    goal: str | None = None
+    """blank-last (unless the file or agent has another), blank-first, spiral or a board."""
     network: Network = None
     beam_width: int = 1
     """How widely the agent searches. 1 is its policy alone."""
@@ -57,30 +59,33 @@ class Options:
 
 
 def run(options: Options) -> int:
+    from slide_env.goals import as_goal
     from slide_env.rules import parse_shape
 
     size = None if options.size is None else parse_shape(options.size)
     agent = _load_agent(options, size)
-    listing = _read(options, agent.shape if agent else size)
+    given = options.goal and options.goal.replace("\\n", "\n")
+    listing = _read(options, agent.shape if agent else size or _oblong_shape(given), given)
+    if agent and listing.goal is not None:
+        agent = agent.for_goal(listing.goal)
+    goal = agent.goal if agent else listing.goal
     if options.gif is not None:
-        if len(listing.boards) > 1:
-            raise ValueError(f"--gif shows one board, but there are {len(listing.boards):,}")
+        if len(listing.written) > 1:
+            raise ValueError(f"--gif shows one board, but there are {len(listing.written):,}")
         check_outputs({"--gif": options.gif}, options.board)
 
     unsolved, is_constructed = 0, False
-    for index, answer in enumerate(_answers(listing, agent, options)):
-        if not isinstance(answer, str) and listing.goal == "blank-first":
-            answer = _as_given(answer, listing.boards[index])
+    for index, answer in enumerate(_answers(listing.written, goal, agent, options)):
         record = _record(answer, listing.ids[index] or str(index + 1))
         unsolved += not record["solved"]
-        if agent is None and listing.boards[index].shape == (5, 5):
+        if agent is None and listing.written[index].shape == (5, 5):
             is_constructed |= record["solved"] and not record["optimal"]
         print(json.dumps(record) if options.json else _sentence(record, listing), flush=True)
         if options.gif is not None and not isinstance(answer, str):
             from slide_env.render.animation import write_gif
 
             write_gif(answer, options.gif)
-    if is_constructed:
+    if is_constructed and as_goal(goal, (5, 5)).standard.is_default:  # as the agent needs
         notice(_ON_CONSTRUCTED_5X5)
     return 1 if unsolved else 0
 
@@ -99,7 +104,18 @@ def _load_agent(options: Options, size: "Shape | None") -> "Agent | None":
     return agent
 
 
-def _read(options: Options, size: "Shape | None") -> "Listing":
+def _oblong_shape(goal: str | None) -> "Shape | None":
+    """The size of a goal that is typed in rows, for boards in one line that make no square."""
+    from slide_env import Board
+
+    with suppress(ValueError):  # a name, or a fault that the reader will report
+        rows, cols = Board.parse(goal or "").shape
+        if rows != cols:
+            return rows, cols
+    return None
+
+
+def _read(options: Options, size: "Shape | None", goal: str | None) -> "Listing":
     from slide_env.notation import MAX_BYTES, parse_listing, read_listing
 
     # Unquoted, a board arrives as many arguments, and so might its rows.
@@ -110,13 +126,13 @@ def _read(options: Options, size: "Shape | None") -> "Listing":
         )
     if text == "-":
         stream: Any = getattr(sys.stdin, "buffer", sys.stdin)
-        return parse_listing(stream.read(MAX_BYTES + 1), size, options.goal)
+        return parse_listing(stream.read(MAX_BYTES + 1), size, goal)
     # Path.exists raises on a name as long as a large board.
     files = [part for part in options.board if os.path.exists(os.path.expanduser(part))]  # noqa: PTH110, PTH111
     if files == [text]:
-        return read_listing(text, size, options.goal)
+        return read_listing(text, size, goal)
     try:
-        return parse_listing(text.replace("\\n", "\n"), size, options.goal)
+        return parse_listing(text.replace("\\n", "\n"), size, goal)
     except ValueError:
         if len(options.board) > 1 and any(map(_FILE_NAME.fullmatch, files)):
             raise ValueError("give one file of boards at a time") from None
@@ -126,62 +142,54 @@ def _read(options: Options, size: "Shape | None") -> "Listing":
 
 
 def _answers(
-    listing: "Listing", agent: "Agent | None", options: Options
+    boards: "list[Board]", goal: _GoalLike, agent: "Agent | None", options: Options
 ) -> "Iterator[Solution | str]":
     """Each board's solution, or the reason that it has none, as soon as its batch is done."""
     from slide_env.goals import why_unsolvable
 
-    cells = max(len(board.tiles) for board in listing.boards)
+    cells = max(len(board.tiles) for board in boards)
     step = 4096 if cells <= 10 else 128 if cells <= 16 or agent else 4
     if options.time_limit is not None:
-        step = len(listing.boards)
-    for start in range(0, len(listing.boards), step):
-        boards = listing.boards[start : start + step]
-        solvable = _solvable(boards)
-        playable = [board for board, can in zip(boards, solvable, strict=True) if can]
-        answers = iter(_solve(playable, agent, options) if playable else ())
-        for board, can in zip(boards, solvable, strict=True):
-            yield next(answers) if can else why_unsolvable(board, listing.goal)
+        step = len(boards)
+    for start in range(0, len(boards), step):
+        batch = boards[start : start + step]
+        solvable = _solvable(batch, goal)
+        playable = [board for board, can in zip(batch, solvable, strict=True) if can]
+        answers = iter(_solve(playable, goal, agent, options) if playable else ())
+        for board, can in zip(batch, solvable, strict=True):
+            yield next(answers) if can else why_unsolvable(board, goal)
 
 
-def _solvable(boards: "list[Board]") -> list[bool]:
+def _solvable(boards: "list[Board]", goal: _GoalLike) -> list[bool]:
     """Asking each board in turn would take longer than solving a 3x3."""
     import numpy as np
 
-    from slide_env import rules
+    from slide_env.goals import as_goal
 
     answers: list[bool] = []
     for shape, alike in groupby(boards, lambda board: board.shape):
-        answers += rules.solvable(np.array([board.tiles for board in alike]), shape).tolist()
+        tiles = np.array([board.tiles for board in alike])
+        answers += as_goal(goal, shape).solvable(tiles).tolist()
     return answers
 
 
 def _solve(
-    boards: "list[Board]", agent: "Agent | None", options: Options
+    boards: "list[Board]", goal: _GoalLike, agent: "Agent | None", options: Options
 ) -> "list[Solution | str]":
     if agent is None:
         from slide_env.solver import solve_many
 
-        return list(solve_many(boards, time_limit=options.time_limit))
+        return list(solve_many(boards, goal=goal, time_limit=options.time_limit))
     import numpy as np
 
     attempts = agent.play(np.array([board.tiles for board in boards], np.uint8), options.beam_width)
     return [
-        attempts.solution(index, board)
+        attempts.solution(index, board, goal)
         if attempts.solved[index]
         else f"the agent {'went round in a loop' if attempts.looped[index] else 'ran out of steps'}"
         ": a wider --beam-width may solve it"
         for index, board in enumerate(boards)
     ]
-
-
-def _as_given(solution: "Solution", board: "Board") -> "Solution":
-    """The solution for the blank-first board that was written, not for the one it became."""
-    from slide_env import Solution
-    from slide_env.goals import other_goal
-
-    moves = [move.opposite for move in solution.moves]
-    return Solution(moves, True, solution.optimal, solution.nodes, other_goal(board))
 
 
 def _record(answer: "Solution | str", name: str) -> dict[str, Any]:
@@ -199,7 +207,7 @@ def _record(answer: "Solution | str", name: str) -> dict[str, Any]:
 
 
 def _sentence(record: dict[str, Any], listing: "Listing") -> str:
-    label = f"{record['id']}: " * (len(listing.boards) > 1)
+    label = f"{record['id']}: " * (len(listing.written) > 1)
     if not record["solved"]:
         return f"{label}not solved: {record['reason']}"
     if not record["length"]:
