@@ -11,7 +11,7 @@ from slide_env import kernels, rules
 from slide_env._utils.checks import is_whole, refuse, whole_number
 from slide_env._utils.limits import require_memory
 from slide_env.config import EnvConfig
-from slide_env.rng import MASK
+from slide_env.rng import seed_streams
 from slide_env.rules import NO_MOVE
 from slide_env.scrambling import rolled_moves
 from slide_env.starts import Depth, Starts, is_one_board, playable_tiles
@@ -48,7 +48,7 @@ class Batch:
         self.state = np.zeros((kernels.FIELDS, count), np.int32)
         self.streams = np.zeros(count, np.uint64)
         self.started = False
-        self._seed(secrets.randbits(64), np.arange(count))
+        seed_streams(self.streams, secrets.randbits(64), np.arange(count))
         # Writable copies: numba compiles anew for read-only arrays, which unpickling also undoes.
         self._sources = rules.source_cells(config.shape).copy()
         self._goal, self._distances = config.goal.tiles.copy(), config.goal.distances.copy()
@@ -62,7 +62,7 @@ class Batch:
     ) -> None:
         """Reset `envs` as a user asks. Env `i` takes seed `seed + i`, or `seed[i]` from a list."""
         seed, start = self._check_seed(seed), self.check_options(options or {})
-        self._seed(seed, envs)
+        seed_streams(self.streams, seed, envs)
         if start is None or isinstance(start, Starts):
             self.restart(envs, start)
         else:
@@ -157,14 +157,6 @@ class Batch:
         kernels.begin(
             self.tiles, self.state, self.streams, envs, self._distances, NO_MOVE, pictures
         )
-
-    def _seed(self, seed: int | list[int | None] | None, envs: NDArray[np.intp]) -> None:
-        if isinstance(seed, int):
-            self.streams[envs] = envs.astype(np.uint64) + np.uint64(seed & MASK)
-        elif seed is not None:
-            for env in envs.tolist():
-                if (own := seed[env]) is not None:
-                    self.streams[env] = own & MASK
 
     def _check_seed(self, seed: Any) -> int | list[int | None] | None:
         if seed is None or is_whole(seed):

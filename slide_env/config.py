@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env._utils.checks import flag, is_whole, one_of, real_number, refuse, whole_number
+from slide_env.board import Board
 from slide_env.goals import as_goal
 from slide_env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
 from slide_env.render import RENDER_FPS, RENDER_MODES
@@ -47,9 +48,14 @@ class EnvConfig:
         **unknown: Any,
     ) -> None:
         if unknown:
-            known = ", ".join(list(inspect.signature(EnvConfig).parameters)[:-1])
-            raise UnknownArgumentError(f"unknown argument {min(unknown)!r}: the env takes {known}")
+            # TorchRL looks for Python's own words, and then tries again without the argument.
+            name = min(unknown)
+            raise UnknownArgumentError(
+                f"unknown argument {name!r}: the env takes {', '.join(ARGUMENTS)}, "
+                f"and got an unexpected keyword argument {name!r}"
+            )
         self.shape = as_shape(size)
+        self.size: Size = self.shape[0] if is_whole(size) else self.shape
         self.goal = as_goal(goal, self.shape)
         self.cells = self.shape[0] * self.shape[1]
         self.mask_undo = flag("mask_undo", mask_undo)
@@ -58,22 +64,26 @@ class EnvConfig:
         penalty = real_number("invalid_penalty", invalid_penalty, 0)
         self.rewards = make_rewards(reward, self.goal, penalty)
         self.set_max_steps(max_steps)
-        if render_mode is not None:
-            one_of("render_mode", render_mode, RENDER_MODES)
-        self.render_mode = render_mode
+        self.set_render_mode(render_mode)
         self.observation = one_of("observation", observation, OBSERVATIONS)
         self._set_observer(image, image_size)
         self.has_start_boards = start_boards is not None
         self._set_starts(as_depth(scramble_depth), start_boards)
 
+    @classmethod
+    def from_locals(cls, names: Mapping[str, Any]) -> "EnvConfig":
+        """For an env's constructor, which lists the arguments so that an editor can show them."""
+        return cls(**{name: names[name] for name in ARGUMENTS}, **names["arguments"])
+
     def _set_observer(self, image: Any, image_size: Any) -> None:
+        self.image, self.image_size = image, image_size
         self._pictures: Pictures | None = None
         self.observer: Observer
         if self.observation == "pixels":
             from slide_env.render import pixels
 
-            frame = 84 if image_size is None else image_size
-            pictures = pixels.Pictures(self.shape, image, frame, self.goal)
+            self.image_size = 84 if image_size is None else image_size
+            pictures = pixels.Pictures(self.shape, image, self.image_size, self.goal)
             self.observer = PixelObserver(pictures)
             self._pictures = None if image is None else pictures
         elif image is not None or image_size is not None:
@@ -93,6 +103,12 @@ class EnvConfig:
             else self.starts_at(depth)
         )
 
+    @property
+    def start_boards(self) -> tuple[Board, ...] | None:
+        if not self.has_start_boards:
+            return None
+        return tuple(Board._unchecked(tiles, self.shape) for tiles in self.starts.pool.tolist())
+
     def starts_at(self, depth: object) -> Starts:
         return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
 
@@ -106,6 +122,9 @@ class EnvConfig:
             max_steps = usual_step_limit(self.shape)
         self.max_steps = whole_number("max_steps", max_steps, 1, _MOST_STEPS)
 
+    def set_render_mode(self, mode: str | None) -> None:
+        self.render_mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+
     def make_renderer(self) -> "Renderer | None":
         if self.render_mode is None:
             return None
@@ -114,7 +133,15 @@ class EnvConfig:
         return Renderer(self.render_mode, self.shape, self._pictures, self.goal)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"goal": as_goal(None, state["shape"])} | state)  # older pickles lack it
+        vars(self).update(state)
+        if "size" not in state:  # an older pickle, whose pictures are all that is left of `image`
+            self.size, self.goal = self.shape, as_goal(state.get("goal"), self.shape)
+            self.image, self.image_size = self._pictures, None
+            if isinstance(self.observer, PixelObserver):
+                self.image_size = self.observer.pictures.frame_shape[:2]
+
+
+ARGUMENTS = tuple(inspect.signature(EnvConfig).parameters)[:-1]
 
 
 def reset_options(options: object, *extra: str) -> Mapping[str, Any]:

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.checks import whole_number
+from slide_env.attributes import Attributes
 from slide_env.board import Board
 from slide_env.config import METADATA, EnvConfig, reset_options
 from slide_env.goals import Goal, as_goal
 from slide_env.rewards import make_rewards
-from slide_env.rng import SplitMix64
-from slide_env.rules import NO_MOVE, Action, Shape, as_action
+from slide_env.rng import SplitMix64, as_generator
+from slide_env.rules import NO_MOVE, Action, Shape, Size, as_action
 from slide_env.starts import Depth, playable_tiles
 
 _USUAL_ACTION_TYPES = frozenset({np.int64, np.int32, Action})
@@ -43,21 +44,24 @@ def _shared_tables(shape: Shape, mask_undo: bool, reward: str, goal: Goal | None
     return _Tables(shape, mask_undo, reward, as_goal(goal, shape))  # older pickles give no goal
 
 
-class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
-    """Slide the tiles into the order `1, 2, ..., 0`, where 0 is the blank.
+class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
+    """Slide the tiles into the goal's order, by default `1, 2, ..., 0`, where 0 is the blank.
 
     Actions name the way a tile slides: 0 UP, 1 DOWN, 2 LEFT, 3 RIGHT. An invalid move leaves the
     board alone and costs a step. Solved is `terminated`; out of steps and unsolved is `truncated`.
     `info` holds `action_mask`, `is_success`, `invalid_move`, `manhattan` and `scramble_depth`.
 
+    Each argument is also an attribute. `scramble_depth`, `max_steps` and `render_mode` can be set.
+
     Keyword Args:
         size: A side or `(rows, cols)`, each from 2 to 15. Default 3.
+        goal: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board.
         scramble_depth: The length of a walk from the goal, a `(low, high)` range of lengths, or
             `"uniform"` for any solvable, unsolved board. Default `(1, 20)`.
         exact_depth: The depth is the optimal solution's length, not the walk's.
         start_boards: Boards, or a file of them, to draw every start from instead.
         observation: `"tiles"` (flat int32), `"onehot"` (flat float32) or `"pixels"` (uint8 image).
-        image: For pixels: a picture, or a folder of them, to cut into tiles in place of numbers.
+        image: For pixels: a picture, or a list or folder of them, to cut up in place of numbers.
         image_size: For pixels: a side or `(height, width)`. Default 84.
         reward: `"step"` (-1 a step), `"sparse"` (1 on solving), or `"manhattan"` or `"misplaced"`
             (-1 plus the fall in that measure).
@@ -69,10 +73,27 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
 
     metadata = METADATA
 
-    def __init__(self, **arguments: Any) -> None:
-        self.config = config = EnvConfig(**arguments)
+    def __init__(
+        self,
+        *,
+        size: Size = 3,
+        goal: Any = None,
+        scramble_depth: Depth = (1, 20),
+        exact_depth: bool = False,
+        start_boards: Any = None,
+        observation: str = "tiles",
+        image: Any = None,
+        image_size: int | tuple[int, int] | None = None,
+        reward: str = "step",
+        invalid_penalty: float = 0.0,
+        mask_undo: bool = False,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        """The arguments are described in the class's docstring. Any other is refused by name."""
+        self.config = config = EnvConfig.from_locals(locals())
         self.metadata = dict(METADATA)  # some versions of SyncVectorEnv write to it
-        self.render_mode = config.render_mode
         self.observation_space = config.observer.space()
         self.action_space = gymnasium.spaces.Discrete(4)
         self._renderer = config.make_renderer()
@@ -143,7 +164,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
 
     def _report(self, invalid_move: bool) -> dict[str, Any]:
         """The info after a reset or a step, which is also when a window redraws."""
-        if self.render_mode == "human":
+        if self.config.render_mode == "human":
             self.render()
         return {
             "action_mask": self._tables.masks[self._blank][self._last].copy(),
@@ -163,13 +184,14 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
         self._require_reset("reading the board")
         return Board._unchecked(self._tiles.tolist(), self.config.shape)
 
-    def set_scramble_depth(self, depth: Depth) -> None:
-        """Scramble every later episode to this depth."""
-        self.config.starts = self.config.lasting_starts_at(depth)
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator, and it decides the next scrambles, until `reset` is given a seed."""
+        return super().np_random
 
-    def set_max_steps(self, max_steps: int | None) -> None:
-        """Change the step limit, from this episode on. None is the size's default."""
-        self.config.set_max_steps(max_steps)
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed, self._stream = as_generator(value), -1, None
 
     def render(self) -> Any:
         if self._renderer is None:
@@ -183,7 +205,7 @@ class SlidePuzzleEnv(gymnasium.Env[NDArray[Any], Any]):
             self._renderer.close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         self._share_cells()
 
     def _share_cells(self) -> None:

@@ -7,6 +7,7 @@ import secrets
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slide_env._utils.checks import is_whole, refuse
 
@@ -42,6 +43,33 @@ def _mix(z: Any) -> Any:
     z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
     z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
     return z ^ (z >> 31)
+
+
+def seed_streams(streams: NDArray[np.uint64], seed: Any, envs: NDArray[np.intp]) -> None:
+    """Stream `i` of `envs` takes `seed + i`, or `seed[i]` from a list. None leaves it as it is."""
+    if is_whole(seed):
+        streams[envs] = envs.astype(np.uint64) + np.uint64(int(seed) & MASK)
+    elif seed is not None:
+        for env in envs.tolist():
+            if (own := seed[env]) is not None:
+                streams[env] = int(own) & MASK
+
+
+def permutations(streams: NDArray[np.uint64], envs: NDArray[np.intp], size: int) -> NDArray[Any]:
+    """A shuffled `range(size)` from each stream of `envs`.
+
+    They are drawn half a period away, so they are independent of the episodes under the same seed.
+    """
+    states = streams[envs, None] + np.arange(1, size + 1, dtype=np.uint64) * _STRIDE
+    streams[envs] = states[:, -1]
+    return np.argsort(_mix(states ^ np.uint64(1 << 63)), axis=1)
+
+
+def as_generator(value: object) -> np.random.Generator:
+    """What may be assigned to an env's `np_random`."""
+    if not isinstance(value, np.random.Generator):
+        raise refuse("np_random", "a numpy Generator, such as np.random.default_rng(0)", value)
+    return value
 
 
 def as_stream(rng: object) -> SplitMix64:

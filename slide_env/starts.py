@@ -37,6 +37,11 @@ class Starts:
     def __deepcopy__(self, memo: dict[int, Any]) -> "Starts":
         return self  # it never changes, and a pool can be large
 
+    @property
+    def depth(self) -> Depth:
+        """As `scramble_depth` would ask for these."""
+        return (self.low, self.high) if self.high > self.low else self.low or "uniform"
+
     def draw(self, goal: Goal, stream: SplitMix64) -> tuple[list[int], int]:
         """The tiles and the depth of one start. `kernels.draw` takes the same draws."""
         depth = self.low

@@ -10,19 +10,28 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from slide_env._utils.checks import is_whole, one_of, refuse, whole_number
+from slide_env.attributes import Attributes, Fixed
 from slide_env.batch import Batch
 from slide_env.config import METADATA, EnvConfig, reset_options
+from slide_env.rng import as_generator
+from slide_env.rules import Size
 from slide_env.starts import Depth
 
 _NONE = np.zeros(0, np.intp)
 
 
-class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
+class SlidePuzzleVectorEnv(Attributes, VectorEnv[NDArray[Any], Any, NDArray[Any]]):
     """`num_envs` puzzles in one array. It takes `SlidePuzzleEnv`'s arguments too.
 
     Env `i` under seed `s` plays the episodes of a single env under seed `s + i`.
-    `max_episode_steps` acts as the `TimeLimit` wrapper that `gym.make` would add.
+
+    Args:
+        num_envs: How many puzzles.
+        autoreset_mode: `"NextStep"`, `"SameStep"` or `"Disabled"`, or that `AutoresetMode`.
+        max_episode_steps: Acts as the `TimeLimit` wrapper that `gym.make` would add.
     """
+
+    num_envs = Fixed("_batch.count")
 
     def __init__(
         self,
@@ -30,19 +39,26 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        size: Size = 3,
+        goal: Any = None,
+        scramble_depth: Depth = (1, 20),
+        exact_depth: bool = False,
+        start_boards: Any = None,
+        observation: str = "tiles",
+        image: Any = None,
+        image_size: int | tuple[int, int] | None = None,
+        reward: str = "step",
+        invalid_penalty: float = 0.0,
+        mask_undo: bool = False,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
-        if not isinstance(autoreset_mode, AutoresetMode):
-            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self._time_limit = None
-        if max_episode_steps not in (None, -1):
-            self._time_limit = whole_number("max_episode_steps", max_episode_steps, 1)
-        self.config = config = EnvConfig(**arguments)
+        """The arguments are described in this class's docstring and in `SlidePuzzleEnv`'s."""
+        self.metadata = dict(METADATA)
+        self.autoreset_mode, self.max_episode_steps = autoreset_mode, max_episode_steps
+        self.config = config = EnvConfig.from_locals(locals())
         self._batch = Batch(config, num_envs)
-        self.num_envs = self._batch.count
-        self.render_mode = config.render_mode
         self._renderer = config.make_renderer()
         self.single_observation_space = config.observer.space()
         self.single_action_space = gymnasium.spaces.Discrete(4)
@@ -59,14 +75,14 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
         self._batch.reset(np.flatnonzero(chosen), seed, given)
         super().reset(seed=int(seed) if is_whole(seed) else None)
         self._ended = self._ended[~chosen[self._ended]]
-        if self.render_mode == "human":
+        if self.config.render_mode == "human":
             self.render()
-        return self._batch.observe(), _only_for(chosen, self._batch.info())
+        return self._batch.observe(), only_for(chosen, self._batch.info())
 
     def step(
         self, actions: Any
     ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
-        batch, mode, waiting = self._batch, self.autoreset_mode, self._ended
+        batch, mode, waiting = self._batch, self._autoreset_mode, self._ended
         self._require_reset("step()")
         if mode is AutoresetMode.DISABLED and len(waiting):
             raise ResetNeeded(
@@ -87,9 +103,9 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
             invalid[ended], ended = False, _NONE
         self._ended = ended
         info = batch.info(invalid)
-        present = np.ones((len(info), self.num_envs), np.bool_)
+        present = np.ones((len(info), batch.count), np.bool_)
         info.update(zip([f"_{key}" for key in info], present, strict=True), **final)
-        if self.render_mode == "human":
+        if self.config.render_mode == "human":
             self.render()
         return batch.observe(), rewards, solved, truncated, info
 
@@ -102,9 +118,34 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
         """Scramble every later episode to this depth."""
         self._batch.set_scramble_depth(depth)
 
-    def set_max_steps(self, max_steps: int | None) -> None:
-        """Change the step limit, from these episodes on. None is the size's default."""
-        self.config.set_max_steps(max_steps)
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self._autoreset_mode
+
+    @autoreset_mode.setter
+    def autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        if not isinstance(mode, AutoresetMode):
+            one_of("autoreset_mode", mode, [known.value for known in AutoresetMode])
+        self._autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(mode)
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        return self._time_limit
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, limit: int | None) -> None:
+        is_none = limit in (None, -1)
+        self._time_limit = None if is_none else whole_number("max_episode_steps", limit, 1)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator, and it decides the next scrambles, until `reset` is given a seed."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = as_generator(value), -1
+        self._batch.streams[:] = value.integers(1 << 63, size=self.num_envs)
 
     def render(self) -> Any:
         if self._renderer is None:
@@ -121,9 +162,11 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
     def _final_info(
         self, done: NDArray[np.bool_], ended: NDArray[np.intp], invalid: NDArray[np.bool_]
     ) -> dict[str, Any]:
-        observations = np.empty(self.num_envs, object)  # None in each
-        observations[ended] = np.fromiter(self._batch.observe(ended), object, len(ended))
-        info = _only_for(done, self._batch.info(invalid.copy()))
+        # Our wrappers read these boards, which the batch is about to replace.
+        self._final_boards = boards = self._batch.tiles[ended], self._batch.pictures[ended]
+        observations = np.empty(len(done), object)  # None in each
+        observations[ended] = np.fromiter(self.config.observer.many(*boards), object, len(ended))
+        info = only_for(done, self._batch.info(invalid.copy()))
         return {
             "final_obs": observations,
             "_final_obs": done,
@@ -147,7 +190,7 @@ class SlidePuzzleVectorEnv(VectorEnv[NDArray[Any], Any, NDArray[Any]]):
             raise ResetNeeded(f"call reset() before {doing}")
 
 
-def _only_for(chosen: NDArray[np.bool_], info: dict[str, NDArray[Any]]) -> dict[str, Any]:
+def only_for(chosen: NDArray[np.bool_], info: dict[str, NDArray[Any]]) -> dict[str, Any]:
     """Gymnasium's form for an info that only some envs have: zeros elsewhere, and `_key` masks."""
     if not chosen.all():
         envs = np.flatnonzero(chosen)

@@ -10,10 +10,15 @@ def puzzle_in(env: object, wrapper: str) -> SlidePuzzleEnv:
     """The single puzzle env under any other wrappers."""
     if isinstance(env, VectorEnv):
         raise ValueError(
-            f"{wrapper} wraps a single env, not a vector env: "
-            f"use gym.make_vec(..., vectorization_mode='sync', wrappers=[{wrapper}])"
+            f"{wrapper} wraps a single env, not a vector env: use wrappers.vector.{wrapper}, "
+            f"or gym.make_vec(..., vectorization_mode='sync', wrappers=[{wrapper}])"
         )
     puzzle = getattr(env, "unwrapped", None)
     if not isinstance(puzzle, SlidePuzzleEnv):
         raise refuse(f"the env in {wrapper}", "from gym.make('SlidePuzzle-v0')", env)
     return puzzle
+
+
+def has_restarted(puzzle: SlidePuzzleEnv) -> bool:
+    """Whether the last `step` was turned into a reset on its way down, as `Autoreset` does."""
+    return puzzle._steps == 0

@@ -6,14 +6,16 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
+from numpy.typing import NDArray
 
+from slide_env.attributes import IndependentCopies
 from slide_env.board import Board
-from slide_env.rules import Action
-from slide_env.solver.solving import distance, optimal_actions
-from slide_env.wrappers.base import puzzle_in
+from slide_env.goals import Goal
+from slide_env.solver.solving import optimal_play
+from slide_env.wrappers.base import has_restarted, puzzle_in
 
 
-class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class Oracle(IndependentCopies, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Adds the ground truth to `info`, for imitation learning and for studying a policy.
 
     - `distance`: the length of a shortest solution of the board as it now stands.
@@ -41,16 +43,16 @@ class Oracle(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         before = self._puzzle.board
         observation, reward, terminated, truncated, info = self.env.step(action)
         info = {**info, **self._truth()}
-        info["regret"] = 1 + info["distance"] - _optimal_play(before)[0]
+        regret = 1 + info["distance"] - _optimal_play(before, self._puzzle.config.goal)[0]
+        info["regret"] = 0 if has_restarted(self._puzzle) else regret
         return observation, reward, terminated, truncated, info
 
     def _truth(self) -> dict[str, Any]:
-        length, actions = _optimal_play(self._puzzle.board)
-        marks = np.array([action in actions for action in Action], np.int8)
-        return {"distance": length, "optimal_actions": marks}
+        length, marks = _optimal_play(self._puzzle.board, self._puzzle.config.goal)
+        return {"distance": length, "optimal_actions": marks.astype(np.int8)}
 
 
 @lru_cache(maxsize=1 << 14)  # a policy comes back to the same boards again and again
-def _optimal_play(board: Board) -> tuple[int, list[Action]]:
-    length = distance(board)
-    return length, optimal_actions(board, length)
+def _optimal_play(board: Board, goal: Goal) -> tuple[int, NDArray[np.bool_]]:
+    lengths, marks = optimal_play(np.array([board.tiles], np.uint8), goal)
+    return lengths.item(), marks[0]

@@ -3,13 +3,13 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from slide_env import scramble
+from slide_env import Board, scramble
 
 SEEDS = st.one_of(st.integers(0, 1000), st.integers(2**64 - 3, 2**64 + 3))
 
 
 @st.composite
-def env_arguments(draw):
+def env_arguments(draw, any_goal=False):
     """Small boards, shallow walks and short limits, so that both endings come often."""
     size = draw(st.sampled_from([2, (2, 3), (3, 2), 3, 4, (2, 15), (7, 5), 15]))
     arguments = {
@@ -21,8 +21,13 @@ def env_arguments(draw):
         "mask_undo": draw(st.booleans()),
         "max_steps": draw(st.integers(1, 9)),
     }
+    goal = None
+    if any_goal:
+        rng = np.random.default_rng(draw(st.integers(0, 99)))
+        shuffled = rng.permutation(Board.goal(size).tiles)
+        arguments["goal"] = goal = draw(st.sampled_from([None, "spiral", "blank-first", shuffled]))
     if draw(st.integers(0, 4)) == 4:
-        arguments["start_boards"] = [scramble(size, depth, 0)[0] for depth in (1, 2, 9)]
+        arguments["start_boards"] = [scramble(size, depth, 0, goal=goal)[0] for depth in (1, 2, 9)]
     return arguments
 
 

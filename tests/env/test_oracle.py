@@ -84,3 +84,17 @@ def test_other_envs_are_refused():
     for env in (gym.make("CartPole-v1"), gym.make_vec("SlidePuzzle-v0", 2)):
         with pytest.raises(ValueError, match="Oracle"):
             Oracle(env)
+
+
+def test_it_follows_the_envs_goal():
+    env = make(goal="spiral")
+    assert truth(env.reset(options={"board": "1 2 3/0 8 4/7 6 5"})[1]) == (1, [0, 0, 1, 0], 0)
+    assert truth(env.step(Action.UP)[4]) == (2, [0, 1, 0, 0], 2)
+
+
+def test_an_autoreset_underneath_has_no_regret():
+    env = Oracle(gym.wrappers.Autoreset(gym.make("SlidePuzzle-3x3-v0")))
+    env.reset(seed=0, options={"board": NEAR})
+    infos = [env.step(Action.LEFT)[4] for _ in range(3)]
+    assert [info["regret"] for info in infos] == [0, 0, 0]
+    assert infos[2]["distance"] == distance(env.unwrapped.board) > 1

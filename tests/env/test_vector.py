@@ -44,7 +44,7 @@ def step_both(ours, theirs, steps, rng):
 
 @each_mode
 @settings(max_examples=40)
-@given(env_arguments(), SEEDS, st.sampled_from([None, 3]))
+@given(env_arguments(any_goal=True), SEEDS, st.sampled_from([None, 3]))
 def test_it_behaves_as_sync_vector_env(mode, arguments, seed, time_limit):
     arguments["max_episode_steps"] = time_limit
     ours, theirs = native(mode, **arguments), synced(mode, **arguments)
@@ -52,11 +52,12 @@ def test_it_behaves_as_sync_vector_env(mode, arguments, seed, time_limit):
     assert ours.single_observation_space == theirs.single_observation_space
     assert (ours.action_space, ours.metadata) == (theirs.action_space, theirs.metadata)
     rng, some = np.random.default_rng(seed), np.array([True, False, True, False])
+    board = scramble(arguments["size"], 2, 0, goal=arguments["goal"])[0]
     for options in [
         {"seed": seed},
         {"reset_mask": some},
         {"reset_mask": ~some, "seed": seed + 9, "scramble_depth": (2, 5)},
-        {"seed": [3, None, 3, 2**64], "board": scramble(arguments["size"], 2, 0)[0]},
+        {"seed": [3, None, 3, 2**64], "board": board},
     ]:
         reset_both(ours, theirs, **options)
         step_both(ours, theirs, 10, rng)
@@ -67,8 +68,9 @@ def test_uniform_boards_and_walks_match_the_single_env_on_many_rectangles():
     for size, depth in itertools.product(
         itertools.product([2, 3, 4, 9, 15], repeat=2), ["uniform", 300]
     ):
-        arguments = {"size": size, "scramble_depth": depth}
-        reset_both(native(**arguments), synced(**arguments), seed=1)
+        for goal in (None, "spiral"):
+            arguments = {"size": size, "goal": goal, "scramble_depth": depth}
+            reset_both(native(**arguments), synced(**arguments), seed=1)
 
 
 @each_mode

@@ -42,12 +42,12 @@ def play_both(ours, theirs, steps=12):
 
 
 @settings(max_examples=40)
-@given(env_arguments(), SEEDS)
+@given(env_arguments(any_goal=True), SEEDS)
 def test_it_behaves_as_a_dummy_vec_env_of_monitored_envs(arguments, seed):
     ours, theirs = pair(seed, **arguments)
     assert ours.observation_space == theirs.observation_space
     assert ours.action_space == theirs.action_space
-    board = scramble(arguments["size"], 2, 0)[0]
+    board = scramble(arguments["size"], 2, 0, goal=arguments["goal"])[0]
     for options in (None, {"board": board}, [{"scramble_depth": 4}, {}, {"board": board}], None):
         for envs in (ours, theirs):
             envs.set_options(options)

@@ -16,13 +16,14 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from slide_env import Board
 from slide_env._utils.checks import is_whole, refuse, whole_number
 from slide_env._utils.limits import require_memory
+from slide_env.attributes import Attributes, Fixed
 from slide_env.batch import Batch, Step
-from slide_env.config import METADATA, EnvConfig, reset_options
+from slide_env.config import ARGUMENTS, METADATA, EnvConfig, reset_options
 from slide_env.starts import Depth
 
 _INFO_BYTES = 1200
 _SETTERS = ("set_scramble_depth", "set_max_steps")
-_SHARED = ("render_mode", "metadata", "observation_space", "action_space", "config", *_SETTERS)
+_SHARED = ("metadata", "observation_space", "action_space", "config", *ARGUMENTS, *_SETTERS)
 
 
 def make_vec_env(n_envs: int, seed: int | None = None, **env_arguments: Any) -> "SlideVecEnv":
@@ -37,14 +38,16 @@ def make_vec_env(n_envs: int, seed: int | None = None, **env_arguments: Any) -> 
     return env
 
 
-class SlideVecEnv(VecEnv):
+class SlideVecEnv(Attributes, VecEnv):
     """Behaves as a `DummyVecEnv` of monitored single envs does, but for settings being shared."""
+
+    num_envs = Fixed("batch.count")
+    n_envs = Fixed("batch.count")
 
     def __init__(self, n_envs: int, config: EnvConfig) -> None:
         require_memory("n_envs", whole_number("n_envs", n_envs, 1), _INFO_BYTES)
         self.config = config
         self.batch = Batch(config, n_envs, "n_envs")
-        self.render_mode = config.render_mode
         self._renderer = config.make_renderer()
         super().__init__(self.batch.count, config.observer.space(), gymnasium.spaces.Discrete(4))
         self.metadata = dict(METADATA)
@@ -120,9 +123,6 @@ class SlideVecEnv(VecEnv):
     def set_scramble_depth(self, depth: Depth) -> None:
         self.batch.set_scramble_depth(depth)
 
-    def set_max_steps(self, max_steps: int | None) -> None:
-        self.config.set_max_steps(max_steps)
-
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
@@ -132,13 +132,15 @@ class SlideVecEnv(VecEnv):
             return list(masks if indices is None else masks[envs])
         if method_name == "get_wrapper_attr":
             return self.get_attr(args[0], indices)
+        if method_name == "set_wrapper_attr":
+            self.set_attr(args[0], args[1], indices)
+            return [True] * self.num_envs
         if method_name == "render":
             frames = self.get_images()
             return [frames[env] for env in envs]
         if method_name not in _SETTERS:
             raise AttributeError(f"the batched env has no method {method_name!r}")
-        if set(envs) != set(range(self.num_envs)):
-            raise refuse(f"indices for {method_name}", "all the envs, which share it", indices)
+        self._require_all(method_name, indices)
         getattr(self, method_name)(*args, **kwargs)
         return [None] * self.num_envs
 
@@ -151,13 +153,18 @@ class SlideVecEnv(VecEnv):
             return [lambda env=env: self.action_masks()[env] for env in envs]
         if attr_name not in _SHARED:
             raise AttributeError(f"the batched env has no attribute {attr_name!r}")
-        return [getattr(self, attr_name) for _ in envs]
+        return [getattr(self, attr_name)] * len(envs)
 
     def has_attr(self, attr_name: str) -> bool:
         return attr_name in (*_SHARED, "board", "action_masks")
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"{attr_name!r} cannot be set: use env_method with one of {_SETTERS}")
+        if attr_name not in ARGUMENTS:
+            raise AttributeError(
+                f"{attr_name!r} cannot be set: only scramble_depth, max_steps and render_mode can"
+            )
+        self._require_all(attr_name, indices)
+        setattr(self, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # SB3 asks about Monitor to learn whether infos report episodes, and here they do.
@@ -186,6 +193,10 @@ class SlideVecEnv(VecEnv):
         if not all(is_whole(env) and -self.num_envs <= env < self.num_envs for env in envs):
             raise refuse("indices", f"env numbers from 0 to {self.num_envs - 1:,}", indices)
         return [everyone[env] for env in envs]
+
+    def _require_all(self, name: str, indices: VecEnvIndices) -> None:
+        if len(set(self._get_indices(indices))) != self.num_envs:
+            raise refuse(f"indices for {name}", "all the envs, which share it", indices)
 
     def _observe(self) -> NDArray[Any]:
         if self.render_mode == "human":
