@@ -40,8 +40,10 @@ class Solution:
         *,
         goal: Board | None = None,
     ) -> None:
-        if goal is not None and not isinstance(goal, Board):
-            raise refuse("goal", "a Board, such as Board.goal(3, 'spiral'), or None", goal)
+        if goal is not None and (
+            not isinstance(goal, Board) or goal.shape != (board or goal).shape
+        ):
+            raise refuse("goal", "a Board of the board's size, from Board.goal, or None", goal)
         if isinstance(moves, str):
             if set(moves) - set(LETTERS):
                 raise refuse("moves", "actions, or the letters U, D, L and R", moves)
@@ -60,9 +62,10 @@ class Solution:
         return f"Solution({str(self)!r}, {facts})"
 
     def _repr_html_(self) -> str:
-        from slide_env.render.html import solution_html
+        from slide_env.render.html import board_html, solution_html
 
-        start, end = (b._repr_html_() if b else "" for b in (self.board, _last_board(self)))
+        goal, boards = self.goal and self.goal.tiles, (self.board, _last_board(self))
+        start, end = (board_html(b.tiles, b.shape, goal) if b else "" for b in boards)
         return solution_html(str(self), self.solved, self.optimal, start, end)
 
 

@@ -21,7 +21,7 @@ def novice_run(tmp_path_factory):
     from tiny import ROLLOUT, quick
 
     folder = tmp_path_factory.mktemp("novice")
-    quick(size=3, steps=20 * ROLLOUT, out=folder)
+    quick(size=3, network="mlp", steps=20 * ROLLOUT, out=folder)
     return folder
 
 

@@ -1,6 +1,6 @@
 """Any network, ours or a user's, as the trainer and the agent call it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +12,7 @@ from slide_agents.config.spec import AgentSpec
 from slide_agents.hooks import UserCode, describe
 from slide_agents.messages import spell_setting
 from slide_agents.networks._table import can_use_kernels
-from slide_env import rules, scrambling
+from slide_env import scrambling
 from slide_env._utils.limits import require_memory
 from slide_env.rng import SplitMix64
 
@@ -27,13 +27,21 @@ class ActorCritic(nn.Module):
 
     mirror_cells: Tensor
     mirror_names: Tensor
+    view_cells: Tensor
+    view_names: Tensor
+    view_actions: Tensor
+    has_view = False
+    """Whether boards are turned to the standard goal on their way in."""
 
     def __init__(self, spec: AgentSpec, factory: UserCode | None = None, seed: int = 0) -> None:
         super().__init__()
         self.spec, self.factory = spec, factory
         self.fold, self.mirror, self.sees_pixels = spec.fold, spec.mirror, spec.sees_pixels
-        tables = rules.mirror_tables(spec.env.shape)
-        for name, table in zip(("mirror_cells", "mirror_names"), tables, strict=True):
+        goal, seen = spec.env.goal, spec.seen_goal
+        self.has_view = goal != seen
+        tables = *(seen.mirror or seen.to_standard)[:2], *goal.to_standard
+        names = "mirror_cells", "mirror_names", "view_cells", "view_names", "view_actions"
+        for name, table in zip(names, tables, strict=True):
             self.register_buffer(name, torch.tensor(table).long(), persistent=False)
         if factory is not None and isinstance(factory.function, nn.Module):
             raise ValueError(
@@ -48,6 +56,21 @@ class ActorCritic(nn.Module):
 
     def outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """`(N, 4)` logits and `(N,)` values, as training sees them."""
+        return self._in_view(self._outputs, inputs)
+
+    def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The same in play, where `mirror` averages a board's outputs with its flip's."""
+        return self._in_view(self._averaged if self.mirror else self._outputs, inputs)
+
+    def _in_view(
+        self, answer: Callable[[Tensor], tuple[Tensor, Tensor]], inputs: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        if not self.has_view:
+            return answer(inputs)
+        logits, values = answer(self.view_names[inputs[:, self.view_cells].long()])
+        return logits[:, self.view_actions], values
+
+    def _outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if self.sees_pixels:
             return self._call(inputs)
         tiles = inputs.long()
@@ -57,12 +80,9 @@ class ActorCritic(nn.Module):
         logits, values = self._call(folded)
         return torch.where(flips[:, None], logits.roll(2, dims=1), logits), values
 
-    def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The same in play, where `mirror` averages a board's outputs with its flip's."""
-        logits, values = self.outputs(inputs)
-        if not self.mirror:
-            return logits, values
-        other, other_values = self.outputs(self._flipped(inputs))
+    def _averaged(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self._outputs(inputs)
+        other, other_values = self._outputs(self._flipped(inputs))
         return (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
 
     def require_finite(self, **outputs: Tensor) -> None:
@@ -123,7 +143,7 @@ class ActorCritic(nn.Module):
             settings = ("network", spec.network), ("observation", spec.env.observation)
             raise ValueError(" cannot read ".join(spell_setting(*each) for each in settings))
         require_memory("the network's parameters", spec.weight_count, 8)
-        network: nn.Module = kind(spec.env.shape, spec.frame, *spec.layers)
+        network: nn.Module = kind(spec.seen_goal, spec.frame, *spec.layers)
         return network
 
     @torch.no_grad()

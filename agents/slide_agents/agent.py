@@ -82,7 +82,8 @@ class Agent:
 
     def __repr__(self) -> str:
         kind = ", by value iteration" * (self._spec.algo == "vi")
-        return f"<Agent for {shape_name(self.shape)}{kind}, after {self._steps:,} steps>"
+        goal = "" if self.goal.is_solved else f" to the goal {self._spec.env.goal}"
+        return f"<Agent for {shape_name(self.shape)}{goal}{kind}, after {self._steps:,} steps>"
 
     @property
     def model(self) -> "MaskablePPO":
@@ -110,6 +111,22 @@ class Agent:
         """`gym.make("SlidePuzzle-v0", **these)` is the env that this agent expects."""
         stored = copy.deepcopy(self._spec.env_kwargs)
         return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+
+    @property
+    def goal(self) -> Board:
+        return self._spec.env.goal.board
+
+    def for_goal(self, goal: Any) -> "Agent":
+        """An agent with these weights that plays for `goal`, a name or a board.
+
+        Renaming the tiles and turning the board must make that goal its own. So an agent for the
+        default goal serves every goal whose blank is in a corner.
+        """
+        if (spec := self._spec.for_goal(goal)) is self._spec:
+            return self
+        actor_critic = ActorCritic(spec).to(self._rules.goal.device)
+        actor_critic.network = self._actor_critic.network
+        return Agent(actor_critic, self._steps)
 
     def act(self, board: Board, last_move: int | None = None) -> Action:
         """The policy's best move, masked as in training. Give `last_move` wherever there is one."""
@@ -150,7 +167,7 @@ class Agent:
         if beam_width > 1 or self._spec.algo == "vi":
             from slide_agents.search.beam import search_many  # greedy play need not wait for numba
 
-            return search_many(tiles, self.shape, self.heuristic, beam_width, env.max_steps)
+            return search_many(tiles, env.goal, self.heuristic, beam_width, env.max_steps)
 
         def choose(tiles: Tiles, last: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[Any]:
             # Solutions merge as they near the goal, so many boards in play are the same.

@@ -3,7 +3,7 @@
 1. The first.
 2. Adds `fold` and `barrier_coef`.
 3. Adds `algo`, `recipe`, `network` and hooks, and the run's settings beside the weights.
-4. Adds `restart_share` and value iteration, with `algo` and `temperature` beside the weights.
+4. Adds `goal`, `restart_share` and value iteration, whose settings stand beside the weights too.
 
 Old weights' names are mapped by the network that loads them, since a `model.zip` has them too.
 """
@@ -19,10 +19,11 @@ def settings(stored: _Json, version: int) -> _Json:
     if version < 2:
         stored = {"fold": False, "barrier_coef": 0.0} | stored
     if version < 3:
-        added = {"algo": "ppo", "recipe": "standard", "network": _network(stored)}
+        added: _Json = {"algo": "ppo", "recipe": "standard", "network": _network(stored)}
         stored = added | stored | {"device": stored.get("device") or "auto"}
     if version < 4:
-        stored = {"td_lambda": None, "temperature": None, "restart_share": 0.0} | stored
+        added = {"goal": "blank-last", "td_lambda": None, "temperature": None}
+        stored = added | {"restart_share": 0.0} | stored
     return stored
 
 

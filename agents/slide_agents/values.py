@@ -64,10 +64,8 @@ def fit_moves_to_go(
     Shaping adds some measure of the board to the value, and the two usual ones are features.
     """
     stream, deepest = SplitMix64(0), len(rules.goal) * sum(rules.shape)
-    walks = [
-        scrambling.walk(as_goal(None, rules.shape), 1 + n % deepest, stream)[0]
-        for n in range(_GAMES_TO_FIT)
-    ]
+    goal = as_goal(rules.goal.tolist(), rules.shape)
+    walks = [scrambling.walk(goal, 1 + n % deepest, stream)[0] for n in range(_GAMES_TO_FIT)]
     starts = np.array(walks, np.uint8)
     games = play(starts)
     tiles = torch.tensor(starts[games.solved], device=rules.goal.device)

@@ -120,9 +120,10 @@ def test_bad_input_is_named(novice_run, call, named):
         call(load(novice_run))
 
 
-@pytest.mark.parametrize("side", [3, 4, 5])
-def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(side):
-    agent, tiles = load(f"{side}x{side}"), uniform_tiles((side, side), 100)
+@pytest.mark.parametrize("name", ["3x3", "4x4", "5x5", "4x4-vi", "5x5-vi"])
+def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(name):
+    agent = load(name)
+    tiles = uniform_tiles(agent.shape, 100)
     greedy = agent.play(tiles)
     assert greedy.solved.mean() >= 0.99
     # The longest, since greedy play is already optimal on most 3x3 boards.

@@ -32,7 +32,7 @@ def test_the_defaults_are_the_3x3_recipe_and_the_rest_follows_the_size():
     assert dataclasses.asdict(TrainConfig()) == DEFAULTS | {"size": (3, 3)}
     assert inspect.signature(TrainConfig).parameters["n_envs"].default == 1024
     four = TrainConfig(size=4, width=DEFAULTS["width"])
-    assert (four.width, four.hidden, four.steps) == (64, 160, 30_000_000)
+    assert (four.width, four.hidden, four.steps) == (64, 96, 30_000_000)
     assert dataclasses.replace(four, seed=1) == TrainConfig(size=4, width=64, seed=1)
     assert pickle.loads(pickle.dumps(four)) == four
     with pytest.raises(dataclasses.FrozenInstanceError):
@@ -92,7 +92,7 @@ def test_a_config_makes_the_same_run_in_every_form(capsys):
 
 def test_an_option_overrides_what_it_rules_out_in_a_config(capsys):
     Path("a.toml").write_text("steps = 1e6\nwidth = 32\nfold = true\nn-envs = 1_000\n")
-    assert printed(capsys, "--config", "a.toml", "--size", "4")["hidden"] == 160
+    assert printed(capsys, "--config", "a.toml", "--size", "4")["hidden"] == 96
     flags = ["--minutes", "2", "--network", "a:B", "--mirror", "--no-curriculum"]
     settings = printed(capsys, "--config", "a.toml", *flags)
     assert not {"steps", "width"} & settings.keys()
@@ -164,7 +164,7 @@ def test_an_error_names_the_keyword_in_python_and_the_flag_on_the_command_line(c
         ("--image-size 40", "--image-size needs --observation pixels"),
         ("--observation pixels --image nowhere.png", "--image: there is no file"),
         ("--n-envs 1e12", "--n-envs=1,000,000,000,000 needs"),
-        ("--from 3x3 --width 8", "--width must be 160"),
+        ("--from 3x3 --width 8", "--width must be 128"),
         ("--observation pixels --recipe large", "--recipe large"),
     ],
 )

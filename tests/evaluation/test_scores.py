@@ -37,6 +37,7 @@ def test_the_summary(report):
     by_distance = summary.pop("by_distance")
     assert summary == {
         "size": "3x3",
+        "goal": "blank-last",
         "beam_width": 1,
         "boards": 5,
         "solved": 3,
@@ -49,6 +50,8 @@ def test_the_summary(report):
         "optimal_rate": 0.4,
         "loops": 0,
         "mean_nodes": 10,
+        "mean_best_known": None,
+        "ratio_to_best_known": None,
         "notes": [],
     }
     assert [(s["distance"], s["boards"], s["solved"], s["ratio"]) for s in by_distance] == [
@@ -69,7 +72,8 @@ def test_the_table(report):
     lines = str(report).encode("ascii").decode().splitlines()
     assert lines[0] == "boaster solved 3 of 5 boards of size 3x3 (given)"
     last = [cell.strip() for cell in lines[-1].strip("|").split("|")]
-    assert last == ["all", "5", "60.00%", "23.07-88.24%", "2.00", "1.33", "1.5000", "40.00%", "0"]
+    assert last[:5] == ["all", "5", "60.00%", "23.07-88.24%", "2.00"]
+    assert last[5:-1] == ["1.33", "1.5000", "40.00%", "0", "10"]
     assert len(lines) - len(report.table(by_distance=False).splitlines()) == 3
 
 

@@ -15,8 +15,13 @@ from slide_agents.actor_critic import _comes_before
 from slide_agents.algorithms.optimizer import Optimizer
 from slide_agents.networks._features import features_of, row_count
 from slide_agents.networks.relational import Network
+from slide_env.goals import as_goal
 
 SIDES = st.integers(2, 15)
+
+
+def network_of(shape):
+    return Network(as_goal(None, shape), (), 4, 4, 0)
 
 
 def tiles_of(shape, count, seed=7):
@@ -49,7 +54,7 @@ def described(tiles, shape):
 @pytest.mark.parametrize("shape", [(2, 2), (3, 3), (2, 5), (4, 3), (5, 5)])
 def test_two_boards_share_a_row_just_when_they_share_that_feature(shape):
     tiles = tiles_of(shape, 200)
-    found = Network(shape, (), 4, 4, 0).look_up(tiles).tolist()
+    found = network_of(shape).look_up(tiles).tolist()
     met = {
         (row, (feature, words))
         for board, rows in zip(tiles.tolist(), found, strict=True)
@@ -61,7 +66,7 @@ def test_two_boards_share_a_row_just_when_they_share_that_feature(shape):
 @settings(max_examples=12)
 @given(SIDES, SIDES)
 def test_the_kernel_finds_the_rows_that_torch_does(rows, cols):
-    network, tiles = Network((rows, cols), (), 4, 4, 0), tiles_of((rows, cols), 64)
+    network, tiles = network_of((rows, cols)), tiles_of((rows, cols), 64)
     found = network.look_up(tiles)
     assert torch.equal(found, torch.cat([network.look_up(part) for part in tiles.split(32)]).int())
     assert (found.diff(dim=1) > 0).all()
@@ -69,20 +74,23 @@ def test_the_kernel_finds_the_rows_that_torch_does(rows, cols):
 
 
 def test_the_tables_are_bounded_and_keep_their_order():
-    # Stored agents depend on these: cells, pairs, and the codes that a line can have.
-    assert row_count((4, 4)) == 16 * 16 + 24 * 100 + 8 * 209
-    assert row_count((5, 5)) == 25 * 25 + 40 * 100 + 10 * 1546
-    arrays = [a for shape in [(2, 15), (5, 5), (6, 7), (9, 8)] for a in features_of(shape)]
+    # Stored agents depend on these: cells, pairs, and the codes that a line can have. The two
+    # lines through the blank's home have a tile less.
+    assert row_count(as_goal(None, (4, 4))) == 16 * 16 + 24 * 100 + 6 * 209 + 2 * 73
+    assert row_count(as_goal(None, (5, 5))) == 25 * 25 + 40 * 100 + 8 * 1546 + 2 * 501
+    arrays = [
+        a for shape in [(2, 15), (5, 5), (6, 7), (9, 8)] for a in features_of(as_goal(None, shape))
+    ]
     assert zlib.crc32(b"".join(array.astype("<u4").tobytes() for array in arrays)) == 2032550913
     for shape in [(2, 15), (5, 15), (6, 6), (8, 8), (8, 15), (15, 15)]:
-        assert row_count(shape) < 125_000
-        assert len(features_of(shape).rows) < 250_000
+        assert row_count(as_goal(None, shape)) < 125_000
+        assert len(features_of(as_goal(None, shape)).rows) < 250_000
 
 
 @pytest.mark.parametrize("tiles", [torch.full((64, 9), 9), -torch.ones(64, 9), torch.ones(64, 4)])
 def test_the_kernel_reads_nothing_outside_its_tables(tiles):
     with pytest.raises(IndexError, match="another size"):
-        Network((3, 3), (), 4, 4, 0)(tiles.long())
+        network_of((3, 3))(tiles.long())
 
 
 @pytest.mark.parametrize("side", [2, 3, 4])

@@ -280,7 +280,7 @@ def test_callbacks_see_episodes_as_a_monitor_reports_them():
 
 
 def test_epochs_are_shuffled_one_at_a_time():
-    assert len(next(trainer(n_epochs=10**12)._minibatches())) == TINY["batch_size"]
+    assert len(next(trainer()._minibatches(64, 10**12))) == 64
 
 
 def test_a_wide_example_board_fits_the_terminal():

@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 
@@ -25,8 +25,8 @@ class Options:
     boards: str | None = None
     """A file of boards, or `all` for every board of a size of up to 10 cells. By default the
     size's standard set of 1,000."""
-    goal: Literal["blank-last", "blank-first"] | None = None
-    """The goal that the file is written for. Most papers put the blank first."""
+    goal: str | None = None
+    """blank-last, blank-first, spiral or a board. By default the file's, or else the agent's."""
     network: Annotated[UseAppendAction[tuple[str, ...]], NETWORK] = ()
     beam_width: int = 1
     """How widely a trained agent searches. 1 is its policy alone."""

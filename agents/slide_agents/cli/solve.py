@@ -184,7 +184,7 @@ def _solve(
 
     attempts = agent.play(np.array([board.tiles for board in boards], np.uint8), options.beam_width)
     return [
-        attempts.solution(index, board, goal)
+        attempts.solution(index, board)
         if attempts.solved[index]
         else f"the agent {'went round in a loop' if attempts.looped[index] else 'ran out of steps'}"
         ": a wider --beam-width may solve it"

@@ -120,10 +120,9 @@ def _score(summary: dict[str, Any]) -> str:
 def _example(agent: "Agent") -> str:
     """One board beside where the agent's moves lead, with those moves."""
     from slide_env import Board, scrambling
-    from slide_env.goals import as_goal
     from slide_env.rng import SplitMix64
 
-    start = end = Board(scrambling.uniform(as_goal(None, agent.shape), SplitMix64(0)), agent.shape)
+    start = end = Board(scrambling.uniform(agent._spec.env.goal, SplitMix64(0)), agent.shape)
     solution = agent.solve(start)
     for move in solution.moves:
         end = end.move(move)

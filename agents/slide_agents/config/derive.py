@@ -7,6 +7,7 @@ from slide_agents.config.spec import ENV, LAYERS, AgentSpec
 from slide_agents.config.train_config import DEFAULTS, OPTIONS, Options, checked, overridden
 from slide_agents.hooks import HOOKS, is_hook
 from slide_agents.messages import notice, spell, spell_setting
+from slide_env import Board
 from slide_env._utils.checks import refuse
 
 # Scripts repeat these on resuming, where an option or a parent overruled them. That is no error.
@@ -33,6 +34,8 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
         if given.get(name) is not None and given[name] != inherited.get(name):
             allowed = f"{inherited.get(name)}, as in the --from agent"
             raise refuse(spell(name), allowed, given[name])
+    if "goal" in given:
+        parent.for_goal(given["goal"])
     if not is_hook(parent.network) and given.get("network", parent.network) != parent.network:
         allowed = f"{parent.network!r}, as in the --from agent"
         raise refuse(spell("network"), allowed, hooks.name_of(given["network"]))
@@ -83,6 +86,8 @@ def resuming(stored: Options, given: Options) -> Options:
         overruled = _MAY_BE_OVERRULED | ({"mirror": True} if stored.get("fold") else {})
         if OPTIONS[name].scope != "run":
             changes[name] = value
+        elif name == "goal" and _is_same_goal(value, stored):
+            continue
         elif name not in stored or _is_same(value, stored[name]):
             kept[name] = value
         elif overruled.get(name) is not value or is_hook(stored[name]):
@@ -104,6 +109,11 @@ def _recipe(given: Options) -> Options:
 
 def _as_stored(name: str, value: object) -> str:
     return f"no {spell(name)}" if value is None else spell_setting(name, value)
+
+
+def _is_same_goal(goal: str, stored: Options) -> bool:
+    size = stored.get("size", DEFAULTS["size"])
+    return Board.goal(size, goal) == Board.goal(size, stored.get("goal"))
 
 
 def _is_same(value: hooks.Hook, stored: str) -> bool:

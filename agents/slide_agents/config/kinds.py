@@ -1,5 +1,6 @@
 """The kinds of value that an option can take. Each checks a value, and gives its plain form."""
 
+import json
 import math
 import os
 import re
@@ -7,9 +8,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from slide_agents import hooks
+from slide_env import Board
 from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
-from slide_env.rules import as_shape, parse_shape
+from slide_env.rules import GOALS, as_shape, parse_shape
 from slide_env.starts import as_depth
 
 
@@ -69,6 +73,16 @@ def _depth(name: str, value: Any) -> Any:
     return as_depth((int(match[1]), int(match[2] or match[1])) if match else value)
 
 
+def _goal(name: str, value: Any) -> str:
+    """As text, which `as_goal` checks once the size is known."""
+    if isinstance(value, str | Board):
+        return value if isinstance(value, str) else value._one_line()
+    try:
+        return json.dumps(np.asarray(value).tolist())
+    except (TypeError, ValueError):
+        raise refuse(name, "a goal's name, or a board", value) from None
+
+
 def _frame(name: str, value: Any) -> int | tuple[int, ...]:
     if isinstance(value, str) and re.fullmatch(r"\d{1,9}(x\d{1,9})?", value):
         sides = [int(side) for side in value.split("x")]
@@ -87,6 +101,7 @@ def _device(name: str, value: object) -> str:
 SWITCH = Kind("", flag)
 SIZE = Kind("N|RxC", _size)
 DEPTH = Kind("N|LOW-HIGH|uniform", _depth)
+GOAL = Kind("|".join([*GOALS, "BOARD"]), _goal)
 FRAME = Kind("N|HxW", _frame)
 DEVICE = Kind("auto|cpu|cuda[:N]", _device)
 BOARDS = Kind("FILE", lambda name, value: value)  # checked once the size is known

@@ -98,14 +98,12 @@ def recipe_for(settings: Mapping[str, Any], given: Collection[str]) -> _Changes:
     starts = settings["curriculum"], settings["scramble_depth"], settings["start_boards"] is None
     if starts != (True, "uniform", True):
         changes["restart_share"] = 0.0  # it suits uniform boards, once the near ones are learned
-    if rows != cols or pixels or is_hook(settings["network"]):
+    goal = as_goal(settings["goal"], shape)
+    if not goal.standard.mirror or pixels or is_hook(settings["network"]):
         changes["fold"] = False
     if is_hook(settings["curriculum"]):
         changes["scramble_depth"] = 1
-    if (
-        not is_hook(settings["reward"])
-        and not make_rewards(settings["reward"], as_goal(None, shape), 0).each_step
-    ):
+    if not is_hook(settings["reward"]) and not make_rewards(settings["reward"], goal, 0).each_step:
         # Only the discount makes a short solution worth more than a long one.
         changes |= {"gamma": 1 - 0.3 / cells, "reward_scale": 3.0}
     if "ent_coef" in given:

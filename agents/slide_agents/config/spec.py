@@ -12,9 +12,11 @@ from slide_agents.messages import spell, spell_setting, spelling
 from slide_agents.networks._features import row_count
 from slide_env._utils.checks import one_of, refuse
 from slide_env.config import EnvConfig
+from slide_env.goals import Goal, as_goal
+from slide_env.rules import as_shape
 
 ENV = (
-    *("size", "scramble_depth", "exact_depth", "observation", "image", "image_size"),
+    *("size", "goal", "scramble_depth", "exact_depth", "observation", "image", "image_size"),
     *("reward", "invalid_penalty", "mask_undo", "max_steps"),
 )
 PPO = (
@@ -62,6 +64,8 @@ class AgentSpec:
         for name in ("image", "image_size"):
             if given[name] is not None and config.observation != "pixels":
                 raise ValueError(f"{spell(name)} needs {spell_setting('observation', 'pixels')}")
+        goal = as_goal(config.goal, as_shape(config.size))
+        given["goal"] = None if goal.is_default else str(goal)
         if config.image is not None:
             given["image"] = str(Path(config.image).expanduser().absolute())
         if is_hook(config.curriculum):  # its scramble_depth is only where it starts
@@ -98,6 +102,25 @@ class AgentSpec:
     def with_image(self, image: Path) -> "AgentSpec":
         return replace(self, env_kwargs=self.env_kwargs | {"image": str(image.absolute())})
 
+    def for_goal(self, goal: Any) -> "AgentSpec":
+        """The same network under another goal, where that is the same puzzle to it."""
+        own, wanted = self.env.goal, as_goal(goal, self.env.shape)
+        if wanted == own:
+            return self
+        if not self.turns_boards:
+            cause = "it reads pixels" if self.sees_pixels else "its network is your own"
+        elif wanted.standard != own.standard:
+            where = "in a corner" if own.standard.is_default else "there, or in a cell like it"
+            cause = f"it serves the goals whose blank is {where}"
+        else:
+            others = {key: value for key, value in self.env_kwargs.items() if key != "goal"}
+            named = {} if wanted.is_default else {"goal": str(wanted)}
+            return replace(self, env_kwargs=others | named)
+        raise ValueError(
+            f'this agent was trained for the goal "{own}" and cannot play for "{wanted}": {cause}. '
+            f"Train one with {spell_setting('goal', str(wanted))}"
+        )
+
     def __post_init__(self) -> None:
         if not is_hook(self.network):
             one_of("network", self.network, networks.NAMES)
@@ -114,6 +137,9 @@ class AgentSpec:
             if getattr(self, name) and (env.shape[0] != env.shape[1] or self.sees_pixels):
                 needs = "needs a square board, and tiles or onehot observations"
                 raise ValueError(f"{spell(name)} {needs}")
+            if getattr(self, name) and not self.seen_goal.mirror:
+                diagonal = "a diagonal" if self.turns_boards else "the diagonal from the top left"
+                raise ValueError(f"{spell(name)} needs a goal whose blank is on {diagonal}")
         if self.network == "cnn" and self.sees_pixels and min(self.frame[:2]) < _SMALLEST_FRAME:
             allowed = f"at least {_SMALLEST_FRAME} to train on"
             raise refuse(spell("image_size"), allowed, self.frame[:2])
@@ -126,6 +152,15 @@ class AgentSpec:
     @property
     def sees_pixels(self) -> bool:
         return self.env.observation == "pixels"
+
+    @property
+    def turns_boards(self) -> bool:
+        """Our networks see tiles under the standard goal. Any other sees them as they are."""
+        return not (self.sees_pixels or is_hook(self.network))
+
+    @property
+    def seen_goal(self) -> Goal:
+        return self.env.goal.standard if self.turns_boards else self.env.goal
 
     @property
     def frame(self) -> tuple[int, ...]:
@@ -145,5 +180,5 @@ class AgentSpec:
         (width, hidden, blocks), cells = self.layers, self.env.cells
         inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * cells
         if self.network == "relational":
-            inputs = row_count(self.env.shape)
+            inputs = row_count(self.seen_goal)
         return width * (inputs + 2 * hidden * blocks)

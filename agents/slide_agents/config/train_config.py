@@ -16,7 +16,7 @@ from slide_agents.messages import spell
 from slide_env._utils.checks import refuse
 from slide_env.config import OBSERVATIONS, UnknownArgumentError
 from slide_env.rewards import REWARDS
-from slide_env.rules import Size, as_shape
+from slide_env.rules import BLANK_LAST, Size, as_shape
 from slide_env.starts import Depth
 
 Options: TypeAlias = dict[str, Any]
@@ -84,6 +84,8 @@ class TrainConfig(_RemembersArguments):
         "Show no progress.", scope="call")] = False
 
     # The env
+    goal: Annotated[Any, Option(kinds.GOAL,
+        "The solved board: a name, or one such as '1 2 3/8 0 4/7 6 5'.")] = BLANK_LAST
     scramble_depth: Annotated[Depth | str | None, Option(kinds.DEPTH,
         "The boards that the curriculum ends at, or that your own starts from.")] = "uniform"
     exact_depth: Annotated[bool, Option(SWITCH,

@@ -19,11 +19,11 @@ class TorchRules:
 
         self.shape = shape = config.shape
         self.cells = torch.arange(config.cells, device=device)
-        self.goal = table(rules.goal_tiles(shape))
+        self.goal, self.home = table(config.goal.tiles), config.goal.blank
         self.sources = table(rules.source_cells(shape)).long()
         self.masks = table(rules.move_masks(shape, config.mask_undo))
         self.walk_moves = table(rules.walk_moves(shape)).long()
-        self.distances = table(rules.tile_distances(shape)).float()
+        self.distances = table(config.goal.distances).float()
         self.potential = table(config.rewards.potential).float()
 
     def move(self, tiles: Tensor, blank: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:

@@ -30,7 +30,7 @@ def _below(limit: int | Tensor, count: int, rng: torch.Generator) -> Tensor:
 
 def _walks(depths: Tensor, deepest: int, rules: TorchRules, rng: torch.Generator) -> Tensor:
     tiles = rules.goal.repeat(len(depths), 1)
-    blank, last = torch.full_like(depths, len(rules.goal) - 1), torch.full_like(depths, NO_MOVE)
+    blank, last = torch.full_like(depths, rules.home), torch.full_like(depths, NO_MOVE)
     for made in range(deepest + 1):
         options = rules.walk_moves[blank, last]
         last = options.gather(1, 1 + _below(options[:, 0], len(depths), rng)[:, None])[:, 0]
@@ -44,9 +44,10 @@ def _walks(depths: Tensor, deepest: int, rules: TorchRules, rng: torch.Generator
 def _shuffles(count: int, rules: TorchRules, rng: torch.Generator) -> Tensor:
     cells, cols = len(rules.goal), rules.shape[1]
     homes = _below(1 << 62, count * cells, rng).view(count, cells).argsort(dim=1)
-    blank = homes.argmax(dim=1)
-    parity = sum(rules.shape) + blank // cols + blank % cols
+    blank = (homes == rules.home).int().argmax(dim=1)
+    parity = sum(divmod(rules.home, cols)) + blank // cols + blank % cols
     for cell in range(cells - 1):
         parity += (homes[:, cell, None] > homes[:, cell + 1 :]).sum(dim=1)
     # Swapping tiles 1 and 2 pairs each unsolvable board with one solvable board.
-    return rules.goal[torch.where((parity % 2 == 1)[:, None] & (homes < 2), 1 - homes, homes)]
+    tiles = rules.goal[homes]
+    return torch.where((parity % 2 == 1)[:, None] & (tiles >= 1) & (tiles <= 2), 3 - tiles, tiles)

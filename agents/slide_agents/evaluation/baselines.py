@@ -26,7 +26,7 @@ def play_randomly(tiles: Tiles, config: EnvConfig, rng: np.random.Generator) -> 
 
 def play_nearest_home(tiles: Tiles, config: EnvConfig) -> Attempts:
     """The first move in the mask that lowers the Manhattan distance, or else the first of all."""
-    sources, away = rules.source_cells(config.shape), rules.tile_distances(config.shape)
+    sources, away = rules.source_cells(config.shape), config.goal.distances
 
     def choose(tiles: Tiles, last: Any, masks: NDArray[np.bool_]) -> Any:
         blank = tiles.argmin(axis=1)

@@ -1,5 +1,6 @@
 """The boards of one evaluation, with their optimal lengths."""
 
+import contextlib
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents.evaluation.standard import best_known, standard_set
-from slide_env import Board, rules
+from slide_env import Board
 from slide_env._utils.checks import is_many, refuse
-from slide_env.board import as_boards
-from slide_env.goals import why_unsolvable
+from slide_env.board import as_board, as_boards
+from slide_env.goals import as_goal, why_unsolvable
 from slide_env.notation import MAX_BOARDS, read_listing
-from slide_env.rules import Shape, Tiles, shape_name
+from slide_env.rules import BLANK_FIRST, BLANK_LAST, Shape, Tiles, shape_name
 from slide_env.solver import all_boards, distances, has_table
 
 UNKNOWN = -1
@@ -35,6 +36,7 @@ class BoardSet:
     ids: Sequence[str | None] | None = None
     notes: list[str] = field(default_factory=list)
     best_known: NDArray[np.int64] | None = None  # (N,) lengths that are not proven optimal
+    goal: str = BLANK_LAST  # a name, which serves any size, or a board
 
     @classmethod
     def of(cls, name: str, boards: list[Board], lengths: Sequence[int | None]) -> "BoardSet":
@@ -55,7 +57,12 @@ class BoardSet:
         return (self.ids[index] if self.ids else None) or str(index + 1)
 
     def same_as(self, other: "BoardSet") -> bool:
-        return np.array_equal(self.tiles, other.tiles) and np.array_equal(self.shapes, other.shapes)
+        pairs = (self.tiles, other.tiles), (self.shapes, other.shapes)
+        return self.goal == other.goal and all(np.array_equal(*pair) for pair in pairs)
+
+    def under(self, goal: Any) -> "BoardSet":
+        [self.goal] = {str(as_goal(goal, shape)) for shape in self.sizes()}
+        return self
 
     def sizes(self) -> list[Shape]:
         codes = np.unique(self.shapes @ [100, 1]).tolist()
@@ -67,51 +74,67 @@ class BoardSet:
             yield shape, indices, self.tiles[indices, : math.prod(shape)]
 
 
-def gather(boards: Any, shape: Shape | None, goal: str | None) -> BoardSet:
-    """What `evaluate`'s `boards` stands for. Without `shape`, boards bring their own sizes."""
+def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any = None) -> BoardSet:
+    """What `evaluate`'s `boards` stands for. Without `shape`, boards bring their own sizes.
+
+    The players' `own_goal` holds where neither `goal` nor the file names one.
+    """
     everything = isinstance(boards, str) and boards == "all"
     if isinstance(boards, str | os.PathLike) and not everything:
-        return _from_file(boards, shape, goal)
-    if goal is not None:
-        raise ValueError("goal says how to read a file of boards: give the file too, or no goal")
-    if everything:
-        return _all(shape or (3, 3))
-    if boards is None:
-        return _standard(shape or (3, 3))
-    return _from_python(boards, shape)
+        return _from_file(boards, shape, goal, own_goal)
+    goal = own_goal if goal is None else goal
+    if not everything and boards is not None:
+        return _from_python(boards, shape, goal)
+    return (_all if everything else _standard)(shape or _size_of(goal), goal).under(goal)
 
 
-def _standard(shape: Shape) -> BoardSet:
-    found = BoardSet.of("the standard set", *standard_set(shape))
-    if solutions := best_known(shape):
+def _size_of(goal: Any) -> Shape:
+    with contextlib.suppress(ValueError):  # a name has none, and `as_goal` refuses what is neither
+        return as_board(goal).shape
+    return 3, 3
+
+
+def _standard(shape: Shape, goal: Any) -> BoardSet:
+    found = BoardSet.of("the standard set", *standard_set(shape, goal))
+    if as_goal(goal, shape).standard.is_default and (solutions := best_known(shape)):
         found.best_known = np.array([len(moves) for moves in solutions])
     return found
 
 
-def _all(shape: Shape) -> BoardSet:
+def _all(shape: Shape, goal: Any) -> BoardSet:
     if not has_table(shape):
         raise ValueError(
             f"there are too many {shape_name(shape)} boards to play them all: 'all' is for sizes "
             "of up to 10 cells. Leave it out for the standard set, or give a file"
         )
-    tiles, optimal = all_boards(shape)
+    tiles, optimal = all_boards(shape, goal=goal)
     tiles, optimal = tiles[optimal > 0], optimal[optimal > 0]
     return BoardSet("all but the goal", tiles, np.broadcast_to(shape, (len(tiles), 2)), optimal)
 
 
-def _from_file(path: str | os.PathLike[str], shape: Shape | None, goal: str | None) -> BoardSet:
+def _from_file(
+    path: str | os.PathLike[str], shape: Shape | None, goal: Any, own_goal: Any
+) -> BoardSet:
     listing = read_listing(path, shape, goal)
-    found = BoardSet.of(str(path), listing.boards, listing.lengths)
+    found = BoardSet.of(str(path), listing.written, listing.lengths)
     found.ids = listing.ids
-    if listing.lengths_ignored:
+    found.under(listing.goal or own_goal)
+    # A length that names no goal is taken to be for the default one.
+    is_foreign = listing.goal is None and found.goal != BLANK_LAST
+    if listing.lengths_ignored or (is_foreign and any(listing.lengths)):
+        found.optimal[:] = UNKNOWN if is_foreign else found.optimal
         found.notes.append(
-            "The file's optimal lengths were not used, as its boards are solvable under either "
-            "goal. They were read as blank-last: name the goal with --goal (goal= in Python)."
+            "The file's optimal lengths were not used, as it does not say which goal they are for. "
+            f"Its boards were read as {found.goal}: name the goal with --goal (goal= in Python)."
         )
-    return _completed(found, lambda index: f"{path}, line {listing.lines[index]}", listing.goal)
+    _complete(found, lambda index: f"{path}, line {listing.lines[index]}")
+    if listing.goal == BLANK_FIRST and own_goal != BLANK_FIRST:  # turned, as by `read_boards`
+        found.tiles = BoardSet.of("", listing.boards, listing.lengths).tiles
+        found.goal = BLANK_LAST
+    return found
 
 
-def _from_python(boards: Any, shape: Shape | None) -> BoardSet:
+def _from_python(boards: Any, shape: Shape | None, goal: Any) -> BoardSet:
     allowed = "None, 'all', a file or a list of at least one board"
     if isinstance(boards, Board):
         boards = [boards]
@@ -120,25 +143,26 @@ def _from_python(boards: Any, shape: Shape | None) -> BoardSet:
     given = list(islice(boards, MAX_BOARDS + 1))
     if not 0 < len(given) <= MAX_BOARDS:
         raise refuse("boards", f"{allowed} and at most {MAX_BOARDS:,}", boards)
-    found = BoardSet.of("given", as_boards(given, shape), [None] * len(given))
-    return _completed(found, lambda index: f"boards[{index}]", None)
+    found = BoardSet.of("given", as_boards(given, shape), [None] * len(given)).under(goal)
+    _complete(found, lambda index: f"boards[{index}]")
+    return found
 
 
-def _completed(found: BoardSet, place: Callable[[int], str], goal: str | None) -> BoardSet:
+def _complete(found: BoardSet, place: Callable[[int], str]) -> None:
     """Check every board and stated length, and only then ask the solver for the other lengths."""
     for shape, indices, tiles in found.by_size():
-        for index in indices[~rules.solvable(tiles, shape)][:1]:
+        goal = as_goal(found.goal, shape)
+        for index in indices[~goal.solvable(tiles)][:1]:
             raise ValueError(f"{place(index)}: {why_unsolvable(found.board(index), goal)}")
         # Each move changes the Manhattan distance by one.
-        stated, least = found.optimal[indices], rules.manhattan(tiles, shape)
+        stated, least = found.optimal[indices], goal.manhattan(tiles)
         impossible = (stated < least) | ((stated - least) % 2 == 1) | (stated == _ABSURD)
         for row in np.flatnonzero(impossible & (stated != UNKNOWN))[:1]:
             raise ValueError(
                 f"{place(indices[row])}: the number given cannot be this board's optimal length, "
                 f"which is one of {least[row]}, {least[row] + 2}, {least[row] + 4}, ...: "
-                "check the number, and whether the goal is blank-last or blank-first"
+                f'check the number, and whether the goal is "{goal}"'
             )
     for shape, indices, tiles in found.by_size():
         missing = found.optimal[indices] == UNKNOWN
-        found.optimal[indices[missing]] = distances(tiles[missing], shape)
-    return found
+        found.optimal[indices[missing]] = distances(tiles[missing], shape, goal=found.goal)

@@ -40,7 +40,7 @@ class Comparison:
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """One line for each agent and board."""
         rows = ((report.name, *row) for report in self.reports for row in report._csv_rows())
-        write_csv(path, ("agent", *Row._fields), rows)
+        write_csv(path, ("agent", *Row._fields), rows, self.reports[0]._boards.goal)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """A line for each group, in a band from its lowest seed to its highest."""
@@ -68,8 +68,8 @@ class Comparison:
             spreads = {key: _spread([summary[key] for summary in own]) for key in keys}
             agents += own
             groups.append({"group": name, "runs": len(own), **spreads})
-        size, boards = agents[0]["size"], agents[0]["boards"]
-        return {"size": size, "boards": boards, "agents": agents, "groups": groups}
+        shared = {key: agents[0][key] for key in ("size", "goal", "boards")}
+        return {**shared, "agents": agents, "groups": groups}
 
 
 def _spread(values: list[float | None]) -> dict[str, float | None]:

@@ -4,8 +4,8 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,27 +18,29 @@ from slide_agents.evaluation.policy_cache import PolicyCache
 from slide_agents.evaluation.solvers import play_solver, solver_batch
 from slide_agents.messages import spell
 from slide_agents.search.greedy import Attempts, play_out
-from slide_env import rules
+from slide_env import Board, rules
 from slide_env._utils.checks import refuse
 from slide_env.config import EnvConfig
-from slide_env.rules import Shape, Tiles, as_shape, shape_name
+from slide_env.goals import Goal, as_goal
+from slide_env.rules import BLANK_LAST, Shape, Tiles, as_shape, shape_name
 from slide_env.solver import has_table, solve_many
 
 _BATCH_BYTES = 1 << 27  # of observations
 _BATCH = 16_384
 _FEW = 1000  # boards, which seldom meet on their way home
 
-_Play = Callable[[Tiles, Shape], Attempts]
+_Play = Callable[[Tiles], Attempts]
 
 
 @dataclass(frozen=True)
 class Player:
     name: str
-    play: _Play
+    prepare: Callable[[Goal], _Play]  # raises ValueError for a goal that it cannot serve
     batch: Callable[[Shape], int]  # boards between reports of progress
     shape: Shape | None = None  # None if it plays any size
     beam_width: int | None = None  # None unless it can search
     is_named: bool = False  # by the user, as a run folder is
+    goal: str | None = None  # None unless it has its own
 
 
 def as_player(
@@ -102,25 +104,31 @@ def from_solver(solver: Any, env_kwargs: Mapping[str, Any] | None) -> Player:
     if not callable(solver):
         raise refuse("solver", "a function Board -> Solution", solver)
 
-    def play(tiles: Tiles, shape: Shape) -> Attempts:
-        return play_solver(lambda boards: map(solver, boards), tiles, shape)
+    settings = _settings(env_kwargs)
 
-    return Player(_name(solver), play, lambda shape: 8, _shape(_settings(env_kwargs)))
+    def prepare(goal: Goal) -> _Play:
+        return partial(play_solver, partial(map, solver), _config(settings, goal).goal)
+
+    return _in_env(_name(solver), prepare, lambda shape: 8, settings)
 
 
 def from_heuristic(heuristic: Any, beam_width: int, env_kwargs: Mapping[str, Any] | None) -> Player:
     from slide_agents.search.beam import search_many
+    from slide_agents.search.heuristic import aimed
 
     settings = _settings(env_kwargs)
-    for name in sorted(settings.keys() - {"size", "max_steps"})[:1]:
+    for name in sorted(settings.keys() - {"size", "goal", "max_steps"})[:1]:
         raise ValueError(f"a heuristic is given tiles and no env, so env_kwargs cannot set {name}")
 
-    def play(tiles: Tiles, shape: Shape) -> Attempts:
-        return search_many(tiles, shape, heuristic, beam_width, settings.get("max_steps"))
+    def prepare(goal: Goal) -> _Play:
+        own = aimed(heuristic, _config(settings, goal).goal, goal.shape)[0]
+        return lambda tiles: search_many(tiles, goal, own, beam_width, settings.get("max_steps"))
 
-    # An agent's own heuristic knows its size.
-    shape = _shape(settings) or getattr(getattr(heuristic, "__self__", None), "shape", None)
-    return Player(_name(heuristic), play, lambda _: max(_BATCH // beam_width, 8), shape, beam_width)
+    player = _in_env(_name(heuristic), prepare, lambda _: max(_BATCH // beam_width, 8), settings)
+    # An agent's own heuristic knows its size and its goal.
+    agent = getattr(heuristic, "__self__", None)
+    shape, goal = player.shape or getattr(agent, "shape", None), player.goal or _goal_of(agent)
+    return replace(player, shape=shape, goal=goal, beam_width=beam_width)
 
 
 def _trained(agent: Any, beam_width: int, device: str, network: Any) -> Player:
@@ -136,35 +144,42 @@ def _trained(agent: Any, beam_width: int, device: str, network: Any) -> Player:
 
         name, agent = str(agent), load(agent, device=device, network=network)
     looks_ahead = getattr(getattr(agent, "_spec", None), "algo", None) == "vi"
-    policy_cache = cache(lambda: PolicyCache(agent, EnvConfig(**_settings(agent.env_kwargs))))
 
-    def play(tiles: Tiles, shape: Shape) -> Attempts:
-        if beam_width == 1 and has_table(shape) and len(tiles) > _FEW and not looks_ahead:
-            return policy_cache().play(tiles)
-        return cast(Attempts, agent.play(tiles, beam_width))
+    def prepare(goal: Goal) -> _Play:
+        own = agent.for_goal(goal) if hasattr(agent, "for_goal") else agent
+        if not hasattr(agent, "for_goal") and str(goal) != (_goal_of(agent) or BLANK_LAST):
+            raise ValueError(f'{name} has no for_goal method, so it cannot play for "{goal}"')
+        policy_cache = cache(lambda: PolicyCache(own, EnvConfig(**_settings(own.env_kwargs))))
 
+        def play(tiles: Tiles) -> Attempts:
+            if beam_width == 1 and has_table(goal.shape) and len(tiles) > _FEW and not looks_ahead:
+                return policy_cache().play(tiles)
+            return cast(Attempts, own.play(tiles, beam_width))
+
+        return play
+
+    batch = max(_BATCH // beam_width, 8)
     return Player(
-        name,
-        play,
-        lambda shape: max(_BATCH // beam_width, 8),
-        agent.shape,
-        beam_width,
-        is_named,
+        name, prepare, lambda _: batch, agent.shape, beam_width, is_named, _goal_of(agent)
     )
+
+
+def _goal_of(agent: Any) -> str | None:
+    goal = getattr(agent, "goal", None)
+    return str(as_goal(goal, goal.shape)) if isinstance(goal, Board) else None
 
 
 def _baseline(name: str, settings: dict[str, Any], seed: int) -> Player:
     rng = np.random.default_rng(seed)
 
-    def play(tiles: Tiles, shape: Shape) -> Attempts:
+    def prepare(goal: Goal) -> _Play:
         if name == "random":
-            return play_randomly(tiles, _config(settings, shape), rng)
+            return partial(play_randomly, config=_config(settings, goal), rng=rng)
         if name == "manhattan":
-            return play_nearest_home(tiles, _config({"mask_undo": True, **settings}, shape))
-        return play_solver(solve_many, tiles, shape)
+            return partial(play_nearest_home, config=_config({"mask_undo": True, **settings}, goal))
+        return partial(play_solver, partial(solve_many, goal=goal), _config(settings, goal).goal)
 
-    batch = solver_batch if name == "optimal" else lambda shape: _BATCH
-    return Player(name, play, batch, _shape(settings))
+    return _in_env(name, prepare, solver_batch if name == "optimal" else lambda _: _BATCH, settings)
 
 
 def _is_model(agent: Any) -> bool:
@@ -198,16 +213,32 @@ def _model(model: Any, settings: dict[str, Any]) -> Player:
 def _observing(
     name: str, act: Callable[..., Any], settings: dict[str, Any], deterministic: bool
 ) -> Player:
-    def play(tiles: Tiles, shape: Shape) -> Attempts:
-        config = _config(settings, shape)
-        observe = config.observer.many
-        return play_out(lambda t, _, masks: act(observe(t), masks), tiles, config, deterministic)
+    def prepare(goal: Goal) -> _Play:
+        config = _config(settings, goal)
+
+        def choose(tiles: Tiles, last: Any, masks: NDArray[np.bool_]) -> Any:
+            return act(config.observer.many(tiles), masks)
+
+        return partial(play_out, choose, config=config, deterministic=deterministic)
 
     def batch(shape: Shape) -> int:
-        one = _config(settings, shape).observer.many(rules.goal_tiles(shape)[None].copy())
+        observer = EnvConfig(**{**settings, "size": shape}).observer
+        one = observer.many(rules.goal_tiles(shape)[None].copy())
         return max(1, min(_BATCH, _BATCH_BYTES // (4 * one.size)))
 
-    return Player(name, play, batch, _shape(settings))
+    return _in_env(name, prepare, batch, settings)
+
+
+def _in_env(
+    name: str,
+    prepare: Callable[[Goal], _Play],
+    batch: Callable[[Shape], int],
+    settings: dict[str, Any],
+) -> Player:
+    """A player that has the size and the goal that its env's arguments name, if any."""
+    shape = as_shape(settings["size"]) if "size" in settings else None
+    goal = None if settings.get("goal") is None else str(EnvConfig(**settings).goal)
+    return Player(name, prepare, batch, shape, goal=goal)
 
 
 def _settings(env_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -220,12 +251,10 @@ def _settings(env_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
     return settings
 
 
-def _config(settings: dict[str, Any], shape: Shape) -> EnvConfig:
-    return EnvConfig(**{**settings, "size": shape})
-
-
-def _shape(settings: dict[str, Any]) -> Shape | None:
-    return as_shape(settings["size"]) if "size" in settings else None
+def _config(settings: dict[str, Any], goal: Goal) -> EnvConfig:
+    if settings.get("goal") is not None and (own := as_goal(settings["goal"], goal.shape)) != goal:
+        raise ValueError(f'env_kwargs has the goal "{own}", but the boards are for "{goal}"')
+    return EnvConfig(**{**settings, "size": goal.shape, "goal": goal.board})
 
 
 def _name(function: Any) -> str:

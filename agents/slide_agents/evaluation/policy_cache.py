@@ -25,7 +25,7 @@ class PolicyCache:
 
     def __init__(self, agent: "Agent", config: EnvConfig) -> None:
         self._agent, self._config = agent, config
-        self._keys = pack(all_boards(config.shape)[0])
+        self._keys = pack(all_boards(config.shape, goal=config.goal)[0])
         self._probs = np.full((len(self._keys), 4), np.nan, np.float32)
 
     def play(self, tiles: Tiles) -> Attempts:

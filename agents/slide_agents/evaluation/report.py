@@ -14,7 +14,7 @@ from slide_agents.evaluation.tables import report_table
 from slide_env import Board
 from slide_env._utils.paths import with_folder
 from slide_env.notation import one_line
-from slide_env.rules import shape_name
+from slide_env.rules import BLANK_LAST, shape_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,6 +84,7 @@ class Report:
         ]
         return {
             "size": ", ".join(map(shape_name, self._boards.sizes())),
+            "goal": self._boards.goal,
             "beam_width": self.beam_width,
             **scores(self._outcomes, optimal),
             **against_best_known(self._outcomes, self._boards.best_known),
@@ -97,7 +98,7 @@ class Report:
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """One line for each board. `read_boards` can read it back."""
-        write_csv(path, Row._fields, self._csv_rows())
+        write_csv(path, Row._fields, self._csv_rows(), self._boards.goal)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """The figures against true distance, saved to `path` if one is given."""
@@ -143,9 +144,11 @@ class Report:
 
 
 def write_csv(
-    path: str | os.PathLike[str], header: Iterable[str], rows: Iterable[Iterable[Any]]
+    path: str | os.PathLike[str], header: Iterable[str], rows: Iterable[Iterable[Any]], goal: str
 ) -> None:
+    """A last column names any goal but the default."""
+    named = {} if goal == BLANK_LAST else {"goal": goal}
     with with_folder(path).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows(rows)
+        writer.writerow([*header, *named])
+        writer.writerows([*row, *named.values()] for row in rows)

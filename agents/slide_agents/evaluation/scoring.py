@@ -21,9 +21,10 @@ from slide_agents.evaluation.players import (
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.scores import Outcomes
 from slide_agents.evaluation.seeds import group_seeds
-from slide_env import Board, rules
+from slide_env import Board
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.progress import progress_bar
+from slide_env.goals import as_goal
 from slide_env.rules import Shape, Size, as_shape, shape_name
 
 
@@ -37,7 +38,7 @@ def evaluate(
     heuristic: Callable[..., Any] | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     size: Size | None = None,
-    goal: str | None = None,
+    goal: Any = None,
     device: str = "cpu",
     seed: int = 0,
     name: str | None = None,
@@ -51,12 +52,13 @@ def evaluate(
         boards: None for the size's standard set, `"all"`, a file, or the boards themselves.
         beam_width: How widely an `Agent` or a heuristic searches. 1 is greedy play.
         policy: In place of `agent`, a batched function `(observations, masks) -> actions`.
-        solver: In place of `agent`, a function `Board -> Solution`. Its moves are replayed.
+        solver: In place of `agent`, a function `Board -> Solution`, or to a text reply that
+            `slide_env.text.verify` would read. Its moves are replayed.
         heuristic: In place of `agent`, a function `(N, cells) tiles -> (N,) moves to go`, for
             `beam_search`.
         env_kwargs: The env that a model, policy or baseline plays in.
         size: The size, where neither the player nor the boards give one. By default 3.
-        goal: The goal that a file of boards is written for, as in `read_boards`.
+        goal: A name or a board. By default the file's, or else the player's own.
         device: Where to load an agent that is given by name.
         seed: For the `"random"` baseline.
         name: What the report calls the player.
@@ -76,7 +78,7 @@ def evaluate(
         player = as_player(agent, beam_width, env_kwargs, device, seed, network)
     if name is not None:
         player = replace(player, name=str(name))
-    return _score(player, gather(boards, _agree([player], size, beam_width), goal))
+    return _score(player, gather(boards, _agree([player], size, beam_width), goal, player.goal))
 
 
 def compare(
@@ -85,7 +87,7 @@ def compare(
     beam_width: int = 1,
     *,
     size: Size | None = None,
-    goal: str | None = None,
+    goal: Any = None,
     device: str = "cpu",
     seed: int = 0,
     network: Any = None,
@@ -109,13 +111,18 @@ def compare(
     }
     everyone = [one for members in groups.values() for one in members]
     done = [one for one in everyone if isinstance(one, Report)]
-    shape = _agree([one for one in everyone if isinstance(one, Player)], size, beam_width)
+    players = [one for one in everyone if isinstance(one, Player)]
+    shape = _agree(players, size, beam_width)
     if done and boards is None and goal is None:
         found = done[0]._boards
         if shape is not None and found.sizes() != [shape]:
             raise ValueError(f"the report on {done[0].name} is not on {shape_name(shape)} boards")
     else:
-        found = gather(boards, shape, goal)
+        own_goals = [one.goal for one in players] + [one._boards.goal for one in done]
+        found = gather(boards, shape, goal, next(filter(None, own_goals), None))
+    for player in players:  # before any plays, in case one cannot
+        for each in found.sizes():
+            player.prepare(as_goal(found.goal, each))
     for report in done:
         if not found.same_as(report._boards):
             raise ValueError(f"the report on {report.name} is on other boards than the rest")
@@ -163,13 +170,14 @@ def _agree(players: list[Player], size: Size | None, beam_width: int) -> Shape |
 def _score(player: Player, boards: BoardSet) -> Report:
     started, outcomes, done = time.perf_counter(), Outcomes(len(boards)), 0
     for shape, indices, tiles in boards.by_size():
-        unsolved = np.flatnonzero((tiles != rules.goal_tiles(shape)).any(axis=1))
-        step = player.batch(shape)
+        goal = as_goal(boards.goal, shape)
+        unsolved = np.flatnonzero((tiles != goal.tiles).any(axis=1))
+        play, step = player.prepare(goal), player.batch(shape)
         # The bar shows only after the first batch, when any solver table has had its own.
         with progress_bar(f"Playing {len(boards):,} boards") as report:
             for start in range(0, len(unsolved), step):
                 rows = unsolved[start : start + step]
-                outcomes.record(indices[rows], player.play(tiles[rows], shape))
+                outcomes.record(indices[rows], play(tiles[rows]))
                 done += len(rows)
                 if len(unsolved) > step:
                     report(done / len(boards))

@@ -6,6 +6,7 @@ solver's time; `python -m slide_agents.evaluation` writes them again.
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +23,21 @@ FOLDER = Path(__file__).with_name("sets")
 SHIPPED = ((3, 3), (3, 4), (4, 3), (2, 6), (6, 2), (4, 4), (5, 5))
 
 
-def standard_boards(size: Size) -> list[Board]:
+def standard_boards(size: Size, *, goal: Any = None) -> list[Board]:
     """The boards that `evaluate` uses by default: 1,000, or all of a size that has fewer."""
-    return standard_set(as_shape(size))[0]
+    return standard_set(as_shape(size), goal)[0]
 
 
-def standard_set(shape: Shape) -> tuple[list[Board], list[int | None]]:
-    """The boards and their optimal lengths."""
-    if shape in SHIPPED:
+def standard_set(shape: Shape, goal: Any = None) -> tuple[list[Board], list[int | None]]:
+    """The boards and their optimal lengths. Goals with one standard goal get the same puzzles."""
+    aim = as_goal(goal, shape)
+    if shape in SHIPPED and aim.standard.is_default:
         listing = read_listing(FOLDER / f"{shape_name(shape)}.txt")
-        return listing.boards, listing.lengths
-    return draw(shape)
+        boards, lengths = listing.boards, listing.lengths
+    else:
+        boards, lengths = draw(shape, goal=aim.standard)
+    tiles = aim.from_standard.tiles(np.array([board.tiles for board in boards]))
+    return [Board._unchecked(row, shape) for row in tiles.tolist()], lengths
 
 
 def best_known(shape: Shape) -> list[str] | None:
@@ -45,17 +50,19 @@ def best_known_file(shape: Shape) -> Path:
     return FOLDER / f"{shape_name(shape)}-best-known.txt"
 
 
-def draw(shape: Shape, count: int = COUNT) -> tuple[list[Board], list[int | None]]:
+def draw(
+    shape: Shape, count: int = COUNT, goal: Any = None
+) -> tuple[list[Board], list[int | None]]:
     """The set's first `count` boards, from the seed and the solver."""
     cells, stream = math.prod(shape), SplitMix64(SEED)
     drawn: dict[tuple[int, ...], None] = {}  # no board twice, in the order drawn
     count = min(count, math.factorial(cells) // 2 - 1)
     while len(drawn) < count:
-        drawn[tuple(scrambling.uniform(as_goal(None, shape), stream))] = None
+        drawn[tuple(scrambling.uniform(as_goal(goal, shape), stream))] = None
     boards = [Board._unchecked(tiles, shape) for tiles in drawn]
     # Beyond these sizes the solver proves only the easiest boards, which would flatter a ratio.
     if has_table(shape) or cells <= 12 or shape == (4, 4):
-        return boards, distances(np.array(list(drawn), np.uint8), shape).tolist()
+        return boards, distances(np.array(list(drawn), np.uint8), shape, goal=goal).tolist()
     return boards, [None] * count
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from slide_env.rules import BLANK_LAST
+
 _Summary = dict[str, Any]
 _Columns = dict[str, str]
 """From a summary's key to its heading."""
@@ -48,7 +50,8 @@ def _columns(summaries: list[_Summary]) -> _Columns:
 
 def _boards(summary: _Summary, source: str) -> str:
     count = summary["boards"]
-    return f"{count:,} board{'s' * (count != 1)} of size {summary['size']} ({source})"
+    goal = f", for the goal {summary['goal']}" * (summary["goal"] != BLANK_LAST)
+    return f"{count:,} board{'s' * (count != 1)} of size {summary['size']} ({source}){goal}"
 
 
 def _cells(scores: _Summary, columns: _Columns) -> list[str]:

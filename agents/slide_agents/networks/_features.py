@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env.rules import Shape
+from slide_env.goals import Goal
 
 Array = NDArray[Any]
 
@@ -46,10 +46,10 @@ class _Feature(NamedTuple):
 
 
 @cache
-def features_of(shape: Shape) -> Features:
+def features_of(goal: Goal) -> Features:
     starts, cells, terms, rows = [0], [], [], []
     codes = count = 0
-    for feature in _each_feature(shape):
+    for feature in _each_feature(goal):
         places, base = len(feature.cells), int(feature.symbols.max()) + 1
         own = feature.symbols * base ** np.arange(places)[::-1, None]
         own[0] += codes
@@ -66,14 +66,14 @@ def features_of(shape: Shape) -> Features:
     return Features._make(np.array(each, np.uint32) for each in arrays)
 
 
-def row_count(shape: Shape) -> int:
-    return int(features_of(shape).rows[-1]) + 1
+def row_count(goal: Goal) -> int:
+    return int(features_of(goal).rows[-1]) + 1
 
 
-def _each_feature(shape: Shape) -> Iterator[_Feature]:
-    grid = np.arange(shape[0] * shape[1]).reshape(shape)
+def _each_feature(goal: Goal) -> Iterator[_Feature]:
+    grid = np.arange(len(goal.tiles)).reshape(shape := goal.shape)
     tiles = grid.ravel()
-    home = np.stack(np.divmod(tiles - 1, shape[1]))  # the blank's is off the board
+    home = np.stack(np.divmod(goal.tiles.argsort(), shape[1]))
 
     for cell in tiles.tolist():
         yield _Feature([cell], tiles[None])

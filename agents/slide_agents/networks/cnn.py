@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from slide_agents.networks._residual import Residual
-from slide_env.rules import Shape
+from slide_env.goals import Goal
 
 
 class Network(Residual):
     reads_pixels = True
 
-    def __init__(self, shape: Shape, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
+    def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         super().__init__(width, hidden, blocks)
         self.encoder = nn.Sequential(
             *(nn.Conv2d(3, 32, 8, stride=4), nn.ReLU()),

@@ -6,16 +6,16 @@ from torch.nn import functional
 
 from slide_agents.networks._residual import Residual
 from slide_agents.networks._table import sum_rows
-from slide_env.rules import Shape
+from slide_env.goals import Goal
 
 
 class Network(Residual):
     reads_pixels = False
     offsets: Tensor
 
-    def __init__(self, shape: Shape, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
+    def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         super().__init__(width, hidden, blocks)
-        self.cells = cells = shape[0] * shape[1]
+        self.cells = cells = len(goal.tiles)
         self.embedding = nn.Parameter(torch.randn(cells * cells, width) * cells**-0.5)
         self.register_buffer("offsets", torch.arange(cells) * cells, persistent=False)
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from slide_agents.networks._features import features_of, row_count
 from slide_agents.networks._residual import Residual
 from slide_agents.networks._table import Table, can_use_kernels
-from slide_env.rules import Shape
+from slide_env.goals import Goal
 
 
 class Network(Residual):
@@ -16,15 +16,15 @@ class Network(Residual):
     terms: Tensor
     rows: Tensor
 
-    def __init__(self, shape: Shape, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
+    def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         # On these features, blocks with no norm are both quicker and better.
         super().__init__(width, hidden, blocks, pre_norm=False)
-        self.shape, cells = shape, shape[0] * shape[1]
+        self.goal, cells = goal, len(goal.tiles)
         # Rare pairs and lines start at zero, so that one that training never met adds no noise.
-        weight = torch.zeros(row_count(shape), width)
+        weight = torch.zeros(row_count(goal), width)
         weight[: cells * cells].normal_(std=0.2 * cells**-0.5)
         self.table = Table(weight)
-        features = features_of(shape)
+        features = features_of(goal)
         self.runs = features.runs()
         for name in ("cells", "terms", "rows"):
             table = torch.from_numpy(getattr(features, name).astype(np.int64))
@@ -39,7 +39,7 @@ class Network(Residual):
         if can_use_kernels(tiles):
             from slide_agents.networks import _kernels
 
-            features = features_of(self.shape)
+            features = features_of(self.goal)
             found = np.empty((len(tiles), len(features.starts) - 1), np.int32)
             _kernels.look_up(tiles.long().contiguous().numpy(), features, found)
             return torch.from_numpy(found)

@@ -70,7 +70,8 @@ class Plan:
         """Put this run, as far as resuming needs it, in the place of any other."""
         run_folder.clear(folder)
         if self.start_boards is not None:
-            slide_env.write_boards(folder / run_folder.START_BOARDS, self.start_boards)
+            path, goal = folder / run_folder.START_BOARDS, self.spec.env_kwargs.get("goal")
+            slide_env.write_boards(path, self.start_boards, goal=goal)
         self.write_config(folder)
 
     def write_config(self, folder: Path, hardware: str | None = None) -> None:
@@ -150,7 +151,7 @@ def _planned(config: TrainConfig, options: Options, parent: Path | None) -> Plan
 def _read_boards(config: TrainConfig, boards: object) -> Tiles:
     """Start boards in any form, as `(N, rows, cols)`."""
     shape = as_shape(config.size)
-    return given_starts(as_goal(None, shape), boards).pool.reshape(-1, *shape)
+    return given_starts(as_goal(config.goal, shape), boards).pool.reshape(-1, *shape)
 
 
 def _is_same_input(plan: Plan, name: str, value: str) -> bool:

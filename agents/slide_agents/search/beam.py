@@ -7,19 +7,21 @@ from numpy.typing import NDArray
 
 from slide_agents.search import kernels
 from slide_agents.search.greedy import Attempts, play_out
-from slide_agents.search.heuristic import Heuristic, checked, start_of
+from slide_agents.search.heuristic import Heuristic, aimed, checked, start_of
 from slide_env import Board, Solution, rules, successors
 from slide_env._utils.checks import whole_number
 from slide_env._utils.limits import require_memory
+from slide_env.board import as_board
 from slide_env.config import EnvConfig
-from slide_env.rules import Shape, Tiles
+from slide_env.goals import Goal
+from slide_env.rules import Tiles
 
 _BOARDS_AT_ONCE = 1 << 12
 _DEEPEST = 10  # times the env's default step limit
 _BYTES_A_STEP = 200  # for each board in the beam: its link, and its children's rows in the table
 
 
-def beam_search(board: Board, heuristic: Heuristic, width: int) -> Solution:
+def beam_search(board: Board, heuristic: Heuristic, width: int, *, goal: Any = None) -> Solution:
     """Make every move from each board in the beam, and keep the `width` with the lowest estimates.
 
     A board that has been in the beam is never taken again. Width 1 is plain greedy play: the best
@@ -29,46 +31,48 @@ def beam_search(board: Board, heuristic: Heuristic, width: int) -> Solution:
         board: The board to solve.
         heuristic: A function from uint8 `(N, cells)` tiles to `(N,)` estimated moves to go.
         width: Time and memory grow in proportion.
+        goal: The goal that the heuristic is for. An agent's heuristic brings its own.
     """
-    board, tiles = start_of(board)
-    width = whole_number("width", width, 1)
-    return search_many(tiles, board.shape, heuristic, width, name="width").solution(0, board)
+    board, width = as_board(board), whole_number("width", width, 1)
+    heuristic, goal = aimed(heuristic, goal, board.shape)
+    found = search_many(start_of(board, goal), goal, heuristic, width, name="width")
+    return found.solution(0, board)
 
 
 def search_many(
     tiles: Tiles,
-    shape: Shape,
+    goal: Goal,
     heuristic: Heuristic,
     width: int,
     limit: int | None = None,
     name: str = "beam_width",
 ) -> Attempts:
     """`beam_search` from each of `tiles`, for at most `limit` moves."""
-    estimate, usual = checked(heuristic, shape), rules.usual_step_limit(shape)
+    estimate, usual = checked(heuristic, goal.shape), rules.usual_step_limit(goal.shape)
     limit, count = min(limit or _DEEPEST * usual, _DEEPEST * usual), len(tiles)
     if width == 1:
-        return _descend(tiles, shape, estimate, limit)
+        return _descend(tiles, goal, estimate, limit)
     require_memory(name, width, 10 * tiles.shape[1] + 400 + _BYTES_A_STEP * min(limit, usual // 4))
     found: dict[int, list[int]] = {}
     nodes = np.zeros(count, np.int64)
     group = max(1, _BOARDS_AT_ONCE // width)
     for first in range(0, count, group):
         part = slice(first, first + group)
-        paths, nodes[part] = _search(tiles[part], shape, estimate, width, limit)
+        paths, nodes[part] = _search(tiles[part], goal, estimate, width, limit)
         found.update((first + index, path) for index, path in paths.items())
 
     moves = np.zeros((count, max(map(len, found.values()), default=0)), np.uint8)
     lengths, solved = np.zeros(count, np.int64), np.zeros(count, np.bool_)
     for index, path in found.items():
         moves[index, : len(path)], lengths[index], solved[index] = path, len(path), True
-    return Attempts(moves, lengths, solved, np.zeros(count, np.bool_), nodes)
+    return Attempts(moves, lengths, solved, np.zeros(count, np.bool_), nodes, goal)
 
 
 def _search(
-    tiles: Tiles, shape: Shape, estimate: Heuristic, width: int, limit: int
+    tiles: Tiles, goal: Goal, estimate: Heuristic, width: int, limit: int
 ) -> tuple[dict[int, list[int]], NDArray[np.int64]]:
     """The moves for each start that was solved, and the nodes evaluated for each."""
-    count, keys = len(tiles), kernels.keys_of(tiles, shape)
+    count, keys = len(tiles), kernels.keys_of(tiles, goal)
     paths: dict[int, list[int]] = {i: [] for i in np.flatnonzero(keys == kernels.GOAL_KEY).tolist()}
     nodes, owners = np.zeros(count, np.int64), np.flatnonzero(keys != kernels.GOAL_KEY)
     tiles, keys = np.ascontiguousarray(tiles[owners]), keys[owners]
@@ -83,7 +87,7 @@ def _search(
         children = np.empty((4 * len(tiles), tiles.shape[1]), np.uint8)
         facts = np.empty((3, len(children)), np.int64)
         made = kernels.expand_beam(
-            kernels.rules_of(shape), tiles, keys, owners, salts, table, len(trail) + 1,
+            kernels.rules_of(goal), tiles, keys, owners, salts, table, len(trail) + 1,
             endings, children, facts,
         )  # fmt: skip
         entries, (new_keys, links, slots) = entries + made, facts
@@ -115,15 +119,13 @@ def _trace(trail: list[NDArray[Any]], link: int) -> list[int]:
     return moves[::-1]
 
 
-def _descend(tiles: Tiles, shape: Shape, estimate: Heuristic, limit: int) -> Attempts:
-    goal = rules.goal_tiles(shape)
-
+def _descend(tiles: Tiles, goal: Goal, estimate: Heuristic, limit: int) -> Attempts:
     def choose(tiles: Tiles, last: Any, masks: NDArray[np.bool_]) -> Any:
-        children = successors(tiles, shape)[0]
+        children = successors(tiles, goal.shape)[0]
         estimates = np.full(masks.shape, np.inf)
         estimates[masks] = estimate(children[masks])
-        estimates[masks & (children == goal).all(axis=2)] = -np.inf
+        estimates[masks & (children == goal.tiles).all(axis=2)] = -np.inf
         return estimates.argmin(axis=1)
 
-    config = EnvConfig(size=shape, mask_undo=True, max_steps=limit)
+    config = EnvConfig(size=goal.shape, goal=goal.board, mask_undo=True, max_steps=limit)
     return play_out(choose, tiles, config, deterministic=True, looks_ahead=True)

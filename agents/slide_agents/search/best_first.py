@@ -1,16 +1,18 @@
 """Batched, weighted A* under any heuristic."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents.search import kernels
-from slide_agents.search.heuristic import Heuristic, checked, start_of
+from slide_agents.search.heuristic import Heuristic, aimed, checked, start_of
 from slide_agents.search.kernels import BEST_COST, BEST_LINK, NODES, QUEUED, Tree
 from slide_env import Board, Solution
 from slide_env._utils.checks import real_number, whole_number
 from slide_env._utils.limits import require_memory
+from slide_env.board import as_board
 
 _UNSOLVED = np.iinfo(np.int64).max
 _BYTES_A_NODE = 200  # beside its tiles: the tree, the heap and the table, while one of them grows
@@ -23,6 +25,7 @@ def astar(
     max_nodes: int = 1_000_000,
     *,
     batch_size: int | None = None,
+    goal: Any = None,
 ) -> Solution:
     """Expand the boards with the lowest `moves so far + weight * heuristic`, a batch at a time.
 
@@ -36,17 +39,20 @@ def astar(
         max_nodes: The most boards to give the heuristic. If they run out, `solved` is False.
         batch_size: Boards expanded for each call of the heuristic. By default one for every 4,000
             of `max_nodes`, up to 256.
+        goal: As in `beam_search`.
     """
-    board, tiles = start_of(board)
+    board = as_board(board)
+    heuristic, goal = aimed(heuristic, goal, board.shape)
+    tiles, solution = start_of(board, goal), partial(Solution, board=board, goal=goal.board)
     estimate, weight = checked(heuristic, board.shape), real_number("weight", weight, 0)
     max_nodes = whole_number("max_nodes", max_nodes, 1)
     batch = min(max(max_nodes // 4000, 1), 256) if batch_size is None else batch_size
     batch = min(whole_number("batch_size", batch, 1), max_nodes)
     require_memory("max_nodes", max_nodes, 3 * tiles.shape[1] + _BYTES_A_NODE)
-    if board.is_solved:
-        return Solution((), True, True, 0, board)
+    if board == goal.board:
+        return solution((), True, True, 0)
 
-    keys = kernels.keys_of(tiles, board.shape)
+    keys = kernels.keys_of(tiles, goal)
     tree = Tree(tiles, keys, np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(1))
     table, heap = np.array([[keys[0], 0]]), np.zeros((0, 3))
     state, unqueued, evaluated = np.array([1, 0, _UNSOLVED, 0]), 0, 0
@@ -56,23 +62,23 @@ def astar(
             tree = Tree._make(_grown(array, known + 4 * batch) for array in tree)
         table = kernels.with_room(table, known + 4 * batch)
         heap = _grown(heap, state.item(QUEUED) + known - unqueued + 4 * batch)
-        arrays = (kernels.rules_of(board.shape), tree, table, heap, state)
+        arrays = (kernels.rules_of(goal), tree, table, heap, state)
         if not kernels.expand_tree(*arrays, unqueued, batch):
             break
         unqueued, new = known, tree.tiles[known : state[NODES]]
         if evaluated + len(new) > max_nodes:
-            return Solution((), False, False, evaluated, board)
+            return solution((), False, False, evaluated)
         if len(new):
             tree.estimates[known : state[NODES]] = weight * estimate(new)
             evaluated += len(new)
     if state[BEST_COST] == _UNSOLVED:  # only estimates too large for any path leave none
-        return Solution((), False, False, evaluated, board)
+        return solution((), False, False, evaluated)
 
     moves = [(link := state.item(BEST_LINK)) & 3]
     while node := link >> 2:
         moves.append((link := tree.links.item(node)) & 3)
     # Nothing is known of the heuristic, so only the Manhattan bound proves anything.
-    return Solution(moves[::-1], True, len(moves) == board.manhattan, evaluated, board)
+    return solution(moves[::-1], True, len(moves) == goal.manhattan(tiles)[0], evaluated)
 
 
 def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import refuse
 from slide_env.config import EnvConfig
+from slide_env.goals import Goal, as_goal
 from slide_env.rules import NO_MOVE, Tiles
 
 Chooser: TypeAlias = Callable[[Tiles, NDArray[np.int64], NDArray[np.bool_]], Any]
@@ -25,13 +26,15 @@ class Attempts:
     solved: NDArray[np.bool_]
     looped: NDArray[np.bool_]
     nodes: NDArray[np.int64]
+    goal: Goal | None = None
 
     def solution(self, index: int, board: Board) -> Solution:
         moves = self.moves[index, : self.lengths[index]].tolist()
         solved = bool(self.solved[index])
         # An agent proves nothing, except by meeting the Manhattan bound.
-        optimal = solved and len(moves) == board.manhattan
-        return Solution(moves, solved, optimal, int(self.nodes[index]), board)
+        aim = as_goal(self.goal, board.shape)
+        optimal = solved and len(moves) == aim.manhattan(np.array(board.tiles))
+        return Solution(moves, solved, optimal, int(self.nodes[index]), board, goal=aim.board)
 
 
 def play_out(
@@ -46,7 +49,7 @@ def play_out(
     """
     shape, count = config.shape, len(tiles)
     sources, masks = rules.source_cells(shape), rules.move_masks(shape, config.mask_undo)
-    goal = rules.goal_tiles(shape)
+    goal = config.goal.tiles
     solved = (tiles == goal).all(axis=1)
     looped, lengths, nodes = np.zeros(count, np.bool_), *np.zeros((2, count), np.int64)
     columns: list[NDArray[np.uint8]] = []
@@ -79,7 +82,7 @@ def play_out(
         seen_tiles, seen_last = seen_tiles[going], seen_last[going]
 
     moves = np.stack(columns, axis=1) if columns else np.zeros((count, 0), np.uint8)
-    return Attempts(moves, lengths, solved, looped & ~solved, nodes)
+    return Attempts(moves, lengths, solved, looped & ~solved, nodes, config.goal)
 
 
 def _checked(actions: Any, count: int) -> NDArray[np.int64]:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from slide_agents.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
-from slide_env.board import as_board
-from slide_env.goals import as_goal
+from slide_env.goals import Goal, as_goal
 from slide_env.rules import Shape, Tiles
 from slide_env.starts import require_solvable
 
@@ -26,8 +25,16 @@ def checked(heuristic: Heuristic, shape: Shape) -> Callable[[Tiles], NDArray[np.
     return lambda tiles: code.numbers(code(tiles.copy()), tiles, shape)
 
 
-def start_of(board: Any) -> tuple[Board, Tiles]:
-    start = as_board(board)
-    tiles = np.array([start.tiles], np.uint8)
-    require_solvable(as_goal(None, start.shape), tiles, "board")
-    return start, tiles
+def aimed(heuristic: Heuristic, goal: Any, shape: Shape) -> tuple[Heuristic, Goal]:
+    """An agent's own heuristic knows its goal, and may serve another."""
+    agent: Any = getattr(heuristic, "__self__", None)
+    if not (hasattr(agent, "for_goal") and heuristic == agent.heuristic and agent.shape == shape):
+        return heuristic, as_goal(goal, shape)
+    agent = agent if goal is None else agent.for_goal(goal)
+    return agent.heuristic, as_goal(agent.goal, shape)
+
+
+def start_of(board: Board, goal: Goal) -> Tiles:
+    tiles = np.array([board.tiles], np.uint8)
+    require_solvable(goal, tiles, "board")
+    return tiles

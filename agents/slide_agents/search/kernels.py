@@ -3,7 +3,7 @@
 A board is known by its Zobrist key. Two of a million boards share one about once in 4e7 searches.
 """
 
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.jit import inline, kernel
-from slide_env.rules import Shape, Tiles
+from slide_env.goals import Goal
+from slide_env.rules import Tiles
 
 Array: TypeAlias = NDArray[Any]
 CLOSED = -1
@@ -26,16 +27,16 @@ class Rules(NamedTuple):
 GOAL_KEY = 0
 
 
-@cache
-def rules_of(shape: Shape) -> Rules:
-    cells = shape[0] * shape[1]
+@lru_cache(maxsize=16)
+def rules_of(goal: Goal) -> Rules:
+    cells = len(goal.tiles)
     words = np.random.default_rng(0).integers(-(1 << 63), 1 << 63, (cells, cells))
-    words[0] = words[rules.goal_tiles(shape), np.arange(cells)] = GOAL_KEY
-    return Rules(rules.source_cells(shape).copy(), words)
+    words[0] = words[goal.tiles, np.arange(cells)] = GOAL_KEY
+    return Rules(rules.source_cells(goal.shape).copy(), words)
 
 
-def keys_of(tiles: Tiles, shape: Shape) -> Array:
-    words = rules_of(shape).words[tiles, np.arange(tiles.shape[1])]
+def keys_of(tiles: Tiles, goal: Goal) -> Array:
+    words = rules_of(goal).words[tiles, np.arange(tiles.shape[1])]
     return np.asarray(np.bitwise_xor.reduce(words, axis=1))
 
 
