@@ -10,9 +10,11 @@ from measuring import heading
 
 from slide_agents import evaluate, train
 
-STEPS, SEEDS = 2_000_000, (0, 1, 2)
+STEPS, SEEDS = 1_300_000, (0, 1, 2)
 VARIANTS = {
     "the recipe": {},
+    "`--network mlp`": {"network": "mlp"},
+    "`--restart-share 0`": {"restart_share": 0},
     "`--no-mask-undo`": {"mask_undo": False},
     "`--no-masks`": {"masks": False},
     "`--no-curriculum`": {"curriculum": False},

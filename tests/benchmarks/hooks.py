@@ -38,11 +38,11 @@ def at_once(*runs):
 
 
 def main():
-    heading("Training speed on 3x3, the best of three turns each")
+    heading("Training speed of the mlp on 3x3, the best of three turns each")
     variants = {
-        "built in": {},
+        "built in": {"network": "mlp"},
         "a user's copies of all three": HOOKS | {"fold": True},
-        "built in, with a callback": {"callback": keep_going},
+        "built in, with a callback": {"network": "mlp", "callback": keep_going},
     }
     turns = [[speed(options) for options in variants.values()] for _ in range(3)]
     speeds = list(map(max, zip(*turns, strict=True)))

@@ -20,9 +20,8 @@ def main(name, device="cpu", *widths):
             print(f"Skipping {path.name}, which is not in ../shared/data", file=sys.stderr)
     for label, boards in sets.items():
         for width in map(int, widths or (1, 16, 256)):
-            summary = evaluate(agent, beam_width=width, **boards).summary()
-            del summary["by_distance"], summary["notes"]
-            print(label, summary, flush=True)
+            report = evaluate(agent, beam_width=width, name=name, **boards)
+            print(label, report.table(by_distance=False), sep=": ", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,8 +44,8 @@ def main(seeds):
             f"seed {seed}: {seconds:.0f} s in all, {speed:,.0f} steps/s ({speed / stock:.0f}x), "
             f"{score['solved']:,} of {score['boards']:,} solved, ratio {score['ratio']:.4f}"
         )
-        good = score["solved"] >= 0.999 * score["boards"] and score["ratio"] <= 1.12
-        holds &= verdict("99.9% solved at 1.12 or less, in 3 minutes", good and seconds <= 180)
+        good = score["solved"] == score["boards"] and score["ratio"] <= 1.04
+        holds &= verdict("all solved at 1.04 or less, in 60 s", good and seconds <= 60)
         holds &= verdict("100 times stock's speed", speed >= 100 * stock)
     return holds
 
