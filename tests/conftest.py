@@ -1,11 +1,14 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["SDL_AUDIODRIVER"] = "dummy"
+# Tables outlive a run of the tests, but stay out of the user's own cache.
+os.environ["SLIDE_ENV_CACHE"] = str(Path(__file__).parents[1] / ".tables_cache")
 # Tests run two at a time, and torch's threads spin when they share a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A job in the background starts with Ctrl-C ignored, and some tests press it.
