@@ -2,17 +2,20 @@
 
 import json
 import logging
+import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from slide_agents.actor_critic import mask_logits
-from slide_agents.agent import Agent
+from slide_agents.agent import Agent, load
+from slide_agents.hooks import Hook
+from slide_agents.outputs import check_outputs
 from slide_agents.values import look_ahead, moves_to_go
 from slide_env._utils.files import write_atomically
+from slide_env._utils.paths import as_path
 
 
 class _PolicyValue(nn.Module):
@@ -36,7 +39,25 @@ class _PolicyValue(nn.Module):
         return moves_to_go(self.actor_critic.predict(boards)[1], boards, self.spec, self.rules)
 
 
-def export_onnx(agent: Agent, path: Path) -> None:
+def export_onnx(
+    agent: Agent | str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    *,
+    network: Hook | None = None,
+) -> None:
+    """Write an agent as ONNX: `boards` and `masks` in, `probabilities` and `value` out.
+
+    Args:
+        agent: An `Agent`, a run folder, or a shipped agent's name.
+        path: The file to write or replace. A run's own files are refused.
+        network: For a run that has your own network, as in `load`.
+    """
+    path = as_path(path)
+    check_outputs({"path": path}, [agent] if isinstance(agent, str | os.PathLike) else [])
+    if not isinstance(agent, Agent):
+        agent = load(agent, network=network)
+    elif network is not None:
+        raise ValueError("network is for an agent given by name: an Agent has its own")
     module = _PolicyValue(agent).eval()
     inputs = {
         "boards": module.rules.goal.int().repeat(3, 1),

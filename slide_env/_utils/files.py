@@ -4,11 +4,10 @@ import contextlib
 import glob
 import os
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
-
-from slide_env._utils.paths import with_folder
 
 _PAUSES = (0.05, 0.2, 0.75, 2, 5)
 _NAME_KEPT = 50  # characters, so that a scratch name fits wherever the file's own does
@@ -33,13 +32,18 @@ def write_atomically(path: Path, *parts: bytes | memoryview, retry: bool = True)
         if path.exists() and not path.is_file():  # a pipe is written to, and a folder refuses
             path.write_bytes(b"".join(parts))
             return
-        target = with_folder(path.resolve())
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
         scratch = scratch_path(target)
         try:
             with scratch.open("xb") as file:
                 file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
+            with contextlib.suppress(
+                OSError
+            ):  # a new file has no mode to keep, nor have some disks
+                shutil.copymode(target, scratch)
             for seconds in _PAUSES if retry else ():
                 with contextlib.suppress(PermissionError):
                     scratch.replace(target)

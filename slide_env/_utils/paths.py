@@ -10,10 +10,3 @@ def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike) or path == "":
         raise refuse("path", "the name of a file", path)
     return Path(path).expanduser()
-
-
-def with_folder(path: object) -> Path:
-    """A file that is about to be written, with its folder made."""
-    file = as_path(path)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    return file

@@ -1,5 +1,6 @@
 """A solution as an animated GIF."""
 
+import io
 import os
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -9,7 +10,8 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from slide_env._utils.checks import real_number, refuse, whole_number
-from slide_env._utils.paths import as_path, with_folder
+from slide_env._utils.files import write_atomically
+from slide_env._utils.paths import as_path
 from slide_env.board import Board, as_board
 from slide_env.goals import Goal, as_goal
 from slide_env.render import palette
@@ -56,11 +58,11 @@ def write_gif(
     home = as_goal(solution.goal if goal is None else goal, start.shape)
     painter = Painter(start.shape, whole_number("tile_size", tile_size, 24, 256), goal=home)
     move_time = 10 * round(100 / real_number("moves_per_second", moves_per_second, 0.1, 50))
-    # An invalid move raises here, before the file is touched.
     boards = list(accumulate(solution.moves, Board.move, initial=start))
     colours = _colour_table(painter, home)
-    with with_folder(path).open("wb") as file:
-        _encode(_frames(painter, boards, move_time), colours, file)
+    gif = io.BytesIO()
+    _encode(_frames(painter, boards, move_time), colours, gif)
+    write_atomically(path, gif.getbuffer())
 
 
 def _frames(painter: Painter, boards: list[Board], move_time: int) -> Iterator[tuple[Pixels, int]]:

@@ -8,7 +8,7 @@ import pytest
 from reference import ROOT
 from tiny import ROLLOUT, TINY
 
-from slide_agents import load, train
+from slide_agents import export_onnx, load, train
 from slide_agents.cli import main
 
 
@@ -48,7 +48,7 @@ def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
 def test_the_manuals_example_runs_without_torch(tmp_path):
     section = (ROOT / "docs" / "other-trainers.md").read_text("utf-8").split("\n## ONNX\n")[1]
     code = section.split("```python\n")[1].split("```")[0]
-    assert main(["export", "3x3", str(tmp_path / "agent.onnx")]) == 0
+    export_onnx(load("3x3"), str(tmp_path / "agent.onnx"))
     no_torch = "import sys; sys.modules['torch'] = None\n"
     assert (
         subprocess.check_output([sys.executable, "-c", no_torch + code], cwd=tmp_path)[:1] == b"U"

@@ -1,13 +1,14 @@
 """The `slide-puzzle` command. Each command is a module here, with `Options` and `run`."""
 
 import io
-import os
 import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from slide_agents.cli.outputs import discard, outliving_the_reader
 from slide_agents.messages import flag_of, spelling
+from slide_env._utils.escaping import for_terminal
 
 COMMANDS = {
     "train": "train a masked PPO agent",
@@ -15,6 +16,7 @@ COMMANDS = {
     "solve": "solve boards, optimally or with an agent",
     "play": "play in a window",
     "export": "write an agent as ONNX",
+    "plot": "draw runs' learning curves, with bands over their seeds",
 }
 _USAGE = "\n".join(
     [
@@ -30,7 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows console may lack a character
-    command, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    with outliving_the_reader("stderr"):
+        return _main(*(sys.argv[1:] if argv is None else argv))
+
+
+def _main(command: str = "", *arguments: str) -> int:
     if command in ("-h", "--help"):
         print(_USAGE)
         return 0
@@ -42,15 +48,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {cause}\n\n{_USAGE}", file=sys.stderr)
         return 2
     try:
-        return _run(command, arguments)
-    except BrokenPipeError:
-        # The reader has what it wanted, as under `| head`. This keeps Python's last flush quiet.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _run(command, list(arguments))
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:  # the reader has what it wanted, as under `| head`
+        discard(sys.stdout)
         return 0
     except (ValueError, OSError, ImportError, FloatingPointError) as error:
         if import_module("slide_agents.hooks").is_from_user_code(error):
             raise  # its traceback is what they need
-        print(f"error: {error}", file=sys.stderr)
+        print(*map(for_terminal, f"error: {error}".split("\n")), sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

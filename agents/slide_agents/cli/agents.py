@@ -15,6 +15,11 @@ NETWORK = arg(
 Network = Annotated[str | None, NETWORK]
 
 
+def network_files(*networks: str | None) -> list[str]:
+    """Where each `module:name` is looked for first."""
+    return [f"{name.partition(':')[0].replace('.', '/')}.py" for name in networks if name]
+
+
 def load_agent(name: str | None, beam_width: int, network: str | None) -> "Agent | None":
     from slide_env._utils.checks import whole_number
 

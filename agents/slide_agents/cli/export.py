@@ -6,8 +6,9 @@ from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
-from slide_agents.cli.agents import Network
+from slide_agents.cli.agents import Network, network_files
 from slide_agents.cli.outputs import check_outputs
+from slide_env._utils.escaping import for_terminal
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,11 @@ class Options:
 
 def run(options: Options) -> int:
     path = options.file.expanduser()
+    check_outputs({"FILE.onnx": path}, [options.agent, *network_files(options.network)])
     if path.is_file() and not options.overwrite:
         raise ValueError(f"{path} exists: add --overwrite to replace it")
-    check_outputs({"FILE.onnx": path}, [options.agent])
-    from slide_agents.agent import load
     from slide_agents.export import export_onnx
 
-    export_onnx(load(options.agent, network=options.network), path)
-    print(f"Wrote {path}")
+    export_onnx(options.agent, path, network=options.network)
+    print(f"Wrote {for_terminal(path)}")
     return 0

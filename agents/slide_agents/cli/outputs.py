@@ -1,22 +1,47 @@
-"""Checking the files that a command will write, before it does the work."""
+"""What a command prints, and the files that it writes."""
 
+import contextlib
+import errno
 import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+import sys
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from slide_agents.outputs import check_outputs
+
+__all__ = ["check_outputs", "discard", "outliving_the_reader"]
 
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | None]) -> None:
-    """Make each option's folder, and refuse a file that cannot or must not be written."""
-    taken = {Path(name).expanduser().resolve(): "an input" for name in inputs if name}
-    for option, given in outputs.items():
-        if given is None:
-            continue
-        path = given.expanduser().resolve()
-        if path in taken:
-            raise ValueError(f"{option} would overwrite {given}, which is {taken[path]}")
-        if path.is_dir():
-            raise ValueError(f"{option} must name a file, but {given} is a folder")
-        taken[path] = f"the file of {option}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise ValueError(f"{option}: {given} cannot be written")
+def discard(stream: TextIO) -> None:
+    """Send the rest nowhere, Python's last flush included."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+@contextlib.contextmanager
+def outliving_the_reader(name: str) -> Iterator[None]:
+    """The work goes on when `"stdout"` or `"stderr"` is a pipe that closes, as under `| head`."""
+    stream = getattr(sys, name)
+    setattr(sys, name, stream and _Forgiving(stream))
+    try:
+        yield
+    finally:
+        setattr(sys, name, stream)
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                raise
+            discard(self._stream)
+        return len(text)

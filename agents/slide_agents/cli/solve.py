@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
-from slide_agents.cli.agents import Network, load_agent
+from slide_agents.cli.agents import Network, load_agent, network_files
 from slide_agents.cli.outputs import check_outputs
 from slide_agents.messages import notice
+from slide_env._utils.escaping import for_terminal
 
 if TYPE_CHECKING:
     from slide_agents import Agent
@@ -63,16 +64,16 @@ def run(options: Options) -> int:
     from slide_env.rules import parse_shape
 
     size = None if options.size is None else parse_shape(options.size)
+    inputs = ["/dev/stdin" if name == "-" else name for name in options.board]
+    check_outputs({"--gif": options.gif}, [*inputs, options.agent, *network_files(options.network)])
     agent = _load_agent(options, size)
     given = options.goal and options.goal.replace("\\n", "\n")
     listing = _read(options, agent.shape if agent else size or _oblong_shape(given), given)
     if agent and listing.goal is not None:
         agent = agent.for_goal(listing.goal)
     goal = agent.goal if agent else listing.goal
-    if options.gif is not None:
-        if len(listing.written) > 1:
-            raise ValueError(f"--gif shows one board, but there are {len(listing.written):,}")
-        check_outputs({"--gif": options.gif}, options.board)
+    if options.gif is not None and len(listing.written) > 1:
+        raise ValueError(f"--gif shows one board, but there are {len(listing.written):,}")
 
     unsolved, is_constructed = 0, False
     for index, answer in enumerate(_answers(listing.written, goal, agent, options)):
@@ -80,11 +81,13 @@ def run(options: Options) -> int:
         unsolved += not record["solved"]
         if agent is None and listing.written[index].shape == (5, 5):
             is_constructed |= record["solved"] and not record["optimal"]
-        print(json.dumps(record) if options.json else _sentence(record, listing), flush=True)
-        if options.gif is not None and not isinstance(answer, str):
-            from slide_env.render.animation import write_gif
+        try:
+            print(json.dumps(record) if options.json else _sentence(record, listing), flush=True)
+        finally:  # whatever has become of the pipe
+            if options.gif is not None and not isinstance(answer, str):
+                from slide_env.render.animation import write_gif
 
-            write_gif(answer, options.gif)
+                write_gif(answer, options.gif)
     if is_constructed and as_goal(goal, (5, 5)).standard.is_default:  # as the agent needs
         notice(_ON_CONSTRUCTED_5X5)
     return 1 if unsolved else 0
@@ -101,6 +104,8 @@ def _load_agent(options: Options, size: "Shape | None") -> "Agent | None":
     agent = load_agent(options.agent, options.beam_width, options.network)
     if agent and size not in (None, agent.shape):
         raise ValueError(f"the agent plays {shape_name(agent.shape)}, not {shape_name(size)}")
+    if agent and (count := agent._spec.env.picture_count) > 1:
+        notice(f"the agent is shown the first of its {count:,} pictures. evaluate shows it all")
     return agent
 
 
@@ -207,7 +212,7 @@ def _record(answer: "Solution | str", name: str) -> dict[str, Any]:
 
 
 def _sentence(record: dict[str, Any], listing: "Listing") -> str:
-    label = f"{record['id']}: " * (len(listing.written) > 1)
+    label = f"{for_terminal(record['id'])}: " * (len(listing.written) > 1)
     if not record["solved"]:
         return f"{label}not solved: {record['reason']}"
     if not record["length"]:
