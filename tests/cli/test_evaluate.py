@@ -23,6 +23,14 @@ def test_json_is_the_reports_summary(evaluate):
     assert json.loads(out) == slide_agents.evaluate("manhattan", "all", size=(2, 3)).summary()
 
 
+def test_distance_picks_the_boards(evaluate):
+    summary = json.loads(evaluate("optimal", "--distance", "2-3", "--json")[1])
+    assert [(part["distance"], part["boards"]) for part in summary["by_distance"]] == [
+        (2, 4),
+        (3, 8),
+    ]
+
+
 def test_a_note_stays_out_of_the_json(evaluate):
     _, out, err = evaluate("optimal", "--boards", "boards.txt", "--json")
     assert json.loads(out)["ratio"] == 1
@@ -41,7 +49,7 @@ def test_a_comparison_with_its_files(evaluate, tmp_path):
     files = ["--csv", "out/rows.csv", "--plot", "out/plot.svg"]
     status, out, _ = evaluate("random", "optimal", "--size", "2", *files)
     assert status == 0
-    assert [line.split()[1] for line in out.splitlines()[-2:]] == ["random", "optimal"]
+    assert [line.split()[1] for line in out.splitlines()[4:6]] == ["random", "optimal"]
     assert len((tmp_path / "out" / "rows.csv").read_text().splitlines()) == 1 + 2 * 11
     assert "<svg" in (tmp_path / "out" / "plot.svg").read_text(encoding="utf-8")
 
@@ -55,6 +63,9 @@ def test_a_comparison_with_its_files(evaluate, tmp_path):
         (["random", "--boards", "all", "--size", "4"], "too many 4x4 boards"),
         (["random", "--boards", "boards.txt", "--size", "4"], "boards.txt, line 1"),
         (["random", "--beam-width", "16"], "needs a trained agent"),
+        (["random", "--distance", "near"], "--distance must be like 20 or 1-30"),
+        (["random", "--distance", "1-40"], "--distance must be from 1 to 31"),
+        (["random", "--image", "boards.txt"], "--image is for a player that sees pixels"),
         (["random", "--plot", "plot.doc"], "file type"),
         (["random", "--csv", "."], "is a folder"),
         (["random", "--csv", "a.png", "--plot", "a.png"], "the file of --csv"),
@@ -70,7 +81,7 @@ def test_bad_input_is_refused_before_the_work(evaluate, arguments, message):
 def test_a_baseline_needs_no_torch_and_no_utf8_console():
     code = (
         "import sys; from slide_agents.cli import main; main(['evaluate', 'manhattan', '--brief']);"
-        "assert not {'torch', 'matplotlib'} & set(sys.modules)"
+        "assert not {'torch', 'matplotlib', 'scipy.stats'} & set(sys.modules)"
     )
     env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     out = subprocess.run(

@@ -1,8 +1,14 @@
+import importlib
+import inspect
 import subprocess
 import sys
 
-import slide_env
+import pytest
 
+PACKAGES = (
+    *("slide_env", "slide_env.notation", "slide_env.play", "slide_env.solver"),
+    *("slide_env.wrappers", "slide_env.wrappers.vector", "slide_agents", "slide_agents.evaluation"),
+)
 FIRST_USE = """
 import sys
 import gymnasium as gym
@@ -26,7 +32,17 @@ def test_the_single_env_loads_nothing_heavy_and_the_vector_env_only_numba():
     assert output.splitlines() == ["[]", "['numba']"]
 
 
-def test_every_public_name_loads():
-    for package in (slide_env, slide_env.wrappers):
-        assert all(hasattr(package, name) for name in dir(package))
-        assert not hasattr(package, "no_such_name")
+@pytest.mark.parametrize("name", PACKAGES)
+def test_every_public_name_loads(name):
+    package = importlib.import_module(name)
+    for public in package.__all__:
+        value = getattr(package, public)
+        # A lazy name and a module of that name can hide one another.
+        assert inspect.ismodule(value) == (f"{name}.{public}" in PACKAGES)
+        assert getattr(value, "__name__", public).rpartition(".")[2] == public
+    assert not hasattr(package, "no_such_name")
+
+
+def test_a_subpackage_is_there_without_its_own_import():
+    code = "import slide_agents, slide_env; slide_agents.evaluation.Row; slide_env.wrappers.Oracle"
+    subprocess.run([sys.executable, "-c", code], check=True)

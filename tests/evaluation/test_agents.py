@@ -64,7 +64,7 @@ def test_seeds_are_grouped(runs, tmp_path):
     rates = [evaluate(run).summary()["solve_rate"] for run in runs[:2]]
     assert rates[0] != rates[1]
     spread = {"mean": statistics.fmean(rates), "std": statistics.stdev(rates)}
-    assert summary["groups"][0]["solve_rate"] == spread
+    assert summary["groups"][0]["solve_rate"].items() >= spread.items()
     assert summary["groups"][1]["solve_rate"]["std"] is None
     assert f"{seeds}: mean of 2" in str(comparison)
     assert runs[1] in str(comparison)

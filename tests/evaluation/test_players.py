@@ -98,6 +98,7 @@ def test_an_sb3_model(masked):
         return model.predict(observation, deterministic=True, **options)[0]
 
     assert_as_in_the_env(evaluate(model, BOARDS, env_kwargs=env_kwargs), act, **env_kwargs)
+    model.env = None  # as when it is loaded
     with pytest.raises(ValueError, match="give the env's arguments as env_kwargs"):
         evaluate(model, BOARDS)
 
@@ -119,7 +120,6 @@ def test_a_solver_is_judged_by_its_moves(answer, solved):
         ({"agent": "nobody"}, "no agent 'nobody'.*manhattan"),
         ({"policy": 3}, "policy must be a function"),
         ({"policy": lambda observations, masks: masks}, "actions from 0 to 3"),
-        ({"solver": lambda board: 3}, "the solver's answer must be"),
         ({"agent": "random", "beam_width": 0}, "beam_width must be"),
         ({"agent": "random", "beam_width": 4}, "needs a trained agent"),
         ({"agent": "random", "boards": "all", "size": 4}, "too many 4x4 boards"),

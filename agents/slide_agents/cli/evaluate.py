@@ -1,22 +1,25 @@
 """`slide-puzzle evaluate`: agents' scores against the optimum."""
 
 import json
-import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 
-from slide_agents.cli.agents import NETWORK
-from slide_agents.cli.outputs import check_outputs
+from slide_agents.cli.agents import NETWORK, network_files
+from slide_agents.cli.distance import Distance, parse_distance
+from slide_agents.cli.outputs import check_outputs, outliving_the_reader
+from slide_agents.messages import notice
+from slide_env._utils.escaping import for_terminal
 
 
 @dataclass(frozen=True)
 class Options:
     """Score an agent against the optimum, or compare several on the same boards.
 
-    Runs that differ only in their seed also get their mean and standard deviation.
+    Runs that differ only in their seed also get their mean and its 95% interval.
     """
 
     agent: Annotated[Positional[tuple[str, ...]], arg(metavar="AGENT [AGENT ...]")]
@@ -25,6 +28,10 @@ class Options:
     boards: str | None = None
     """A file of boards, or `all` for every board of a size of up to 10 cells. By default the
     size's standard set of 1,000."""
+    distance: Distance = None
+    """Play boards at these true distances: a set spread evenly over them, or those of --boards."""
+    image: Path | None = None
+    """A picture or a folder of them, for an agent that sees pixels. By default its own."""
     goal: str | None = None
     """blank-last, blank-first, spiral or a board. By default the file's, or else the agent's."""
     network: Annotated[UseAppendAction[tuple[str, ...]], NETWORK] = ()
@@ -35,7 +42,7 @@ class Options:
     device: str = "cpu"
     """Where the network runs: cpu, cuda or auto."""
     seed: int = 0
-    """The seed of the random baseline."""
+    """The seed of the random baseline, and for dealing the pictures."""
     json: FlagCreatePairsOff[bool] = False
     """Print one JSON object in place of the table."""
     brief: FlagCreatePairsOff[bool] = False
@@ -46,6 +53,7 @@ class Options:
     """Draw the scores against true distance in this file: .png, .svg or .pdf."""
 
 
+@outliving_the_reader("stdout")
 def run(options: Options) -> int:
     from slide_agents.evaluation import Comparison, Report, compare, evaluate
     from slide_agents.evaluation.baselines import BASELINES
@@ -59,7 +67,8 @@ def run(options: Options) -> int:
         from slide_agents.evaluation.plots import check_format
 
         check_format(options.plot)
-    check_outputs({"--csv": options.csv, "--plot": options.plot}, [options.boards, *options.agent])
+    inputs = [options.boards, options.image, *options.agent, *network_files(*options.network)]
+    check_outputs({"--csv": options.csv, "--plot": options.plot}, inputs)
 
     alone = len(options.agent) == 1
     result: Report | Comparison = (evaluate if alone else compare)(
@@ -71,16 +80,18 @@ def run(options: Options) -> int:
         device=options.device,
         seed=options.seed,
         network=options.network or None,
+        distance=parse_distance(options.distance),
+        image=options.image,
     )
-    if options.json:
-        print(json.dumps(result.summary()))
-        reports = result.reports if isinstance(result, Comparison) else [result]
-        for note in dict.fromkeys(note for report in reports for note in report.notes):
-            print(f"note: {note}", file=sys.stderr)
-    else:
-        print(result.table(not options.brief) if isinstance(result, Report) else result.table())
-    if options.csv is not None:
-        result.write_csv(options.csv)
-    if options.plot is not None:
-        result.plot(options.plot)
+    with ExitStack() as outputs:  # each is written, whatever becomes of the others
+        if options.plot is not None:
+            outputs.callback(result.plot, options.plot)
+        if options.csv is not None:
+            outputs.callback(result.write_csv, options.csv)
+        if options.json:
+            print(json.dumps(result.summary()))
+            for note in result.notes:
+                notice(for_terminal(note))
+        else:
+            print(result.table(not options.brief) if isinstance(result, Report) else result.table())
     return 0

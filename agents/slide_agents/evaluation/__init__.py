@@ -1,9 +1,19 @@
 """Scoring agents against the optimum. Only loading a trained agent imports torch."""
 
 from slide_agents.evaluation.comparison import Comparison
+from slide_agents.evaluation.curves import plot_curves
 from slide_agents.evaluation.node_plot import plot_nodes
 from slide_agents.evaluation.report import Report, Row
 from slide_agents.evaluation.scoring import compare, evaluate
 from slide_agents.evaluation.standard import standard_boards
 
-__all__ = ["Comparison", "Report", "Row", "compare", "evaluate", "plot_nodes", "standard_boards"]
+__all__ = [
+    "Comparison",
+    "Report",
+    "Row",
+    "compare",
+    "evaluate",
+    "plot_curves",
+    "plot_nodes",
+    "standard_boards",
+]

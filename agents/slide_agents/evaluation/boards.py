@@ -4,21 +4,22 @@ import contextlib
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.evaluation.standard import best_known, standard_set
+from slide_agents.evaluation.standard import COUNT, SEED, best_known, standard_set
 from slide_env import Board
-from slide_env._utils.checks import is_many, refuse
+from slide_env._utils.checks import is_many, refuse, whole_pair
 from slide_env.board import as_board, as_boards
 from slide_env.goals import as_goal, why_unsolvable
 from slide_env.notation import MAX_BOARDS, read_listing
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, Shape, Tiles, shape_name
 from slide_env.solver import all_boards, distances, has_table
+from slide_env.solver.exact import exact_pools
 
 UNKNOWN = -1
 _ABSURD = 1_000_000  # no board is this far from its goal
@@ -37,6 +38,7 @@ class BoardSet:
     notes: list[str] = field(default_factory=list)
     best_known: NDArray[np.int64] | None = None  # (N,) lengths that are not proven optimal
     goal: str = BLANK_LAST  # a name, which serves any size, or a board
+    spread: str = ""  # how they were drawn, where the user did not give them
 
     @classmethod
     def of(cls, name: str, boards: list[Board], lengths: Sequence[int | None]) -> "BoardSet":
@@ -48,6 +50,10 @@ class BoardSet:
 
     def __len__(self) -> int:
         return len(self.tiles)
+
+    @property
+    def description(self) -> str:
+        return self.spread or "those given"
 
     def board(self, index: int) -> Board:
         rows, cols = self.shapes[index].tolist()
@@ -74,11 +80,19 @@ class BoardSet:
             yield shape, indices, self.tiles[indices, : math.prod(shape)]
 
 
-def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any = None) -> BoardSet:
+def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance: Any) -> BoardSet:
     """What `evaluate`'s `boards` stands for. Without `shape`, boards bring their own sizes.
 
     The players' `own_goal` holds where neither `goal` nor the file names one.
     """
+    if distance is not None:
+        span = whole_pair(distance)
+        if span is None or not 1 <= span[0] <= span[1]:
+            raise refuse("distance", "at least 1, or a rising pair (low, high) of those", distance)
+        if boards is not None:
+            return _within(gather(boards, shape, goal, own_goal, None), *span)
+        goal = own_goal if goal is None else goal
+        return _drawn_at(shape or _size_of(goal), goal, *span).under(goal)
     everything = isinstance(boards, str) and boards == "all"
     if isinstance(boards, str | os.PathLike) and not everything:
         return _from_file(boards, shape, goal, own_goal)
@@ -96,6 +110,7 @@ def _size_of(goal: Any) -> Shape:
 
 def _standard(shape: Shape, goal: Any) -> BoardSet:
     found = BoardSet.of("the standard set", *standard_set(shape, goal))
+    found.spread = "the standard set, drawn uniformly from all boards"
     if as_goal(goal, shape).standard.is_default and (solutions := best_known(shape)):
         found.best_known = np.array([len(moves) for moves in solutions])
     return found
@@ -109,7 +124,41 @@ def _all(shape: Shape, goal: Any) -> BoardSet:
         )
     tiles, optimal = all_boards(shape, goal=goal)
     tiles, optimal = tiles[optimal > 0], optimal[optimal > 0]
-    return BoardSet("all but the goal", tiles, np.broadcast_to(shape, (len(tiles), 2)), optimal)
+    shapes = np.broadcast_to(shape, (len(tiles), 2))
+    return BoardSet("all but the goal", tiles, shapes, optimal, spread="all the boards of the size")
+
+
+def _drawn_at(shape: Shape, goal: Any, low: int, high: int) -> BoardSet:
+    """As fixed as the standard set, so that players meet the same boards."""
+    from slide_env.sampling import sample_tiles
+
+    aim = as_goal(goal, shape)
+    sample_tiles(aim, 1, (low, high), set(), SEED)  # it refuses a distance that it has no boards at
+    count = min(COUNT, len(exact_pools(shape, low, high, aim)[0]))
+    tiles, optimal = sample_tiles(aim, count, (low, high), set(), SEED)
+    name, shapes = _at(low, high), np.broadcast_to(shape, (count, 2))
+    return BoardSet(name, tiles, shapes, np.asarray(optimal), spread=f"boards {name}")
+
+
+def _within(found: BoardSet, low: int, high: int) -> BoardSet:
+    rows = np.flatnonzero((low <= found.optimal) & (found.optimal <= high))
+    if not len(rows):
+        raise ValueError(f"distance: none of the boards is known to be {_at(low, high)}")
+    unknown = int((found.optimal == UNKNOWN).sum())
+    left_out = [f"{unknown:,} boards of unknown distance were left out."] * bool(unknown)
+    kept = {name: getattr(found, name)[rows] for name in ("tiles", "shapes", "optimal")}
+    return replace(
+        found,
+        name=f"{found.name}, {_at(low, high)}",
+        ids=[found.id(row) for row in rows.tolist()],
+        notes=found.notes + left_out,
+        spread=f"{found.description}, {_at(low, high)}",
+        **kept,
+    )
+
+
+def _at(low: int, high: int) -> str:
+    return f"at true distance {low}" + f"-{high}" * (high > low)
 
 
 def _from_file(

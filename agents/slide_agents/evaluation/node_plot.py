@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from slide_agents.evaluation.report import Report
 from slide_env._utils.checks import real_number, refuse
-from slide_env._utils.paths import with_folder
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +29,7 @@ def plot_nodes(
     """
     from matplotlib.figure import Figure
 
-    from slide_agents.evaluation.plots import MARKERS, as_text, check_format
+    from slide_agents.evaluation.plots import MARKERS, as_text, check_format, save
 
     if path is not None:
         check_format(path)
@@ -54,8 +53,7 @@ def plot_nodes(
     axes.legend(lines, names, frameon=False)
     _dress(axes, "optimal moves" if is_proven else "the best known (not proven optimal)")
     axes.set_title(f"{len(first._boards):,} boards of size {first.summary()['size']}", loc="left")
-    if path is not None:
-        figure.savefig(with_folder(path), dpi=120)
+    save(figure, path)
     return figure
 
 

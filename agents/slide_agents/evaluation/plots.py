@@ -1,5 +1,6 @@
 """The figures against true distance. This leaves pyplot and its global state alone."""
 
+import io
 import os
 from typing import Any, TypeAlias
 
@@ -10,8 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from slide_agents.evaluation.scores import Outcomes
+from slide_agents.outputs import write_output
 from slide_env._utils.checks import one_of
-from slide_env._utils.paths import as_path, with_folder
+from slide_env._utils.escaping import for_terminal
+from slide_env._utils.paths import as_path
 
 # For each name, a summary and the outcomes of each of its seeds.
 Groups: TypeAlias = dict[str, list[tuple[dict[str, Any], Outcomes]]]
@@ -32,7 +35,14 @@ def check_format(path: str | os.PathLike[str]) -> None:
 
 def as_text(name: object) -> str:
     """matplotlib would read what stands between dollars as a formula."""
-    return str(name).replace("$", r"\$")
+    return for_terminal(name).replace("$", r"\$")
+
+
+def save(figure: Figure, path: str | os.PathLike[str] | None) -> None:
+    if path is not None:
+        picture = io.BytesIO()
+        figure.savefig(picture, format=as_path(path).suffix[1:].lower(), dpi=120)
+        write_output(path, picture.getvalue())
 
 
 def plot(groups: Groups, path: str | os.PathLike[str] | None) -> Figure:
@@ -57,8 +67,7 @@ def plot(groups: Groups, path: str | os.PathLike[str] | None) -> Figure:
     names = [as_text(name) for name in groups]
     figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)
     figure.suptitle(title)
-    if path is not None:
-        figure.savefig(with_folder(path), dpi=120)
+    save(figure, path)
     return figure
 
 
@@ -81,7 +90,7 @@ def _by_distance(figure: Figure, groups: Groups) -> None:
             low, high = axes.get_ylim() if axes.dataLim.y1 > 0 else (1, 1)
             axes.set_ylim(min(low, 0.99), max(high, 1.1))
         else:
-            _as_share(axes)
+            as_share(axes)
     if sum(map(len, groups.values())) == 1:
         panels["solve_rate"].set_title("Solved, with 95% interval", loc="left", fontsize=11)
     for key in ("optimal_rate", "loops"):
@@ -105,9 +114,9 @@ def _by_length(axes: Axes, groups: Groups) -> None:
         axes.fill_between(moves, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
     axes.set_title("Solved within so many moves", loc="left", fontsize=11)
     axes.set_xlabel("Moves")
-    _as_share(axes)
+    as_share(axes)
 
 
-def _as_share(axes: Axes) -> None:
+def as_share(axes: Axes) -> None:
     axes.set_ylim(-0.03, 1.03)
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,8 +1,10 @@
 """One agent's results, as rows, a summary, a table, a CSV file and a plot."""
 
+import copy
 import csv
+import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,9 +12,11 @@ import numpy as np
 
 from slide_agents.evaluation.boards import UNKNOWN, BoardSet
 from slide_agents.evaluation.scores import Outcomes, against_best_known, scores
-from slide_agents.evaluation.tables import report_table
+from slide_agents.evaluation.solvers import UNREADABLE
+from slide_agents.evaluation.tables import marked, report_table
+from slide_agents.outputs import write_output
 from slide_env import Board
-from slide_env._utils.paths import with_folder
+from slide_env._utils.escaping import for_markdown, for_spreadsheet, for_terminal
 from slide_env.notation import one_line
 from slide_env.rules import BLANK_LAST, shape_name
 
@@ -20,9 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Row(NamedTuple):
-    """The attempt at one board."""
-
+class _Fields(NamedTuple):
     id: str
     """The board's id in its file, or else its place, from 1."""
     board: Board
@@ -38,12 +40,25 @@ class Row(NamedTuple):
     """The moves that were made, solved or not."""
 
 
+class Row(_Fields):
+    """The attempt at one board. It unpacks into eight fields, and has `reason` beside them."""
+
+    reason: str = ""
+    """Why it was not solved."""
+
+
+COLUMNS = (*Row._fields, "reason")
+
+
 class Report:
     """What `evaluate` found. Printing it gives a table.
 
     Attributes:
         seconds: The time that playing all the boards took.
     """
+
+    _notes: Sequence[str] = ()  # on the player
+    _is_unfinished = False
 
     def __init__(
         self, name: str, boards: BoardSet, outcomes: Outcomes, beam_width: int, seconds: float
@@ -60,7 +75,12 @@ class Report:
     def notes(self) -> list[str]:
         """What a reader needs to know to trust the figures."""
         optimal, outcomes = self._boards.optimal, self._outcomes
-        notes = list(self._boards.notes)
+        notes = [*self._notes, *self._boards.notes]
+        if unread := [why for why in outcomes.reasons.values() if why.startswith(UNREADABLE)]:
+            notes.append(
+                f"{len(unread):,} of its replies could not be read as moves, and count as "
+                f"failures. In the first, {unread[0].removeprefix(UNREADABLE)}."
+            )
         if unknown := int((optimal == UNKNOWN).sum()):
             notes.append(f"The optimal length is unknown for {unknown:,} of the boards.")
         if self._boards.best_known is not None:
@@ -70,7 +90,7 @@ class Report:
             )
         if beaten := int((outcomes.solved & (outcomes.lengths < optimal)).sum()):
             notes.append(
-                f"{self.name} beat the file's length on {beaten:,} of the boards, so those lengths "
+                f"It beat the file's length on {beaten:,} of the boards, so those lengths "
                 "are not optimal and the ratio is too low."
             )
         return notes
@@ -94,41 +114,48 @@ class Report:
 
     def table(self, by_distance: bool = True) -> str:
         """The figures in ASCII, which is also Markdown."""
-        return report_table(self.name, self._boards.name, self._timed_summary(), by_distance)
+        return report_table(self._label, self._boards.name, self._timed_summary(), by_distance)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """One line for each board. `read_boards` can read it back."""
-        write_csv(path, Row._fields, self._csv_rows(), self._boards.goal)
+        write_csv(path, COLUMNS, self._csv_rows(), self._boards.goal)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """The figures against true distance, saved to `path` if one is given."""
         from slide_agents.evaluation.plots import plot
 
-        return plot({self.name: [(self.summary(), self._outcomes)]}, path)
+        return plot({self._label: [(self.summary(), self._outcomes)]}, path)
 
     def __str__(self) -> str:
         return self.table()
 
     def __repr__(self) -> str:
         solved = f"{self._outcomes.solved.sum():,} of {len(self._boards):,} boards solved"
-        return f"<Report on {self.name}: {solved}>"
+        return f"<Report on {for_terminal(self._label)}: {solved}>"
 
     def _repr_markdown_(self) -> str:
-        return self.table(by_distance=False)
+        summary = self._timed_summary()
+        return report_table(self._label, self._boards.name, summary, False, for_markdown)
+
+    @property
+    def _label(self) -> str:
+        return marked(self.name, self._is_unfinished)
 
     def _timed_summary(self) -> dict[str, Any]:
         """`summary` leaves the time out, so that the same player always gives the same one."""
         return self.summary() | {"mean_seconds": self.seconds / len(self._boards)}
 
     def _named(self, name: str) -> "Report":
-        return Report(name, self._boards, self._outcomes, self.beam_width, self.seconds)
+        report = copy.copy(self)
+        report.name = name
+        return report
 
     def _rows(self) -> Iterator[Row]:
         boards, outcomes = self._boards, self._outcomes
         columns = outcomes.solved, outcomes.lengths, boards.optimal, outcomes.looped, outcomes.nodes
         facts = zip(*(column.tolist() for column in columns), strict=True)
         for index, (solved, length, optimal, looped, nodes) in enumerate(facts):
-            yield Row(
+            row = Row(
                 boards.id(index),
                 boards.board(index),
                 solved,
@@ -138,9 +165,12 @@ class Report:
                 nodes,
                 outcomes.moves[index],
             )
+            if not solved:
+                row.reason = outcomes.reason(index)
+            yield row
 
     def _csv_rows(self) -> Iterator[tuple[Any, ...]]:
-        return ((row.id, one_line(row.board), *row[2:]) for row in self._rows())
+        return ((row.id, one_line(row.board), *row[2:], row.reason) for row in self._rows())
 
 
 def write_csv(
@@ -148,7 +178,12 @@ def write_csv(
 ) -> None:
     """A last column names any goal but the default."""
     named = {} if goal == BLANK_LAST else {"goal": goal}
-    with with_folder(path).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow([*header, *named])
-        writer.writerows([*row, *named.values()] for row in rows)
+    text = io.StringIO()
+    plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
+    plain.writerow([*header, *named])
+    for row in rows:
+        cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
+        # Where a spreadsheet splits cells at semicolons, a formula could start after one.
+        writer = quoting if any(isinstance(cell, str) and ";" in cell for cell in cells) else plain
+        writer.writerow([*cells, *named.values()])
+    write_output(path, text.getvalue().encode())

@@ -22,12 +22,24 @@ class Outcomes:
         self.solved, self.looped = np.ones(count, np.bool_), np.zeros(count, np.bool_)
         self.lengths, self.nodes = np.zeros((2, count), np.int64)
         self.moves = [""] * count
+        self.reasons: dict[int, str] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"reasons": {}} | state)  # older pickles have none
 
     def record(self, indices: NDArray[np.intp], attempts: Attempts) -> None:
         self.solved[indices], self.looped[indices] = attempts.solved, attempts.looped
         self.lengths[indices], self.nodes[indices] = attempts.lengths, attempts.nodes
         for index, moves, length in zip(indices, attempts.moves, attempts.lengths, strict=True):
             self.moves[index] = _LETTERS[moves[:length]].tobytes().decode()
+        self.reasons.update(
+            (indices.item(row), why) for row, why in (attempts.reasons or {}).items()
+        )
+
+    def reason(self, index: int) -> str:
+        """Why this board was not solved."""
+        usual = "ran out of steps" if self.moves[index] else "the search found no solution"
+        return self.reasons.get(index, "went round in a loop" if self.looped[index] else usual)
 
 
 def scores(outcomes: Outcomes, optimal: NDArray[np.int64], among: Any = ...) -> dict[str, Any]:
@@ -65,7 +77,10 @@ def against_best_known(outcomes: Outcomes, best_known: NDArray[np.int64] | None)
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval, which stays honest at rates of 0 and 1."""
+    """The 95% Wilson score interval, which stays honest at rates of 0 and 1.
+
+    Every table has it, and loading scipy's would take longer than scoring a baseline.
+    """
     middle = (successes + _Z**2 / 2) / (trials + _Z**2)
     half = _Z * math.sqrt(successes * (1 - successes / trials) + _Z**2 / 4) / (trials + _Z**2)
     return (middle - half if successes else 0.0), (middle + half if successes < trials else 1.0)

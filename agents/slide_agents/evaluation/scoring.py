@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from slide_agents.evaluation import envs, models
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.players import (
+    Options,
     Player,
     as_player,
     from_heuristic,
@@ -20,9 +22,10 @@ from slide_agents.evaluation.players import (
 )
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.scores import Outcomes
-from slide_agents.evaluation.seeds import group_seeds
+from slide_agents.evaluation.seeds import grouped, notes_on_groups
+from slide_agents.messages import spell
 from slide_env import Board
-from slide_env._utils.checks import refuse, whole_number
+from slide_env._utils.checks import whole_number
 from slide_env._utils.progress import progress_bar
 from slide_env.goals import as_goal
 from slide_env.rules import Shape, Size, as_shape, shape_name
@@ -43,12 +46,16 @@ def evaluate(
     seed: int = 0,
     name: str | None = None,
     network: Any = None,
+    distance: int | tuple[int, int] | None = None,
+    image: Any = None,
+    vec_normalize: Any = None,
 ) -> Report:
     """Play every board once, and score the result against the optimum.
 
     Args:
-        agent: An `Agent`, a run folder, a shipped agent's name, an SB3 model, or a baseline:
-            `"random"`, `"manhattan"` or `"optimal"`.
+        agent: An `Agent`, a run folder, a shipped agent's name, an SB3 model, an object with
+            `shape` and `solve(board, beam_width)`, or a baseline: `"random"`, `"manhattan"` or
+            `"optimal"`.
         boards: None for the size's standard set, `"all"`, a file, or the boards themselves.
         beam_width: How widely an `Agent` or a heuristic searches. 1 is greedy play.
         policy: In place of `agent`, a batched function `(observations, masks) -> actions`.
@@ -56,29 +63,37 @@ def evaluate(
             `slide_env.text.verify` would read. Its moves are replayed.
         heuristic: In place of `agent`, a function `(N, cells) tiles -> (N,) moves to go`, for
             `beam_search`.
-        env_kwargs: The env that a model, policy or baseline plays in.
+        env_kwargs: The env that a policy or baseline plays in, or changes to a model's own.
         size: The size, where neither the player nor the boards give one. By default 3.
         goal: A name or a board. By default the file's, or else the player's own.
         device: Where to load an agent that is given by name.
-        seed: For the `"random"` baseline.
+        seed: For the `"random"` baseline, and for dealing the pictures.
         name: What the report calls the player.
         network: For a run that has your own network, as in `load`.
+        distance: A true distance, or `(low, high)`: a set of boards spread evenly over those, or
+            only such of `boards`.
+        image: Other pictures, for a player that sees pixels, as the env takes them.
+        vec_normalize: For a loaded SB3 model, its `VecNormalize`, or the pickle that that saved.
     """
     beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
+    options = Options(beam_width, env_kwargs, device, seed, image, vec_normalize)
+    if vec_normalize is not None and not models.is_model(agent):
+        raise ValueError("vec_normalize is for an SB3 model")
     if sum(given is not None for given in (agent, policy, solver, heuristic)) != 1:
         raise ValueError("give exactly one of agent, policy=, solver= and heuristic=")
     [network] = networks_for([agent], network)
     if policy is not None:
-        player = from_policy(policy, env_kwargs)
+        player = from_policy(policy, options)
     elif solver is not None:
-        player = from_solver(solver, env_kwargs)
+        player = from_solver(solver, options)
     elif heuristic is not None:
-        player = from_heuristic(heuristic, beam_width, env_kwargs)
+        player = from_heuristic(heuristic, options)
     else:
-        player = as_player(agent, beam_width, env_kwargs, device, seed, network)
+        player = as_player(agent, options, network)
     if name is not None:
         player = replace(player, name=str(name))
-    return _score(player, gather(boards, _agree([player], size, beam_width), goal, player.goal))
+    shape = _agree([player], size, options)
+    return _score(player, gather(boards, shape, goal, player.goal, distance))
 
 
 def compare(
@@ -91,20 +106,24 @@ def compare(
     device: str = "cpu",
     seed: int = 0,
     network: Any = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    distance: int | tuple[int, int] | None = None,
+    image: Any = None,
 ) -> Comparison:
-    """Score several agents on the same boards, with the mean and spread over seeds.
+    """Score several agents on the same boards, with intervals over seeds and for differences.
 
     `agents` is a list, in which run folders that differ only in their seed form a group; or a
     dict from a name to an agent or to a list of its seeds. Each is what `evaluate` takes as
-    `agent`, or a `Report` on these boards. `beam_width` applies to those that can search, and
-    `network`, or a list of them, to the runs that have your own.
+    `agent`, or a `Report` on these boards. `beam_width` applies to those that can search,
+    `env_kwargs` to models and baselines, `image` to those that see pixels, and `network`, or a
+    list of them, to the runs that have your own.
     """
     beam_width, seed = whole_number("beam_width", beam_width, 1), whole_number("seed", seed, 0)
-    given = _grouped(agents)
+    options, given = Options(beam_width, env_kwargs, device, seed, image), grouped(agents, "agents")
     networks = iter(networks_for([one for members in given.values() for one in members], network))
     groups = {
         group: [
-            one if isinstance(one, Report) else as_player(one, beam_width, None, device, seed, own)
+            one if isinstance(one, Report) else as_player(one, options, own)
             for one, own in zip(members, networks, strict=False)
         ]
         for group, members in given.items()
@@ -112,14 +131,14 @@ def compare(
     everyone = [one for members in groups.values() for one in members]
     done = [one for one in everyone if isinstance(one, Report)]
     players = [one for one in everyone if isinstance(one, Player)]
-    shape = _agree(players, size, beam_width)
-    if done and boards is None and goal is None:
+    shape = _agree(players, size, options)
+    if done and boards is None and goal is None and distance is None:
         found = done[0]._boards
         if shape is not None and found.sizes() != [shape]:
             raise ValueError(f"the report on {done[0].name} is not on {shape_name(shape)} boards")
     else:
         own_goals = [one.goal for one in players] + [one._boards.goal for one in done]
-        found = gather(boards, shape, goal, next(filter(None, own_goals), None))
+        found = gather(boards, shape, goal, next(filter(None, own_goals), None), distance)
     for player in players:  # before any plays, in case one cannot
         for each in found.sizes():
             player.prepare(as_goal(found.goal, each))
@@ -136,27 +155,16 @@ def compare(
             else:
                 keeps = len(members) > 1 and one.is_named
                 reports[group].append(_score(one if keeps else replace(one, name=name), found))
-    return Comparison(reports)
+    return Comparison(reports, notes_on_groups(given))
 
 
-def _grouped(agents: Any) -> dict[str, list[Any]]:
-    if isinstance(agents, Mapping):
-        groups = {
-            str(name): list(members) if isinstance(members, list | tuple) else [members]
-            for name, members in agents.items()
-        }
-    elif isinstance(agents, Iterable) and not isinstance(agents, str):
-        groups = group_seeds(list(agents))
-    else:
-        groups = {}
-    if not groups or not all(groups.values()):
-        raise refuse("agents", "a list of agents, or a dict of agents or of lists of them", agents)
-    return groups
-
-
-def _agree(players: list[Player], size: Size | None, beam_width: int) -> Shape | None:
-    """The one size that everyone plays, if any names one."""
-    if beam_width > 1 and all(player.beam_width is None for player in players):
+def _agree(players: list[Player], size: Size | None, options: Options) -> Shape | None:
+    """The one size that everyone plays, if any names one. Each option must be for someone."""
+    if options.env_kwargs is not None and not any(one.takes_env_kwargs for one in players):
+        raise ValueError("env_kwargs is for models, policies and baselines: an agent has its own")
+    if options.image is not None and not any(one.sees_pixels for one in players):
+        raise ValueError(f"{spell('image')} is for a player that sees pixels, and none here does")
+    if options.beam_width > 1 and all(player.beam_width is None for player in players):
         raise ValueError("a beam_width above 1 needs a trained agent or a heuristic to search by")
     claims = {player.shape: f"{player.name} plays" for player in players if player.shape}
     if size is not None:
@@ -168,6 +176,7 @@ def _agree(players: list[Player], size: Size | None, beam_width: int) -> Shape |
 
 
 def _score(player: Player, boards: BoardSet) -> Report:
+    notes = envs.notes_on_starts(player.env, boards) + envs.notes_on_limit(player.env, boards)
     started, outcomes, done = time.perf_counter(), Outcomes(len(boards)), 0
     for shape, indices, tiles in boards.by_size():
         goal = as_goal(boards.goal, shape)
@@ -182,4 +191,6 @@ def _score(player: Player, boards: BoardSet) -> Report:
                 if len(unsolved) > step:
                     report(done / len(boards))
     seconds = time.perf_counter() - started
-    return Report(player.name, boards, outcomes, player.beam_width or 1, seconds)
+    result = Report(player.name, boards, outcomes, player.beam_width or 1, seconds)
+    result._notes, result._is_unfinished = [*player.notes, *notes], player.is_unfinished
+    return result

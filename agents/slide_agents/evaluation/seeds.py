@@ -1,26 +1,54 @@
 """Telling which of several agents are seeds of one experiment."""
 
-import json
 import os
 from collections import Counter
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from slide_agents.config.files import CONFIG, read_run
-from slide_agents.evaluation.baselines import BASELINES
 from slide_agents.evaluation.report import Report
-from slide_agents.storage import SHIPPED
+from slide_agents.evaluation.stored_runs import StoredRun
+from slide_env._utils.checks import refuse
 
 
-def group_seeds(agents: list[Any]) -> dict[str, list[Any]]:
-    """Runs whose settings differ only in the seed share a group. Anything else stands alone."""
+def grouped(agents: Any, name: str) -> dict[str, list[Any]]:
+    """The user's own groups, from a dict, or else those that a list falls into."""
+    groups = {}
+    if isinstance(agents, Mapping):
+        groups = {
+            str(group): list(members) if isinstance(members, list | tuple) else [members]
+            for group, members in agents.items()
+        }
+    elif isinstance(agents, Iterable) and not isinstance(agents, str):
+        groups = _group_seeds(list(agents))
+    if not groups or not all(groups.values()):
+        raise refuse(name, f"a list of {name}, or a dict of {name} or of lists of them", agents)
+    return groups
+
+
+def notes_on_groups(groups: dict[str, list[Any]]) -> list[str]:
+    """A dict can call any runs seeds of one experiment."""
+    notes = []
+    for name, members in groups.items():
+        runs = [run for member in members if (run := StoredRun.of(member))]
+        if len({run.experiment for run in runs}) > 1:
+            notes.append(f"The runs of {name} differ in more than their seed.")
+        elif len({run.settings.get("seed") for run in runs}) < len(runs):
+            notes.append(f"Some runs of {name} have the same seed.")
+    return notes
+
+
+def _group_seeds(agents: list[Any]) -> dict[str, list[Any]]:
+    """Runs that differ only in the seed share a group. Anything else stands alone."""
     alike: dict[object, list[Any]] = {}
     seen: Counter[object] = Counter()
     for place, agent in enumerate(agents):
         # Two runs with one seed differ in something that no setting shows, such as a hook's code.
-        if run := _experiment_and_seed(agent):
-            seen[run] += 1
-        alike.setdefault((run[0], seen[run]) if run else place, []).append(agent)
+        key: object = place
+        if run := StoredRun.of(agent):
+            twin = (experiment := run.experiment), run.settings.get("seed")
+            seen[twin] += 1
+            key = experiment, seen[twin]
+        alike.setdefault(key, []).append(agent)
     groups: dict[str, list[Any]] = {}
     for members in alike.values():
         name = label = _label(members)
@@ -30,18 +58,6 @@ def group_seeds(agents: list[Any]) -> dict[str, list[Any]]:
             name = f"{label} ({copies})"
         groups[name] = members
     return groups
-
-
-def _experiment_and_seed(agent: Any) -> tuple[str, Any] | None:
-    if not isinstance(agent, str | os.PathLike) or agent in (*BASELINES, *SHIPPED):
-        return None
-    try:
-        _, settings = read_run(Path(agent).expanduser() / CONFIG)
-    except (OSError, ValueError):  # a saved agent has no settings
-        return None
-    if not settings:
-        return None
-    return json.dumps(settings | {"seed": None}, sort_keys=True), settings.get("seed")
 
 
 def _label(members: list[Any]) -> str:

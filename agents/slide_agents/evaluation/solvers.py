@@ -1,19 +1,22 @@
 """Scoring a solver: its moves are replayed, and what it claims for them is not read."""
 
-import contextlib
 import math
-from collections.abc import Callable, Iterable
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from slide_agents.search.greedy import Attempts
 from slide_env import Board, Solution, rules
-from slide_env._utils.checks import refuse
 from slide_env.goals import Goal
 from slide_env.replies import read_moves
 from slide_env.rules import Shape, Tiles
 from slide_env.solver import has_table
+from slide_env.text import verify
+
+UNREADABLE = "unreadable: "
+"""How the reason starts where a reply was not moves."""
 
 
 def solver_batch(shape: Shape) -> int:
@@ -26,10 +29,10 @@ def play_solver(
 ) -> Attempts:
     """A board is solved if every move is valid and the last one ends on the goal."""
     boards = [Board._unchecked(row, goal.shape) for row in tiles.tolist()]
-    solutions = [_as_solution(answer) for answer in solve_all(boards)]
+    solutions, faults = zip(*map(_read, solve_all(boards)), strict=True)
     lengths = np.array([len(solution.moves) for solution in solutions])
     moves = np.zeros((len(tiles), lengths.max()), np.uint8)
-    solved = np.zeros(len(tiles), np.bool_)
+    solved, reasons = np.zeros(len(tiles), np.bool_), {}
     sources = rules.source_cells(goal.shape).tolist()
     for index, (board, solution) in enumerate(zip(tiles.tolist(), solutions, strict=True)):
         moves[index, : lengths[index]] = np.frombuffer(bytes(solution.moves), np.uint8)
@@ -41,17 +44,27 @@ def play_solver(
             board[blank], board[source], blank = board[source], 0, source
         else:
             solved[index] = tuple(board) == goal.board.tiles
+        if not solved[index]:
+            reply = f"<answer>{solution}</answer>"
+            reasons[index] = faults[index] or verify(boards[index], reply, goal).reason
     nodes = np.array([solution.nodes for solution in solutions])
-    return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
+    return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal, reasons)
 
 
-def _as_solution(answer: Any) -> Solution:
+def _read(answer: Any) -> tuple[Solution, str]:
+    """The moves of any answer, and the reason if it is a failure before they are played."""
+    if answer is None:
+        return Solution(()), "gave up"
     if isinstance(answer, Solution):
-        return answer
-    if isinstance(answer, str):
-        with contextlib.suppress(ValueError):
-            return Solution(read_moves(answer))
-        answer = None
-    if answer is not None and not isinstance(answer, Iterable):
-        raise refuse("the solver's answer", "a Solution, its moves, or None for giving up", answer)
-    return Solution(() if answer is None else answer)
+        return answer, "gave up" * (not answer.solved)
+    if not isinstance(answer, str | Mapping):
+        if not isinstance(answer, Iterable) or getattr(answer, "ndim", 1) == 0:
+            return Solution(()), f"{UNREADABLE}the reply is {reprlib.repr(answer)}, not moves"
+        answer = list(answer)  # an error in a generator is the solver's own, and not a reply
+        if answer and all(isinstance(word, str) for word in answer):
+            answer = " ".join(answer)
+    are_actions = isinstance(answer, list) and not (answer and isinstance(answer[-1], Mapping))
+    try:
+        return Solution(answer if are_actions else read_moves(answer)), ""
+    except ValueError as error:
+        return Solution(()), f"{UNREADABLE}{error}"
