@@ -1,8 +1,8 @@
 """Boards as people write them. docs/boards.md lists the notations.
 
-Text becomes rows of cells (`lines`, `cells`, `columns`), rows become boards (`layout`, `grids`,
-`flat`), and `goal` settles which goal they are for. JSON objects go through `records`. Those work
-on plain tiles, so that `Board.parse` can use them; `listing` and `files` make the `Board`s.
+Text becomes rows of cells (`tidy`, `lines`, `cells`, `columns`), rows become boards (`layout`,
+`grids`, `flat`), and JSON objects go through `records`. `text` runs those and `goal`. They work on
+plain tiles, so that `Board.parse` can use them; `listing` and `files` make the `Board`s.
 """
 
 import lazy_loader

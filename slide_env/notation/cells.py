@@ -3,7 +3,7 @@
 import re
 import reprlib
 
-from slide_env.notation.entry import EMPTY, LineError, Row
+from slide_env.notation.entry import EMPTY, LineError, Row, is_arrangement
 from slide_env.rules import MAX_SIDE
 
 _BLANKS = "_ __ ___ . .. x xx - -- * none null nan na blank \u00b7 \u2013 \u2014 \u25a1"
@@ -53,6 +53,8 @@ def _read_cells(text: str, line: int) -> Row | None:
         cells = [value for value in values if value is not None]
     widths = [len(part) for part in parts if part]
     divided = len(widths) - widths.count(1) > 1
+    if "/" in text and len(widths) > 1:  # it ends a row, unless it sets off an id or a length
+        divided = divided or len(widths) > 3 or is_arrangement(cells)
     return Row(line, cells, widths if divided else None, name)
 
 

@@ -9,9 +9,9 @@ from slide_env._utils.checks import is_many, refuse, whole_number
 from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
 from slide_env.board import Board, as_boards
-from slide_env.notation.entry import LineError
+from slide_env.notation.entry import MAX_BOARDS, LineError, TooManyBoardsError
 from slide_env.notation.listing import Listing, parse_listing
-from slide_env.notation.text import MAX_BOARDS, MAX_BYTES, too_large, too_many_boards
+from slide_env.notation.text import MAX_BYTES, too_large
 from slide_env.rules import BLANK_LAST, GOALS, Size
 
 _HEADER = "# Sliding-tile boards with 0 as the blank. goal: {}\n"
@@ -61,7 +61,7 @@ def write_boards(
         raise refuse("boards", "a list of boards", boards)
     given = list(islice(boards, MAX_BOARDS + 1))
     if len(given) > MAX_BOARDS:
-        raise too_many_boards()
+        raise TooManyBoardsError
     if not given:
         raise refuse("boards", "a list of at least one board", given)
     if lengths is not None and not is_many(lengths):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from slide_env import rules
-from slide_env.notation.entry import EMPTY, Entry, LineError, Row, check_board, is_arrangement
+from slide_env.notation.entry import EMPTY, Entry, LineError, Row, checked_board, is_arrangement
 from slide_env.rules import MAX_SIDE, MIN_SIDE, SIDES, Shape, shape_name
 
 _Ends = tuple[int, int]  # how many numbers stand before the tiles, and how many after
@@ -29,16 +29,16 @@ def _form(row: Row) -> tuple[object, ...]:
 
 
 def _entry(row: Row, ends: _Ends, shape: Shape, size: Shape | None) -> Entry:
-    tiles = _tiles(row, ends)
     try:
-        check_board(tiles, shape, row.line, size)
+        tiles = checked_board(_tiles(row, ends), shape, row.line, size)
     except LineError as error:
         if ends == (0, 0):
             raise
         parts = ["an id"] * ends[0] + [f"a {shape_name(shape)} board"] + ["a length"] * ends[1]
         raise LineError(row.line, f"{error.cause} (read as {', then '.join(parts)})") from None
     name = str(row.cells[0]) if ends[0] else row.id
-    return Entry(tiles, shape, row.line, name, row.cells[-1] if ends[1] else row.length)
+    length = row.cells[-1] if ends[1] else row.length
+    return Entry(tiles, shape, row.line, name, length, row.goals)
 
 
 def _tiles(row: Row, ends: _Ends) -> list[int]:
@@ -56,18 +56,19 @@ def _layout(rows: list[Row], size: Shape | None) -> tuple[_Ends, Shape]:
     unshaped = (0, 0) not in shapes and size is None and first.widths is None
     if not shapes or (unshaped and fits[0, 0] == len(sample) and _factors(len(first.cells))):
         raise LineError(first.line, _why_no_shape(first, allowed, size))
-    best = max(shapes, key=lambda ends: fits[ends])
+    best = max(shapes, key=lambda ends: (fits[ends], 0 in _tiles(first, ends)))
     if best != (0, 0) and not fits[best] and first.widths:
         raise LineError(first.line, _why_no_shape(first, allowed, size))
-    if best == (1, 0) and (0, 1) in shapes and fits[1, 0] == fits[0, 1] == len(sample):
+    either_end = (0, 1) in shapes and first.cells[0] == first.cells[-1]
+    if best == (1, 0) and either_end and fits[1, 0] == fits[0, 1] == len(sample):
         best = _id_or_length(sample, shapes[1, 0], shapes[0, 1])
     elif best == (1, 1) and (0, 0) in shapes and len(rows) == fits[best] == 1:
         # The mistyped 2x3 board `5 3 2/1 0 5` may hold a whole 2x2 between its ends.
-        if not _could_take(first.cells[-1], _tiles(first, best), shapes[best], first.line):
+        if not _could_take(first, best, shapes[best]):
             best = 0, 0
     elif best == (0, 1) and len(rows) == fits[best] == 1 and first.id is None:
-        extra, tiles = first.cells[-1], _tiles(first, best)
-        if extra <= len(tiles) and not _could_take(extra, tiles, shapes[best], first.line):
+        extra = first.cells[-1]
+        if extra < len(first.cells) and not _could_take(first, best, shapes[best]):
             raise LineError(
                 first.line,
                 f"there is one number too many for {shape_name(shapes[best])}: the last, {extra}, "
@@ -78,9 +79,10 @@ def _layout(rows: list[Row], size: Shape | None) -> tuple[_Ends, Shape]:
 
 def _id_or_length(rows: list[Row], after_id: Shape, before_length: Shape) -> _Ends:
     """For lines that start and end with the same number, so that either may be the tile."""
-    if not all(_could_take(r.cells[-1], r.cells[:-1], before_length, r.line) for r in rows):
+    if not all(_could_take(row, (0, 1), before_length) for row in rows):
         return 1, 0
-    if not all(_is_solvable(row.cells[1:], after_id, row.line) for row in rows):
+    boards = np.array([checked_board(row.cells[1:], after_id, row.line, None) for row in rows])
+    if not (rows[0].any_goal or rules.solvable(boards, after_id).all()):
         return 0, 1
     raise LineError(
         rows[0].line,
@@ -89,18 +91,12 @@ def _id_or_length(rows: list[Row], after_id: Shape, before_length: Shape) -> _En
     )
 
 
-def _could_take(length: int, tiles: list[int], shape: Shape, line: int) -> bool:
-    """Whether the Manhattan distance allows a solution of this length, under either goal."""
-    return any(
-        _is_solvable(one, shape, line)
-        and int(rules.manhattan(np.array(one), shape)) in range(length, -1, -2)
-        for one in (tiles, rules.half_turn(tiles))
-    )
-
-
-def _is_solvable(tiles: list[int], shape: Shape, line: int) -> bool:
-    check_board(tiles, shape, line, None)
-    return bool(rules.solvable(np.array(tiles), shape))
+def _could_take(row: Row, ends: _Ends, shape: Shape) -> bool:
+    """Whether the Manhattan distance allows the last number as a length, blank first or last."""
+    tiles = checked_board(_tiles(row, ends), shape, row.line, None)
+    both = np.array([tiles, rules.half_turn(tiles)])
+    spare = row.cells[-1] - rules.manhattan(both, shape)[rules.solvable(both, shape)]
+    return row.any_goal or bool(((spare >= 0) & (spare % 2 == 0)).any())
 
 
 def _shape(row: Row, ends: _Ends, size: Shape | None) -> Shape | None:
@@ -131,13 +127,18 @@ def _why_no_shape(row: Row, allowed: list[_Ends], size: Shape | None) -> str:
         return f"the board is ragged: its rows have {widths} tiles"
     for ends in allowed if size is None else []:
         tiles = _tiles(row, ends)
-        if is_arrangement(tiles) and (names := _factors(len(tiles))):
-            side = math.isqrt(len(tiles) + 1)
+        side = math.isqrt(len(tiles) + 1)
+        one_short = side * side == len(tiles) + 1
+        if (
+            is_arrangement(tiles)
+            and (0 in tiles or not one_short)
+            and (names := _factors(len(tiles)))
+        ):
             short = f" (a {side}x{side} board would need tile {len(tiles)} too)"
             return (
                 f"{len(tiles)} tiles in a line could be {' or '.join(names)}: put / between the "
                 f"rows, or give the size (--size {names[0]}, size=, or a line '{names[0]}' above)"
-            ) + short * (side * side == len(tiles) + 1)
+            ) + short * one_short
     side = math.isqrt(count + 1)
     rows, cols = size or (side, side)
     missing = set(range(rows * cols)) - set(row.cells)

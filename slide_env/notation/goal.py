@@ -5,6 +5,8 @@ import re
 import reprlib
 import warnings
 from collections.abc import Iterator
+from typing import NamedTuple
+from unicodedata import normalize
 
 from slide_env._utils.checks import refuse
 from slide_env.notation.entry import Entry, LineError
@@ -21,20 +23,41 @@ _GOAL_LINE = re.compile(
     r"(?P<goal>(?:[ \t]*+\n *+#[ \t\d_.,|]++$){2,15}|.*)",  # perhaps a grid in the next comments
     re.IGNORECASE | re.MULTILINE,
 )
-_TILES_ONLY = re.compile(r"(?!.*\.\.)(?:[^\w\u2026]*+[\d_x]){4,}+\W*+", re.IGNORECASE)
+_TILES_ONLY = re.compile(r"(?!.*\.\.)\W*+(?:[\d_x.]{1,3}+(?:[\s,;|/()\[\]]++|$)){3,}+|\d{8,9}")
 
 
-def settle_goal(text: str, entries: list[Entry], given: str | None) -> str | Entry | None:
+class Said(NamedTuple):
+    """Words that may name the goal."""
+
+    line: int
+    text: str
+    is_heading: bool = False  # they follow a `goal:` that starts a comment or a sentence
+
+
+def goal_lines(text: str) -> list[Said]:
+    if "goal" not in text.lower():
+        return []
+    found = [Said(line, match[1]) for line, match in _matches(_ANYWHERE, text)]
+    for line, match in _matches(_GOAL_LINE, text):
+        words = re.sub(r"\n *#", "\n", match["goal"]).partition("#")[0]
+        is_heading = not (match["before"] or "").strip()[-1:].isalpha()
+        found.append(Said(line, words.strip(" \t\n\"'`,;"), is_heading))
+    return found
+
+
+def settle_goal(lines: list[Said], entries: list[Entry], given: str | None) -> str | Entry | None:
     """A name, a board, or None where no goal is named. All that is said of it must agree."""
     shapes = list(dict.fromkeys(entry.shape for entry in entries))
-    goal, source, unread = None, f"{given} was given", None
+    goal, source, unread = None, f"{given} was given", {}
     if given is not None:
         try:
             goal = given if given in GOALS else _board(given, shapes)
         except ValueError as error:
             cause = f": {error}" if re.search(r"\d", given) else ""
             raise ValueError(f"{refuse('goal', _ALLOWED, given)}{cause}") from None
-    for said, (line, is_heading) in _said(text, entries).items():
+    rows = [Said(e.line, normalize("NFKC", said).strip()) for e in entries for said in e.goals]
+    earliest = {one.text: one for one in sorted(lines + rows, reverse=True)}
+    for line, said, is_heading in sorted(earliest.values()):
         try:
             name = re.match(_NAME, said, re.IGNORECASE)
             named = re.sub("[_ ]", "-", name[0].lower()) if name else _board(said, shapes)
@@ -46,14 +69,17 @@ def settle_goal(text: str, entries: list[Entry], given: str | None) -> str | Ent
             misspelt = difflib.get_close_matches(said[:20].lower(), GOALS, cutoff=0.8)
             if misspelt or (is_heading and re.fullmatch(r"[^\W\d][\w-]*", said)):
                 raise LineError(line, problem) from None
-            unread = unread or f"line {line} is not used as a goal: {problem}"
+            unread[said] = LineError(line, problem)
             continue
         if goal is None:
             goal, source = named, f"line {line} says {said}"
         elif any(_tiles(named, shape) != _tiles(goal, shape) for shape in shapes):
             raise LineError(line, f"this says that the goal is {said}, but {source}")
+    column = {row.text for row in rows}
+    if (odd := [said for said in unread if said in column]) and len(odd) < len(column):
+        raise unread[odd[0]]  # the column's other rows do hold goals
     if unread:
-        warnings.warn(unread, stacklevel=2)
+        warnings.warn(f"{next(iter(unread.values()))}, so it is not used", stacklevel=2)
     return goal
 
 
@@ -71,19 +97,6 @@ def _board(text: str, shapes: list[Shape]) -> Entry:
     if len(shapes) > 1:
         raise ValueError(f"the boards are {' and '.join(map(shape_name, shapes))}, so use a name")
     return boards[0]
-
-
-def _said(text: str, entries: list[Entry]) -> dict[str, tuple[int, bool]]:
-    """Each wording of a goal, with its first line and whether it heads a comment or sentence."""
-    found = [(line, match[1], True) for line, match in _matches(_ANYWHERE, text)]
-    for line, match in _matches(_GOAL_LINE, text) if re.search("(?i)goal", text) else ():
-        is_heading = not (match["before"] or "").strip()[-1:].isalpha()
-        found.append((line, re.sub(r"\n *#", "\n", match["goal"]).partition("#")[0], is_heading))
-    found += [(entry.line, said, False) for entry in entries for said in entry.goals]
-    first: dict[str, tuple[int, bool]] = {}
-    for line, said, is_heading in sorted(found):
-        first.setdefault(said.strip(" \t\n\"'`").rstrip(',;\t"'), (line, is_heading))
-    return first
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, re.Match[str]]]:

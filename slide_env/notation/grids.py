@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from slide_env.notation.entry import EMPTY, Entry, LineError, Row, check_board, is_arrangement
+from slide_env.notation.entry import EMPTY, Entry, LineError, Row, checked_board, is_arrangement
 from slide_env.notation.flat import margin
 from slide_env.rules import MAX_SIDE, Shape, shape_name
 
 
 def read_grids(rows: list[Row], size: Shape | None) -> list[Entry]:
     """The grids in a run of rows, or nothing if it holds one board a line."""
-    if len(rows) == 1 or any(row.widths for row in rows[:MAX_SIDE]):
+    if len(rows) == 1 or any(row.widths or row.goals for row in rows[:MAX_SIDE]):
         return []
     sample = rows[: 4 * MAX_SIDE]
     width = max(row.filled for row in sample)
@@ -23,10 +23,15 @@ def read_grids(rows: list[Row], size: Shape | None) -> list[Entry]:
         return [_grid(grid[at : at + height], size) for at in range(0, len(grid), height)]
     except LineError:
         # Report the mistake in the terms of the likelier reading.
-        with_blank = sum(min(row.cells) <= 0 and len(row.cells) > 3 for row in sample)
+        with_blank = sum(_is_whole(row.cells) for row in sample)
         if repeats and (2 * with_blank >= len(sample) or (len(rows) == 2 and width > 8)):
             return []
         raise
+
+
+def _is_whole(cells: list[int]) -> bool:
+    """Whether a line looks like a board: it has a blank, or it counts from 1 with none."""
+    return len(cells) > 3 and (min(cells) <= 0 or {1, 2, 3, 4} <= set(cells))
 
 
 def _squared(rows: list[Row]) -> list[Row]:
@@ -55,12 +60,10 @@ def _squared(rows: list[Row]) -> list[Row]:
 
 def _height(rows: list[Row]) -> int:
     """All the rows, unless there are several grids with no empty line between."""
-    width = len(rows[0].cells)
     for height in range(min(len(rows) - 1, MAX_SIDE), 1, -1):
         tiles = [cell for row in rows[:height] for cell in row.cells]
-        if is_arrangement(tiles) and max(rows[height].cells) < width * height <= (
-            width * len(rows) // 2
-        ):
+        restarts = max(rows[height].cells) <= max(tiles) and 2 * height <= len(rows)
+        if restarts and is_arrangement(tiles):
             return height
     return len(rows)
 
@@ -76,18 +79,17 @@ def _grid(rows: list[Row], size: Shape | None) -> Entry:
         )
     if not is_arrangement(tiles) and max(shape) <= MAX_SIDE:
         try:
-            check_board(tiles, shape, rows[0].line, None)
+            checked_board(tiles, shape, rows[0].line, None)
         except LineError as error:
             cause = f"{error.cause} (read as a {shape_name(shape)} grid)"
             raise LineError(_first_wrong(rows, len(tiles)), cause) from None
-    check_board(tiles, shape, rows[0].line, size)
-    return Entry(tiles, shape, rows[0].line)
+    return Entry(checked_board(tiles, shape, rows[0].line, size), shape, rows[0].line)
 
 
 def _first_wrong(rows: list[Row], cells: int) -> int:
     """The line of the first tile that is too large, or else of the first repeat."""
     placed = [(tile, row.line) for row in rows for tile in row.cells]
     tiles = [tile for tile, _ in placed]
-    large = [line for tile, line in placed if tile >= cells]
+    large = [line for tile, line in placed if tile >= cells + (0 not in tiles)]
     repeated = [line for at, (tile, line) in enumerate(placed) if tile in tiles[:at]]
     return (large or repeated)[0]

@@ -1,34 +1,69 @@
 """Rows as boards: where each board starts, and whether it is a grid or a line."""
 
 import contextlib
+import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from slide_env.notation.entry import (
-    EMPTY,
-    Entry,
-    LineError,
-    Row,
-    SizeLine,
-    Title,
-)
+from slide_env.notation.entry import EMPTY, LONGEST_LINE, Entry, LineError, Row, SizeLine, Title
 from slide_env.notation.flat import read_lines
 from slide_env.notation.grids import read_grids
-from slide_env.notation.lines import GAP, scan, size_line
+from slide_env.notation.lines import GAP, Item, find_header, scan, size_line
 from slide_env.rules import MAX_SIDE, SIDES, Shape, shape_name
 
-_Item = Row | SizeLine | Title | None
 _TRIAL = 4000  # lines
+_WORDS = re.compile(r"(?:[ ,;\t]*+[a-z_]++){3,}+\W*+", re.IGNORECASE)
+_COUNT = re.compile(r'(?:\s*+#.*)*+[\s"]*+([0-9]{1,6})[ \t,;"]*+(?:#.*)?\n')
 
 
-def read_entries(text: str, size: Shape | None) -> list[Entry]:
-    if len(text) > _TRIAL * 20:
-        _try_the_start(list(islice(scan(text), _TRIAL)), size)
-    return _read_either_way(lambda: scan(text), size)
+def read_entries(text: str, size: Shape | None, any_goal: bool = False) -> list[Entry]:
+    """The boards of a text. A number alone at its top is their size, or else their count."""
+    count = _COUNT.match(text)
+    if not count or len(text) > LONGEST_LINE * int(count[1]):
+        return _read_text(text, size, any_goal)
+    rest: list[Entry] | LineError
+    try:
+        rest = _read_text(text[: count.start(1)] + text[count.end(1) :], size, any_goal)
+    except LineError as error:
+        rest = error
+    if isinstance(rest, list) and len(rest) == int(count[1]):
+        return rest
+    try:
+        return _read_text(text, size, any_goal)
+    except LineError as error:
+        if isinstance(rest, LineError):  # the reading that gets further is the likelier
+            raise max(error, rest, key=lambda one: one.line) from None
+        found = f"nor is {count[1]} the count of the boards, which is {len(rest):,}"
+        raise LineError(error.line, f"{error.cause}; {found}") from None
 
 
-def _try_the_start(items: list[_Item], size: Shape | None) -> None:
+def _read_text(text: str, size: Shape | None, any_goal: bool) -> list[Entry]:
+    lines = text.split("\n")
+    columns = find_header(lines)
+
+    def items() -> Iterator[Item]:
+        for item in scan(lines, columns):
+            if isinstance(item, Row):
+                item.any_goal = any_goal
+            elif isinstance(item, Title) and set("12345678") <= set(item.text):
+                in_table = columns and item.line > columns.header.stop
+                if in_table or re.search(r"[,;\t]\d{9}", item.text):  # a row, however wordy
+                    raise _stray(item)
+            yield item
+
+    try:
+        if len(text) > _TRIAL * 20:
+            _try_the_start(list(islice(items(), _TRIAL)), size)
+        return _read_either_way(items, size)
+    except LineError as error:
+        hint = columns.misfit(lines, error.line) if columns else ""
+        if not columns and error.line > 1 and _WORDS.fullmatch(lines[error.line - 2]):
+            hint = f". If line {error.line - 1} is a header, call the board's column 'board'"
+        raise LineError(error.line, error.cause + hint) from None
+
+
+def _try_the_start(items: list[Item], size: Shape | None) -> None:
     """Refuse a long text that is something else altogether, without reading all of it."""
     try:
         _read_either_way(lambda: items, size)
@@ -38,7 +73,7 @@ def _try_the_start(items: list[_Item], size: Shape | None) -> None:
             raise
 
 
-def _read_either_way(items: Callable[[], Iterable[_Item]], size: Shape | None) -> list[Entry]:
+def _read_either_way(items: Callable[[], Iterable[Item]], size: Shape | None) -> list[Entry]:
     try:
         return _read(items(), size)
     except LineError:
@@ -48,7 +83,7 @@ def _read_either_way(items: Callable[[], Iterable[_Item]], size: Shape | None) -
         raise
 
 
-def _read(items: Iterable[_Item], size: Shape | None) -> list[Entry]:
+def _read(items: Iterable[Item], size: Shape | None) -> list[Entry]:
     entries: list[Entry] = []
     stated: SizeLine | None = None  # lasts for boards in a line, which may need it
     fresh = False  # and must fit the first grid under it
@@ -91,7 +126,7 @@ def _stray(title: Title) -> LineError:
     )
 
 
-def _blocks(items: Iterable[_Item]) -> Iterator[list[Row] | SizeLine | Title | None]:
+def _blocks(items: Iterable[Item]) -> Iterator[list[Row] | SizeLine | Title | None]:
     """Each run of rows as a list, and everything else as it is."""
     rows: list[Row] = []
     for item in items:
@@ -129,7 +164,8 @@ def _size_given(rows: list[Row], start: int, at: int) -> Shape | None:
     tiles = sorted(cell for other in below for cell in other.cells if cell > 0)
     # In a stack of grids two tiles wide, any few rows may happen to make a board.
     in_stack = len(numbers) == shape[1] == 2 and (at > start or (len(rows) - at - 1) % shape[0])
-    if tiles == list(range(1, shape[0] * shape[1])) and not in_stack:
+    cells = shape[0] * shape[1]
+    if tiles in (list(range(1, cells)), list(range(1, cells + 1))) and not in_stack:
         return shape  # a whole board follows that does not need this line
     # Otherwise it is a row of the grid, if it is as wide as one.
     beside = rows[max(start, at - 1) : at] + below[:2]

@@ -1,47 +1,86 @@
-"""Text as a stream of rows, size lines, titles and gaps. Comments and brackets end here."""
+"""Text as a stream of rows, size lines, titles and gaps. Tables and brackets end here."""
 
+import contextlib
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from slide_env.notation.cells import read_row
-from slide_env.notation.columns import Columns
-from slide_env.notation.entry import LineError, Row, SizeLine, Title
+from slide_env.notation.columns import Columns, record
+from slide_env.notation.entry import LONGEST_LINE, LineError, Row, SizeLine, Title
+from slide_env.notation.tidy import BRACKET, INNERMOST, JOINED, tidy
 from slide_env.rules import as_shape
 
 GAP = None
-_JOINED = "\x01"  # stands for a line break inside a list, so that later lines keep their numbers
-_LONGEST_LINE = 20_000  # np.savetxt needs 5,625 characters for a 15x15 board
+Item = Row | SizeLine | Title | None
+_TOP = 1000  # lines
 
-_COMMENT = re.compile(r"#.*|^ *//.*", re.MULTILINE)
-_SPREADSHEET = re.compile(
-    r"#N/A|N/A|n/a|#(?:DIV/0!|REF!|VALUE!|NUM!|NAME\?)"
-)  # cells, not comments
-_PYTHON = re.compile(
-    r"\b(?:np|numpy)\.\w{1,9}\(([\d.]{1,9})\)"  # np.int64(7)
-    r"|,\s{0,80}(?:dtype=[\w.]+|device='[\w:]+'|shape=\([\d, ]{1,40}\))"
-    r"|\b(?:np\.|numpy\.|torch\.)?(?:array|tensor|Board)(?=\()"
-)
-_BOXED_CELL = re.compile(r"\[ {0,3}([\w.-]{0,3}) {0,3}\]")
-_INNERMOST = re.compile(r"[\[({]([^][(){}]*+)[])}]")
-_BRACKET = re.compile(r"[][(){}]")
-_BARS = str.maketrans(dict.fromkeys("\u2502\u2503\u2551", "|") | dict.fromkeys("\ufeff\u200b", ""))
 _NOTHING = re.compile(r"""[][(){}\s,;"'`\x1a]*+""")
 _RULE = re.compile(r"[-=+|:_~*\s,;\u2500-\u257f]{3,}+")
+_REMARK = re.compile(r'[ "]*+(?://|#(?![,;]))')  # a column may be called #
+_NUMBERED_ROW = re.compile(r'"?(#?)\d++"?[,;\t]\S')
 _SIZE = re.compile(
     r"""[\s"]*+(size|n)?[\s:=,;]*+(\d{1,2})(?: ?[x\u00d7] ?(\d{1,2}))?(?:[\s,;"]*+$|[:\s](.+))""",
     re.IGNORECASE | re.ASCII,
 )
 
 
-def scan(text: str) -> Iterator[Row | SizeLine | Title | None]:
-    """What each line holds, with `GAP` for an empty line or the end of a nested list."""
-    columns, header, started = None, None, False
-    for line, content in _numbered(_tidy(text)):
+def find_header(lines: list[str]) -> Columns | None:
+    """The last header row above the first board."""
+    columns = None
+    for at, text in enumerate(lines[:_TOP]):
+        if not _is_record(text):
+            continue
+        with contextlib.suppress(LineError):
+            if columns and columns.read_row(record(lines, at, columns.mark)[0], at + 1):
+                break
+        if found := Columns.from_header(lines, at):
+            columns = found
+            continue
+        with contextlib.suppress(LineError):
+            if (row := read_row(text.partition("#")[0], at + 1)) and len(row.cells) > 2:
+                break
+    return columns
+
+
+def _is_record(text: str) -> bool:
+    size = _SIZE.match(text.partition(" # ")[0] if "," not in text else text)
+    is_size = size and (size[1] or size[3]) and not size[4]
+    is_idle = _NOTHING.fullmatch(text) or _RULE.fullmatch(text) or _REMARK.match(text)
+    return len(text) <= LONGEST_LINE and not (is_size or is_idle)
+
+
+def scan(lines: list[str], columns: Columns | None) -> Iterator[Item]:
+    """What each line holds. Those that do not fit the columns are read as if there were none."""
+    if columns is None:
+        yield from _scan(lines, 1)
+        return
+    header = lines[columns.header]
+    yield from _scan(lines[: columns.header.start], 1)
+    unread = at = columns.header.stop
+    # `#2,` starts a row with that id, unless other rows show that it is row 2 commented out.
+    hashed = all(row[1] for row in map(_NUMBERED_ROW.match, lines[at : at + _TOP]) if row)
+    while at < len(lines):
+        row, end = None, at + 1
+        if repeated := lines[at : at + len(header)] == header:
+            end = at + len(header)
+        elif _is_record(lines[at]) or (hashed and _NUMBERED_ROW.match(lines[at])):
+            fields, end = record(lines, at, columns.mark)
+            row = columns.read_row(fields, at + 1)
+        if row or repeated:
+            yield from _scan(lines[unread:at], unread + 1)
+            yield from [row] if row else []
+            unread = end
+        at = end
+    yield from _scan(lines[unread:], unread + 1)
+
+
+def _scan(lines: list[str], first: int) -> Iterator[Item]:
+    """With `GAP` for an empty line or the end of a nested list."""
+    for line, content in _numbered(tidy("\n".join(lines), first), first) if lines else ():
         if _NOTHING.fullmatch(content):
             yield GAP
             continue
-        if _RULE.fullmatch(content) or content == header:
+        if _RULE.fullmatch(content):
             continue
         size = _SIZE.match(content)
         if size and (size[1] or size[3]) and not (size[4] and _reads_on(size)):
@@ -54,23 +93,13 @@ def scan(text: str) -> Iterator[Row | SizeLine | Title | None]:
             content = size[4] or ""
             if not content:
                 continue
-        short = len(content) <= _LONGEST_LINE
-        if short and not started and (found := Columns.from_header(content)):
-            columns, header = found, content
-        elif short and columns and (row := columns.read_row(content, line)):
-            started = True
-            yield row
-        else:
-            for piece in _pieces(content):
-                if piece is GAP:
-                    yield GAP
-                elif len(piece) > _LONGEST_LINE:
-                    raise LineError(line, "the line is too long for a board: put one on each line")
-                elif row := read_row(piece, line):
-                    started = started or len(row.cells) > 2
-                    yield row
-                else:
-                    yield Title(line, content.strip())
+        for piece in _pieces(content):
+            if piece is GAP:
+                yield GAP
+            elif len(piece) > LONGEST_LINE:
+                raise LineError(line, "the line is too long for a board: put one on each line")
+            else:
+                yield read_row(piece, line) or Title(line, content.strip())
 
 
 def _reads_on(size: re.Match[str]) -> bool:
@@ -86,38 +115,18 @@ def size_line(line: int, rows: int, cols: int) -> SizeLine:
         raise LineError(line, str(error)) from None
 
 
-def _tidy(text: str) -> str:
-    """Drop comments and Python's wrappings, and join lists that were wrapped over lines."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_BARS)  # wide digits, hard spaces
-    text = _SPREADSHEET.sub(lambda match: match[0].lstrip("#").replace("/", ""), text)
-    if "#" in text or "//" in text:
-        text = _COMMENT.sub("", text)
-    if not _BRACKET.search(text):
-        return text
-    if text.count("[") != text.count("]"):
-        opened = text.count("[") > text.count("]")
-        line = text.count("\n", 0, text.rfind("[" if opened else "]")) + 1
-        cause = "a [ is never closed: is the text cut short?" if opened else "a ] has no ["
-        raise LineError(line, cause)
-    text = _PYTHON.sub(lambda match: match[1] or _JOINED * match[0].count("\n"), text)
-    text = _BOXED_CELL.sub(lambda match: f" {match[1] or '_'} ", text)
-    return _INNERMOST.sub(lambda match: match[0].replace("\n", _JOINED), text)
-
-
-def _numbered(text: str) -> Iterator[tuple[int, str]]:
-    line = 1
+def _numbered(text: str, line: int) -> Iterator[tuple[int, str]]:
     for content in text.split("\n"):
-        yield line, content.replace(_JOINED, " ")
-        line += 1 + content.count(_JOINED)
+        yield line, content.replace(JOINED, " ")
+        line += 1 + content.count(JOINED)
 
 
 def _pieces(content: str) -> Iterator[str | None]:
     """A line of nested lists, as one piece for each innermost list."""
-    if not _BRACKET.search(content):
+    if not BRACKET.search(content):
         yield content
         return
-    split = _INNERMOST.split(content)
+    split = INNERMOST.split(content)
     lists, between = split[1::2], split[::2]
     named = between[0].rpartition("=")[2]  # board = [[...
     if lists and all(map(_NOTHING.fullmatch, [named, *between[1:]])):
@@ -127,7 +136,7 @@ def _pieces(content: str) -> Iterator[str | None]:
             if "]" in after or ")" in after or "}" in after:
                 yield GAP
     elif len(lists) > 1 and all(map(_NOTHING.fullmatch, between[1:-1])):
-        before, after = (_BRACKET.sub("", end).strip(" \t,;\"'") for end in (split[0], split[-1]))
+        before, after = (BRACKET.sub("", end).strip(" \t,;\"'") for end in (split[0], split[-1]))
         yield f"{before} {'/'.join(inner.replace(',', ' ') for inner in lists)} {after}"
     else:
         yield content

@@ -7,35 +7,39 @@ from typing import Any
 
 from slide_env.notation.columns import (
     BOARD_NAMES,
+    GOAL_NAMES,
     ID_NAMES,
     LENGTH_NAMES,
     plain_name,
     stated_length,
 )
-from slide_env.notation.entry import Entry, LineError, Row
+from slide_env.notation.entry import MAX_BOARDS, Entry, LineError, Row, TooManyBoardsError
 from slide_env.notation.flat import read_lines
 from slide_env.notation.layout import read_entries
 from slide_env.rules import Shape, as_shape, parse_shape, shape_name
 
-_START = re.compile(r'[\s\[]*+(?:\{\s*+"|(?<=[\s\[])"[^"]{4})')
+_GAP = r"(?:\s|(?:#|//|```).*)*+"
+_START = re.compile(rf'{_GAP}(?:(?:\[{_GAP})*+\{{{_GAP}"|(?:\[{_GAP})++"[^"]{{4}})')
 _NOT_JSON = re.compile(r"^ *+(?:#|//|```).*|,(?=\s*+[]}])", re.MULTILINE)  # but people write it
 _SPACE = re.compile(r"[\s,]*+")
 
 
 def holds_records(text: str) -> bool:
-    if '"' not in text:
-        return False
-    text = _NOT_JSON.sub("", text)
-    return text.lstrip()[:1] in ("[", "{") and bool(_START.match(text))
+    return bool(_START.match(text))
 
 
 def read_records(text: str, size: Shape | None) -> list[Entry]:
     """The boards in one JSON value, or in one a line."""
+    signs = ["\n{", *(f'"{name}":' for name in BOARD_NAMES)]  # counted faster than decoded
+    if max(map(f"\n{text}".count, signs)) > MAX_BOARDS:
+        raise TooManyBoardsError
     entries: list[Entry] = []
     for line, value in _values(_NOT_JSON.sub("", text)):
         try:
             for entry in _walk(value, size):
                 entries.append(entry._replace(line=line))
+        except TooManyBoardsError:
+            raise
         except ValueError as error:
             cause = error.cause if isinstance(error, LineError) else error
             raise LineError(line, f"board {len(entries) + 1}: {cause}") from None
@@ -58,6 +62,8 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _walk(value: Any, size: Shape | None) -> Iterator[Entry]:
+    if isinstance(value, list) and len(value) > MAX_BOARDS:
+        raise TooManyBoardsError
     if isinstance(value, dict):
         yield from _record({plain_name(key): item for key, item in value.items()}, size)
     elif isinstance(value, list) and any(map(_stands_alone, value)):
@@ -86,7 +92,7 @@ def _record(record: dict[str, Any], size: Shape | None) -> Iterator[Entry]:
     key = next((name for name in ("boards", *BOARD_NAMES) if name in record), None)
     if key is None:  # a wrapper under some other name, such as {"data": [...]}
         lists = [name for name, item in record.items() if isinstance(item, list | dict)]
-        lists = [name for name in lists if name not in ("size", "shape", "goal")]
+        lists = [name for name in lists if name not in ("size", "shape", *GOAL_NAMES)]
         if len(lists) != 1:
             raise ValueError('an object needs the key "board", "tiles" or "boards"')
         key = lists[0]
@@ -98,4 +104,6 @@ def _record(record: dict[str, Any], size: Shape | None) -> Iterator[Entry]:
     if len(entries) == 1 and key != "boards":
         known = entries[0].length if length is None else stated_length(length, 1)
         entries = [entries[0]._replace(id=name or entries[0].id, length=known)]
-    yield from entries
+    goals = [record[key] for key in GOAL_NAMES if record.get(key) not in (None, "")]
+    said = tuple(goal if isinstance(goal, str) else json.dumps(goal) for goal in goals)
+    yield from (entry._replace(goals=entry.goals + said) if said else entry for entry in entries)

@@ -2,20 +2,22 @@
 
 import json
 import re
+import unicodedata
 from itertools import islice
 
 from slide_env._utils.checks import refuse
-from slide_env.notation.entry import Entry
-from slide_env.notation.goal import settle_goal
+from slide_env.notation.entry import MAX_BOARDS, Entry, TooManyBoardsError
+from slide_env.notation.goal import goal_lines, settle_goal
 from slide_env.notation.layout import read_entries
 from slide_env.notation.records import holds_records, read_records
-from slide_env.rules import BLANK_FIRST, Size, as_shape, half_turn
+from slide_env.rules import BLANK_FIRST, BLANK_LAST, Size, as_shape, half_turn
 
 MAX_BYTES = 64 << 20
-MAX_BOARDS = 500_000
 MAX_LINES = 4_000_000
 
-_ONE_A_BOARD = re.compile(r"(?<![\w.+-])(?:[0_.x]|[0-9a-fA-F]{9,16})(?![\w.-])[^\n\]]*")
+# Tile 1, as the blank has many spellings, or a packed board.
+_ONE_A_BOARD = re.compile(r"(?<![\w.+-])(?:1(?:\.0*+)?|[0-9a-fA-F]{9,16})(?![\w.-])[^\n\])]*")
+_BARS = str.maketrans(dict.fromkeys("\u2502\u2503\u2551", "|") | dict.fromkeys("\ufeff\u200b", ""))
 _NOT_TEXT = re.compile(r"[\x00-\x08]")
 
 
@@ -25,12 +27,20 @@ def read_text(
     """Every board in `text`, and the goal that it or the caller named. Blank-first is turned."""
     shape = None if size is None else as_shape(size)
     text = _checked(text)
-    entries = (read_records if holds_records(text) else read_entries)(text, shape)
+    if holds_records(text):
+        said, entries = goal_lines(text), read_records(text, shape)
+    else:
+        _check_count(text)
+        if not text.isascii():  # wide digits, hard spaces
+            text = unicodedata.normalize("NFKC", text).translate(_BARS)
+        said = goal_lines(text)
+        others = {goal, *(one.text for one in said)} - {None, BLANK_LAST, BLANK_FIRST}
+        entries = read_entries(text, shape, any_goal=bool(others))
     if not entries:
         raise ValueError("there is no board here: write one like 1 2 3/4 5 6/7 8 0")
     if len(entries) > MAX_BOARDS:
-        raise too_many_boards()
-    named = settle_goal(text, entries, goal)
+        raise TooManyBoardsError
+    named = settle_goal(said, entries, goal)
     if named == BLANK_FIRST:
         entries = [entry._replace(tiles=half_turn(entry.tiles)) for entry in entries]
     return entries, named
@@ -41,10 +51,6 @@ def read_one(text: str, size: Size | None) -> Entry:
     if len(entries) > 1:
         raise ValueError(f"the text holds {len(entries):,} boards, not one: use read_boards")
     return entries[0]
-
-
-def too_many_boards() -> ValueError:
-    return ValueError(f"there are too many boards: the limit is {MAX_BOARDS:,} in a file")
 
 
 def too_large() -> ValueError:
@@ -63,11 +69,13 @@ def _checked(text: object) -> str:
     if _NOT_TEXT.search(text):
         raise ValueError("this is not text: save the boards as plain text, CSV or JSON")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.count("\n")
-    # Counting blanks takes a fraction of the time of reading.
-    excess = islice(_ONE_A_BOARD.finditer(text), MAX_BOARDS, None)
-    if lines + text.count("[") > MAX_BOARDS and next(excess, None):
-        raise too_many_boards()
-    if lines > MAX_LINES:
+    if text.count("\n") > MAX_LINES:
         raise ValueError(f"there are too many lines: the limit is {MAX_LINES:,}")
     return text
+
+
+def _check_count(text: str) -> None:
+    """Counting one tile of each board takes a fraction of the time of reading."""
+    excess = islice(_ONE_A_BOARD.finditer(text), MAX_BOARDS, None)
+    if sum(map(text.count, "\n[(")) > MAX_BOARDS and next(excess, None):
+        raise TooManyBoardsError

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slide_env import Board
-from slide_env.notation import parse_listing
+from slide_env.notation import one_line, parse_listing
 
 GOOD = "1 2 3 4 5 6 7 0 8"
 TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
@@ -22,7 +22,20 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
         ("# only a comment", "no board"),
         ("hello", "line 1: 'hello' is not a board"),
         ("1 2 3\n4 5 5\n7 8 0", "line 2: tile 5 is repeated and tile 6 is missing"),
-        ("# a\n\n1 2 3\n4 5 6\n7 8 9", "line 5: each tile of this board must be from 0"),
+        ("# a\n\n1 2 3\n4 0 6\n7 8 9", "line 5: each tile of this board must be from 0"),
+        ("1 2 3\n4 9 6\n7 5 5", "line 3: tile 5 is repeated and tile 8 is missing"),
+        ("1/2/0/3", "line 1: the board has one column"),
+        ("1 / 2 / 3 / 4 / 0 / 6 / 7 / 5 / 8", "one column"),
+        ("id,board\n1,1/2/0/3", "line 2: the board has one column"),
+        ("1/2 0 3", "ragged: its rows have 1, 3 tiles"),
+        ("1 2 3 4 5 6 7 8 9 10 12 11", "could be 3x4 or 4x3"),
+        (f"5\n{GOOD}\n{GOOD}", "nor is 5 the count of the boards, which is 2"),
+        (f"2\n{GOOD}\n1 2 3 4 5 6 7 0 7", "line 3: tile 7 is repeated"),
+        (f"id board length nodes\n1 {GOOD} 1 17", "header on line 1 names 4 columns, but this row"),
+        ("no input steps nodes\n1 1,2,3,4,0,6,7,5,8 2 17", "If line 1 is a header, call the"),
+        ("id,board\nKorf, the first one,123406758\nb,123456708", "names 2 columns, but this row"),
+        (f"Korf one,123406758,very hard one\n{GOOD}", "line 1: 'Korf one,"),
+        ('id,board,note\n1,123406758,"a\nb"\n2,123406755,c', "line 4: tile 5 is repeated"),
         ("1 2 3\n4 5\n7 8 0", "line 2: the grid is ragged: this row has 2 tiles"),
         ("1 2\n4 5 6\n7 8 0", "line 1: the grid is ragged"),
         ("5 3\n0 2 7\n6 1 8", "line 1: the grid is ragged: this row has 2 tiles"),
@@ -109,9 +122,11 @@ PIECES = [*'0123456789_x.-,;|/[](){}#:"\t\n\n\n    ', "10", "id", "board", "3x3"
     st.sampled_from([None, 2, (2, 3)]),
 )
 def test_any_text_gives_boards_or_a_value_error(text, size):
+    boards = []
     with contextlib.suppress(ValueError):
-        for board in parse_listing(text, size).boards:
-            assert Board(board.tiles, board.shape) == board
+        boards = parse_listing(text, size).boards
+    for board in boards:
+        assert Board(board.tiles, board.shape) == board
 
 
 def test_damaged_files_give_boards_or_a_value_error():
@@ -123,11 +138,13 @@ def test_damaged_files_give_boards_or_a_value_error():
         "a;b;c\n1;2;3\n4;;6\n7;5;8",
         "array([[1, 2],\n [3, 0]], dtype=uint8)",
     ]
-    read = 0
+    read = []
     for _ in range(4000):
         text = list(samples[rng.integers(len(samples))])
         for at in rng.integers(len(text), size=rng.integers(1, 4)):
             text[at] = ["", text[at] * 2, PIECES[rng.integers(len(PIECES))]][rng.integers(3)]
         with contextlib.suppress(ValueError):
-            read += all(Board(b.tiles, b.shape) == b for b in parse_listing("".join(text)).boards)
-    assert 100 < read < 3900
+            read += parse_listing("".join(text)).boards
+    assert len(read) > 100
+    for board in set(read):  # outside the `suppress`, which would hide a board that is not one
+        assert Board(board.tiles, board.shape) == Board.parse(one_line(board)) == board

@@ -73,8 +73,10 @@ def test_a_blank_first_board_is_the_same_puzzle(size):
 
 def test_the_wrong_goal_is_named():
     assert "--goal blank-first" in why_unsolvable(Board(range(16)))
-    assert "--goal blank-last" in why_unsolvable(Board(range(16)), "blank-first")
-    assert "--goal" not in why_unsolvable(Board([2, 1, 3, 4, 5, 6, 7, 8, 0]))
+    assert "--goal blank-last" in why_unsolvable(Board.goal(4), "blank-first")
+    reason = why_unsolvable(Board.parse("3\n1 2 3\n0 8 4\n7 6 5"))
+    assert 'for the goal "blank-last"' in reason
+    assert "--goal spiral" in reason
 
 
 @pytest.mark.parametrize(
@@ -97,10 +99,21 @@ def test_a_header_and_an_option_must_agree():
         parse_listing(text, goal="blank-last")
 
 
+@pytest.mark.parametrize("goal", ["blank-first", "spiral", "2 1 3/4 5 6/7 8 0"])
+def test_the_columns_of_a_comparison(goal):
+    header = "agent,id,board,solved,length,optimal,looped,nodes,moves,goal\r\n"
+    agents = ["3x3 #1", "3x3 #2", "4x4 beam 16", "runs/a [old", "puzzle"]
+    rows = [f"{one},Korf #7,1 2 3/4 0 6/7 5 8,True,4,2,False,9,ULRL,{goal}\r\n" for one in agents]
+    listing = parse_listing(header + "".join(rows))
+    assert (listing.written, listing.ids) == ([BOARD] * 5, ["Korf #7"] * 5)
+    assert (listing.lengths, Board.goal(3, listing.goal)) == ([2] * 5, Board.goal(3, goal))
+
+
 def test_named_columns():
     text = "length,board,optimal,id,depth\n9,123406758,2,a,4\n\n9,123406758,,,4\n"
     listing = parse_listing(text, goal="blank-last")
     assert (listing.ids, listing.lengths, listing.lines) == (["a", None], [2, None], [2, 4])
+    assert parse_listing('{"board": "1203", "optimal": "n/a"}').lengths == [None]
     assert parse_listing("board,depth\n123406758,4", goal="blank-last").lengths == [None]
     record = '{"goal": "blank-last", "boards": [{"id": 7, "tiles": "123406758", "optimal": 2}]}'
     assert (parse_listing(record).ids, parse_listing(record).lengths) == (["7"], [2])
@@ -164,6 +177,23 @@ def test_limits(path, monkeypatch):
         parse_listing("1 2 0 3\n" * (MAX_BOARDS + 1))
     with pytest.raises(ValueError, match="too many lines"):
         parse_listing("\n" * 5_000_000)
+
+
+@pytest.mark.parametrize(
+    ("start", "item", "end"),
+    [
+        ("[", '"1203",', "]"),
+        ("[", "[1,2,4,3],", "]"),
+        ("[", '{"board":"1203"},', "]"),
+        ('{"data":[', '{"State":1203},', "]}"),
+        ("\n", '{"state":1203}\n', ""),
+    ],
+)
+def test_json_past_the_limit_is_refused_before_a_board_is_read(start, item, end, monkeypatch):
+    for name in ("text.read_entries", "records.read_entries", "records.read_lines"):
+        monkeypatch.setattr(f"slide_env.notation.{name}", None)
+    with pytest.raises(ValueError, match=r"^there are too many boards: the limit is 500,000"):
+        parse_listing(start + item * (MAX_BOARDS + 1) + end)
 
 
 def test_reading_loads_neither_numba_nor_torch():

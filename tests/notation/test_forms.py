@@ -1,5 +1,7 @@
 """Every notation gives the same board."""
 
+import csv
+import io
 import json
 
 import numpy as np
@@ -88,6 +90,14 @@ ONE_BOARD = [
     "t9,t8,t7,t6,t5,t4,t3,t2,t1,optimal\n8,5,7,6,0,4,3,2,1,#N/A",
     "\uff11\uff0c2,3\n4,n/a,6\n7,5,8",
     '```json\n// mine\n{"board": [[1, 2, 3], [4, 0, 6], [7, 5, 8],],}\n```',
+    "no start board dist nodes\n1 1,2,3,4,0,6,7,5,8 2 17",
+    'id,board\n1,"1 2 3\n4 0 6\n7 5 8"',
+    'id,board,note\n1,"array([1, 2, 3, 4, 0, 6, 7, 5, 8])",a # comment, with a comma',
+    "id,board\n1,123406758\n#2,123456708\n# 3,123456708",
+    *("1 2 3\n4 9 6\n7 5 8", "3 3\n1 2 3\n4 9 6\n7 5 8", "1 2 3/4 9 6/7 5 8", "123496758"),
+    *("17 1 2 3 4 9 6 7 5 8 2", '{"board": [1, 2, 3, 4, 9, 6, 7, 5, 8]}'),
+    "1\n1 2 3 4 0 6 7 5 8",
+    "Set #1 25/12/2026 10:30\nHomework #3, 2019\n123406758 #1 2019",
     "id tiles length\n1 1 2 3 4 0 6 7 5 8 2",
 ]
 
@@ -113,6 +123,15 @@ def test_a_form_of_one_board(text):
         "8 1 2 3 4 0 6 7 5 8\n9 8 6 7 2 5 4 3 0 1",
         "1 1 2 3 4 0 6 7 5 8 2\n2 8 6 7 2 5 4 3 0 1",
         "123406758\n867254301",
+        "2\n1 2 3 4 0 6 7 5 8\n8 6 7 2 5 4 3 0 1",
+        "# mine\n2,,\n1,2,3\n4,,6\n7,5,8\n,,\n8,6,7\n2,5,4\n3,,1",
+        "2\n3\n1 2 3\n4 0 6\n7 5 8\n3\n8 6 7\n2 5 4\n3 0 1",
+        "3\n1 2 3\n4 0 6\n7 5 8\n8 6 7\n2 5 4\n3 0 1",
+        "1 2 3 4 9 6 7 5 8\n8 6 7 2 5 4 3 9 1",
+        "1 2 3\n4 9 6\n7 5 8\n8 6 7\n2 5 4\n3 9 1",
+        'id,board,note\n1,123406758,"two\nlines"\n2,867254301,x',
+        'id,board,"my\nnote"\n1,123406758,"see [1\n\n123456708"\n2,867254301,x',
+        'id,board,note\n1,123406758,"never closed\n2,867254301,x',
         "Easy\n123406758\n\nHard\n8 6 7/2 5 4/3 0 1",
         '["1 2 3/4 0 6/7 5 8", "867254301"]',
         '{"id": 1, "tiles": "123406758"}\n{"id": 2, "tiles": [8, 6, 7, 2, 5, 4, 3, 0, 1]}',
@@ -130,6 +149,48 @@ def test_a_form_of_two_boards(text):
 )
 def test_hex_digits(text):
     assert Board.parse(text).tiles == (*range(1, 15), 0, 15)
+
+
+@pytest.mark.parametrize("name", ["Korf #1", "3x3 #1", "15-puzzle #12"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,board\n{},123406758\nb,867254301",
+        "board;id\n123406758;{}\n867254301;b # hard",
+        "#,board\n{},123406758\nb,867254301",
+        "{},123406758\nb,867254301",
+        "{} 1 2 3 4 0 6 7 5 8\nb 8 6 7 2 5 4 3 0 1",
+    ],
+)
+def test_a_number_sign_in_an_id_starts_no_comment(text, name):
+    listing = parse_listing(text.format(name))
+    assert listing.boards == [BOARD, OTHER]
+    # With no header, 3x3 is the board's size.
+    assert listing.ids == [name.removeprefix("3x3 " * text.startswith("{}")), "b"]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.text("ab3x #,;[(\"'/\n", min_size=1, max_size=8), min_size=2, max_size=2),
+    st.sampled_from(",;\t"),
+)
+def test_what_the_csv_module_writes_is_read_back(notes, mark):
+    ids = [f"a{note}b".replace("\n", " ") for note in notes]
+    rows = zip(ids, notes, [one_line(BOARD), OTHER.tiles], notes[::-1], strict=True)
+    file = io.StringIO()
+    csv.writer(file, delimiter=mark).writerows([("id", "before", "board", "after"), *rows])
+    listing = parse_listing(file.getvalue())
+    assert (listing.boards, listing.ids) == ([BOARD, OTHER], ids)
+
+
+def test_the_highest_number_is_the_blank_only_where_there_is_no_other():
+    assert Board.parse("1 2 3 4\n5 6 7 8\n9 10 11 12\n13 14 16 15") == Board.goal(4).move(3)
+    assert parse_listing("0 1 2 3 4 5 6 7 8 9\n" * 2, 3).boards == [Board(range(9))] * 2
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 20, 120, 1023])
+def test_a_count_first(count):  # 120 could be a packed row, and 1023 a packed board
+    assert parse_listing(f"{count}\n" + "123406758\n" * count).boards == [BOARD] * count
 
 
 def test_an_empty_cell_at_an_end_is_the_blank():
