@@ -19,7 +19,7 @@ _ANYWHERE = re.compile(rf"""goal["']? ?[:=] ?["']?{_NAME}""", re.IGNORECASE)
 _GOAL_LINE = re.compile(
     r'^"?(?:[^"#\n]*+#++|[ \t]*+//|(?=goal ?[:=] *[a-z]{3}))'  # a comment, or a title
     rf"(?:[ \t]*+goal[ -]++(?:is )?(?={_NAME}|\d)"
-    r"|(?P<before>.*?)\bgoal(?: state| board)?[ \t]*+[:=])"
+    r"|.*?\bgoal(?: state| board)?[ \t]*+[:=])"
     r"(?P<goal>(?:[ \t]*+\n *+#[ \t\d_.,|]++$){2,15}|.*)",  # perhaps a grid in the next comments
     re.IGNORECASE | re.MULTILINE,
 )
@@ -31,7 +31,6 @@ class Said(NamedTuple):
 
     line: int
     text: str
-    is_heading: bool = False  # they follow a `goal:` that starts a comment or a sentence
 
 
 def goal_lines(text: str) -> list[Said]:
@@ -40,8 +39,7 @@ def goal_lines(text: str) -> list[Said]:
     found = [Said(line, match[1]) for line, match in _matches(_ANYWHERE, text)]
     for line, match in _matches(_GOAL_LINE, text):
         words = re.sub(r"\n *#", "\n", match["goal"]).partition("#")[0]
-        is_heading = not (match["before"] or "").strip()[-1:].isalpha()
-        found.append(Said(line, words.strip(" \t\n\"'`,;"), is_heading))
+        found.append(Said(line, words.strip(" \t\n\"'`,;")))
     return found
 
 
@@ -57,7 +55,7 @@ def settle_goal(lines: list[Said], entries: list[Entry], given: str | None) -> s
             raise ValueError(f"{refuse('goal', _ALLOWED, given)}{cause}") from None
     rows = [Said(e.line, normalize("NFKC", said).strip()) for e in entries for said in e.goals]
     earliest = {one.text: one for one in sorted(lines + rows, reverse=True)}
-    for line, said, is_heading in sorted(earliest.values()):
+    for line, said in sorted(earliest.values()):
         try:
             name = re.match(_NAME, said, re.IGNORECASE)
             named = re.sub("[_ ]", "-", name[0].lower()) if name else _board(said, shapes)
@@ -66,8 +64,7 @@ def settle_goal(lines: list[Said], entries: list[Entry], given: str | None) -> s
             problem = f"the goal must be {_ALLOWED}, not {reprlib.repr(said)}"
             if _TILES_ONLY.fullmatch(said):
                 raise LineError(line, f"{problem}: {error}") from None
-            misspelt = difflib.get_close_matches(said[:20].lower(), GOALS, cutoff=0.8)
-            if misspelt or (is_heading and re.fullmatch(r"[^\W\d][\w-]*", said)):
+            if difflib.get_close_matches(said[:20].lower(), GOALS, cutoff=0.8):
                 raise LineError(line, problem) from None
             unread[said] = LineError(line, problem)
             continue

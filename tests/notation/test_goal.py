@@ -60,8 +60,8 @@ def test_a_goal_in_a_line_takes_the_size_of_the_boards():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"# goal: snake\n{LINE}", "line 1: the goal must be one of 'blank-last', 'blank-first',"),
-        (f"# Mine. goal: snake\n{LINE}", "not 'snake'"),
+        (f"# goal: spirl\n{LINE}", "line 1: the goal must be one of 'blank-last', 'blank-first',"),
+        (f"# Mine. goal: spirl\n{LINE}", "not 'spirl'"),
         (f"# goal: 1 2 3/8 0 4/7 6 6\n{LINE}", "tile 6 is repeated"),
         (f"# goal: 1 2/3 0\n{LINE}", "the board is 2x2, not 3x3"),
         (f"# goal: 123804765\n{LINE}\n1 2/0 3", "the boards are 3x3 and 2x2, so use a name"),
@@ -83,6 +83,7 @@ def test_a_goal_that_is_wrong_or_in_conflict(text, message):
     [
         f"# goal: solve these by Friday\n{LINE}",
         f"# my goal: fun\n{LINE}",
+        f"# goal: practice\n{LINE}",
         f"# goal: 1 2 3 ... 8 0\n{LINE}",
         f"# goal: 2026-12-25\n{LINE}",
         f"board,goal\n{LINE},practice",
