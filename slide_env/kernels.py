@@ -55,7 +55,7 @@ def _is_goal(tiles: Array, env: Any, goal: Array) -> bool:
 
 @inline
 def _set_goal(tiles: Array, env: Any, goal: Array) -> None:
-    for cell in range(tiles.shape[1]):
+    for cell in range(index(tiles.shape[1])):
         tiles[env, cell] = goal[cell]
 
 
@@ -76,14 +76,15 @@ def _walk(tiles: Array, env: Any, goal: Array, depth: int, stream: Any, routes: 
 
 
 @inline
-def _shuffle(tiles: Array, env: Any, goal: Array, home: int, cols: int, stream: Any) -> Any:
+def _shuffle(tiles: Array, env: Any, goal: Array, home: Any, cols: int, stream: Any) -> Any:
     cells = tiles.shape[1]
     _set_goal(tiles, env, goal)
     while _is_goal(tiles, env, goal):
         parity = home // cols + home % cols
         for cell in range(cells - 1, 0, -1):
             stream, other = _below(stream, cell + 1)
-            tiles[env, cell], tiles[env, other] = tiles[env, other], tiles[env, cell]
+            one, two = index(cell), index(other)
+            tiles[env, one], tiles[env, two] = tiles[env, two], tiles[env, one]
             parity += other != cell
         for cell in range(cells):
             if tiles[env, cell] == 0:

@@ -23,7 +23,7 @@ _Step: TypeAlias = tuple[Any, Any, Any, Any, _Info]
 _Envs: TypeAlias = VectorEnv[Any, Any, Any]
 
 
-class _Wrapper(IndependentCopies, VectorWrapper):  # type: ignore[type-arg]
+class _Wrapper(IndependentCopies, VectorWrapper):
     def __init__(self, env: _Envs) -> None:
         name, puzzles = type(self).__name__, getattr(env, "unwrapped", None)
         if not isinstance(puzzles, SlidePuzzleVectorEnv):
@@ -74,8 +74,8 @@ class Oracle(_Wrapper):
     def _final_truth(self, done: NDArray[np.bool_], before: NDArray[np.int64]) -> _Info:
         lengths, marks = np.zeros_like(before), np.zeros((len(done), 4), np.int8)
         lengths[done], marks[done] = optimal_play(self._puzzles._final_boards[0], self._config.goal)
-        truth = {"distance": lengths, "optimal_actions": marks, "regret": 1 + lengths - before}
-        return only_for(done, truth)
+        truth: _Info = {"distance": lengths, "optimal_actions": marks}
+        return only_for(done, truth | {"regret": 1 + lengths - before})
 
 
 class GoalConditioned(GoalKeys, _Wrapper):

@@ -8,6 +8,7 @@ import pytest
 from reference import reference_file
 
 from slide_env import distance, rules
+from slide_env.goals import as_goal
 from slide_env.solver import cache, distances, exact
 from slide_env.solver.exact import check_exact_depth, exact_pools
 
@@ -69,7 +70,7 @@ def test_a_pool_does_not_depend_on_the_range(low, high):
 )
 def test_building_a_pool_again_gives_the_cached_one(make_pools, shape, depths):
     cached, _ = exact_pools(shape, depths[0], depths[-1])
-    assert np.array_equal(np.concatenate(make_pools(shape, depths)), cached)
+    assert np.array_equal(np.concatenate(make_pools(as_goal(None, shape), depths)), cached)
 
 
 @each_size

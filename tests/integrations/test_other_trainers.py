@@ -16,6 +16,8 @@ import psutil
 import pytest
 from reference import ROOT
 
+from slide_env import Board, scramble, solve
+
 pytestmark = pytest.mark.integration
 
 PAGE = ROOT / "docs" / "other-trainers.md"
@@ -117,3 +119,36 @@ def test_rllib_learns_on_two_workers_that_listen_on_loopback(tmp_path):
     assert "workers 2" in output
     assert addresses
     assert all(map(is_loopback, addresses)), addresses
+
+
+def test_torchrl_makes_the_env_by_its_id_and_plays_under_the_mask(tmp_path):
+    checks = """
+from torchrl.envs.utils import check_env_specs
+check_env_specs(plain)
+assert len(plain.rollout(5, break_when_any_done=False)) == 5
+assert rollout["action_mask"].gather(1, rollout["action"][:, None]).all()
+assert not rollout["action_mask"].all()
+assert rollout["next", "done"].any()
+"""
+    output, _ = run(["-c", example("TorchRL", "python") + checks], tmp_path)
+    assert "500 steps" in output
+
+
+@pytest.mark.parametrize("form", [list, lambda boards: [np.array(b.tiles) for b in boards]])
+def test_minari_stores_an_env_with_boards_as_arguments(form, tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    goal = Board.goal(3, "spiral")
+    boards = [scramble(3, depth, 0, goal=goal)[0] for depth in (2, 5, 9)]
+    env = minari.DataCollector(gym.make("SlidePuzzle-v0", goal=goal, start_boards=form(boards)))
+    first, _ = env.reset(seed=0)
+    for move in solve(first, goal=goal).moves:
+        env.step(int(move))
+    env.create_dataset("slide/listed-v0")
+
+    dataset = minari.load_dataset("slide/listed-v0")
+    assert dataset[0].terminations[-1]
+    again = dataset.recover_environment()
+    assert (again.unwrapped.start_boards, again.unwrapped.goal) == (tuple(boards), goal)
+    assert (again.reset(seed=0)[0] == first).all()
