@@ -19,7 +19,7 @@ _QUOTED = 20  # characters of a word that is not a move
 _MARK = re.compile(r"<\s*+/?+\s*+answer\s*+>|\\boxed\s*+\{|\{|\}")
 _MARKUP = re.compile(
     # LaTeX, where \left( and \rightarrow are no moves; then Markdown, HTML and end-of-turn tokens.
-    r"\\(?:(?:text|math)[a-z]*+|(?:long)?+rightarrow|to|q?+quad|cdot|(?:left|right)[(\[)\]\\])"
+    r"\\(?:(?:text|math)[a-z]*+|(?:long)?+rightarrow|to|quad|qquad|cdot|(?:left|right)[(\[)\]\\])"
     r"|```(?:(?:plain)?+text|json)|<br\b|<\|\w++\|>"
 )
 # "U (up)" and "up (U)" are one move.

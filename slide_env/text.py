@@ -94,7 +94,14 @@ class TextPlay(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
     wrong with the reply, and is otherwise empty.
     """
 
+    env: gymnasium.Env[Any, Any]
+
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            raise ValueError(
+                "TextPlay wraps a single env, not a vector env: "
+                "use gym.make_vec(..., vectorization_mode='sync', wrappers=[TextPlay])"
+            )
         self._puzzle = puzzle_in(env, "TextPlay")
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
@@ -103,12 +110,11 @@ class TextPlay(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             for _ in range(2)
         )
         self._info: dict[str, Any] = {}
-        self._steps = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        self._info, self._steps = self.env.reset(seed=seed, options=options)[1], 0
+        self._info = self.env.reset(seed=seed, options=options)[1]
         return self._turn(_rules(self._puzzle.config.goal), "")
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -122,18 +128,18 @@ class TextPlay(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             moves, reason = [], str(error)
         config, total, solved, truncated = self._puzzle.config, 0.0, False, False
         if not moves:  # with the blank in the middle, there is no invalid move to make in its place
-            self._steps += 1
+            self._puzzle._steps += 1
+            truncated = self._puzzle._steps >= config.max_steps
             self._info = self._info | {"invalid_move": True}
             if "regret" in self._info:
                 self._info["regret"] = 1
             total = config.rewards.each_step - config.rewards.invalid_penalty
         for number, move in enumerate(moves, 1):
             _, reward, solved, truncated, self._info = self.env.step(move)
-            self._steps, total = self._steps + 1, total + float(reward)
+            total += float(reward)
             reason = _invalid(number, move) if self._info["invalid_move"] else ""
-            if reason or solved or truncated or self._steps >= config.max_steps:
+            if reason or solved or truncated:
                 break
-        truncated = truncated or (self._steps >= config.max_steps and not solved)
         ending = "Solved." if solved else "You are out of moves." if truncated else ""
         observation, info = self._turn(reason and f"Error: {reason}.", reason, ending)
         return observation, total, solved, truncated, info

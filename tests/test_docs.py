@@ -12,10 +12,12 @@ CARDS = sorted((ROOT / "agents").glob("slide_agents/shipped/*/README.md"))
 
 
 def examples(page):
-    # The other trainers are no dependencies: tests/integrations runs that page.
+    # The other trainers and these libraries are no dependencies: tests/integrations runs those.
     if page.name == "other-trainers.md":
         return []
-    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    foreign = re.compile(r"^(from|import) (minari|transformers|trl)\b", re.MULTILINE)
+    return [block for block in blocks if not foreign.search(block)]
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ COMMANDS = {
     "train": "train a masked PPO agent",
     "evaluate": "score agents against the optimum",
     "solve": "solve boards, optimally or with an agent",
+    "boards": "write a set of boards, or prompts for a language model",
     "play": "play in a window",
     "export": "write an agent as ONNX",
 }

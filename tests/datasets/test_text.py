@@ -1,0 +1,217 @@
+import pickle
+from functools import reduce
+
+import gymnasium as gym
+import pytest
+from gymnasium.utils.env_checker import check_env
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slide_env import Action, Board, sample_boards, scramble, solve, text
+from slide_env.wrappers import Oracle
+
+BOARD = Board.parse("1 2 3/4 0 6/7 5 8")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "UL",
+        " u, l.\n",
+        "Up -> LEFT",
+        "UpLeft",
+        "up_left",
+        "up\\left",
+        "Move up, and then left!",
+        "['U', 'L']",
+        "1. Up\n2. Left",
+        "```text\nU L\n```",
+        "U L<|im_end|>",
+        "<think>down? No: \\frac{1}{2}</think>\n\nU L",
+        "<answer>UL</answer>",
+        "<ANSWER >\n**U** \u2192 **L**\n< /Answer>",
+        "<answer>\nMove 1: U (up)\nMove 2: Left (L)\n</answer>",
+        "<answer>slide tile 5 upward<br>slide tile 8 left</answer>",
+        "<answer>U\uff0cL (2 moves)</answer>",
+        "First I thought <answer>DR</answer>, but it is <answer>U L</answer>. Right?",
+        "I must use <answer> tags. So: <answer>U L</answer>",
+        "<answer>U L</answer> and that ends the <answer>",
+        "I put it in <answer></answer>. Moving down fails, so <answer>U L",
+        "The answer is $\\boxed{UL}$.",
+        "\\[ \\boxed {\\text{Up}, \\mathrm{Left}} \\]",
+        "\\boxed{\\left( U \\rightarrow L \\right)}",
+        "\\boxed{\\{U,\\,\\quad L\\}}",
+        "<answer>DR</answer> No: \\boxed{UL}",
+        "\\boxed{DR} No: <answer>UL</answer> \\boxed{",
+        "<answer>It is \\boxed{UL}</answer>",
+        "}} {{ \\boxed{<answer>UL</answer>}",
+        {"role": "assistant", "content": "UL"},
+        [
+            {"role": "user", "content": "<answer>DR</answer>"},
+            {"role": "assistant", "content": "UL"},
+        ],
+    ],
+)
+def test_replies_as_models_write_them(reply):
+    assert text.verify(BOARD, reply) == text.Verdict(True, (Action.UP, Action.LEFT), 1.0, "")
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("DUUU", "move 4 (U) is invalid"),
+        ("U", "do not reach the goal"),
+        ("ULR", "move 2 solves the board, but more moves follow"),
+        ("<answer>UL</answer><answer>DR</answer>", "do not reach the goal"),
+        ("I would go up and left", "no <answer>"),
+        ("<answer>blank up, left</answer>", "'blank', which is not a move"),
+        ("<answer>U2 L</answer>", "'u2'"),
+        ("<answer>U*2 L</answer>", "'u*2'"),
+        ("<answer>\u4e0a\ud800</answer>", "'\\u4e0a'"),
+        ("<answer>" + "x" * 999, "x" * 20 + "...'"),
+        ("<answer> </answer>", "no moves"),
+        ("", "no moves"),
+        ("0 2", "no moves"),
+        (None, "NoneType, not text"),
+        ([], "list, not text"),
+        ([{"content": None}], "not text"),
+    ],
+)
+def test_a_reply_that_fails_earns_nothing_and_is_told_why(reply, reason):
+    verdict = text.verify(BOARD, reply)
+    assert (verdict.solved, verdict.reward) == (False, 0)
+    assert reason in verdict.reason
+
+
+PIECES = ["<answer>", "</answer>", "\\boxed{", "{", "}", "U", "L", "down", "right", " ", "\\", "("]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join))
+def test_no_reply_raises(reply):
+    verdict = text.verify(BOARD, reply)
+    assert verdict.solved == (verdict.reward > 0) == (not verdict.reason)
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([None, "spiral", "blank-first", "2 1 3/0 4 5/6 7 8"]),
+    st.sampled_from(["", " ", ", ", "\n", " -> ", ";", "/"]),
+    st.sampled_from([str.lower, str.title, lambda name: name[0]]),
+)
+def test_a_walk_undone_earns_the_optimum_over_its_length(seed, goal, separator, spell):
+    board, walk = scramble(3, 25, seed, goal=goal)
+    moves = tuple(move.opposite for move in reversed(walk))
+    reply = separator.join(spell(move.name) for move in moves)
+    reward = len(solve(board, goal=goal).moves) / len(moves)
+    assert text.verify(board, reply, goal) == text.Verdict(True, moves, reward, "")
+
+
+@pytest.mark.parametrize("piece", [*PIECES, "<", "< ", "<|", "1", "\\text", "u (", "`"])
+def test_long_replies_are_read_to_the_end(piece):
+    """A reader that backtracks would take minutes over these."""
+    filler = piece * 30_000
+    assert text.verify(BOARD, f"{filler}<answer>UL</answer>").solved
+    assert not text.verify(BOARD, f"<answer>{filler}x</answer>").solved
+
+
+def test_on_a_large_board_the_reward_is_the_ratio_if_that_is_proven_and_otherwise_1():
+    assert text.verify(Board.goal(5).move(Action.DOWN), "DUU").reward == 1 / 3
+    board, walk = scramble(5, 2000, rng=0)
+    assert text.verify(board, " ".join(move.opposite.name for move in walk[::-1])).reward == 1
+
+
+def test_a_solved_board_needs_an_empty_answer():
+    assert text.verify(Board.goal(3), "<answer></answer>").reward == 1
+    assert text.verify(Board.goal(3), "DU").reward == 0
+
+
+@given(st.permutations(range(12)), st.permutations(range(12)), st.sampled_from([(3, 4), (4, 3)]))
+def test_just_the_unsolvable_boards_are_refused(tiles, goal_tiles, size):
+    board, goal = Board(tiles, size), Board(goal_tiles, size)
+    for call in (lambda: text.prompt(board, goal), lambda: text.verify(board, "?", goal)):
+        if board.is_solvable == goal.is_solvable:
+            assert call()
+        else:
+            with pytest.raises(ValueError, match="unsolvable"):
+                call()
+
+
+def test_the_prompt_shows_both_boards_and_echoing_it_earns_nothing():
+    for board in sample_boards(3, 12, (1, 2), goal="spiral"):
+        prompt = text.prompt(board, "spiral")
+        assert f"Goal:\n1 2 3\n8 . 4\n7 6 5\n\nBoard:\n{board}\n" in prompt
+        assert "<answer></answer>" in prompt
+        assert not text.verify(board, prompt, "spiral").solved
+
+
+def test_the_prompt_says_which_tile_each_move_takes():
+    places = {"below": 5, "above": 2, "to the right of": 6, "to the left of": 4}
+    for place, tile in places.items():
+        (line,) = (line for line in text.prompt(BOARD).splitlines() if f"tile {place} " in line)
+        assert reduce(Board.move, text.read_moves(line[0]), BOARD).tiles[4] == tile
+
+
+def playing(wrap=lambda env: env, **options):
+    env = text.TextPlay(wrap(gym.make("SlidePuzzle-v0", start_boards=[BOARD], **options)))
+    env.reset(seed=0)
+    return env
+
+
+def test_a_game_in_turns():
+    env = text.TextPlay(gym.make("SlidePuzzle-v0", goal="spiral", scramble_depth=5))
+    observation, _ = env.reset(seed=0)
+    assert "Goal:\n1 2 3\n8 . 4\n7 6 5" in observation
+    moves = solve(env.unwrapped.board, goal="spiral").moves
+    for number, move in enumerate(moves, 1):
+        assert str(env.unwrapped.board) in observation
+        observation, *result, info = env.step(f"Let me think. <answer>{move.name}</answer>")
+        assert (*result, info["reason"]) == (-1, number == len(moves), False, "")
+    assert observation.endswith("Solved.")
+
+
+def test_a_turn_of_many_moves_stops_at_an_invalid_one_or_the_end():
+    observation, reward, solved, _, info = playing().step("U U L")
+    assert (reward, solved, info["invalid_move"]) == (-2, False, True)
+    assert "move 2 (U) is invalid" in observation
+    assert "You may play D, L, R." in observation
+    assert playing().step("U L R R")[1:4] == (-2, True, False)
+
+
+def test_a_reply_with_no_move_costs_what_an_invalid_move_does():
+    env = playing(Oracle, max_steps=4, invalid_penalty=0.5)
+    for reply in ("Hmm", "<answer>\u4e0a</answer>", None):
+        observation, *result, info = env.step(reply)
+        assert result == [-1.5, False, False]
+        assert (info["invalid_move"], info["regret"], env.unwrapped.board) == (True, 1, BOARD)
+        assert info["reason"] in observation
+        assert observation in env.observation_space
+    assert pickle.loads(pickle.dumps(env)).step("")[1:4] == (-1.5, False, True)
+    assert env.step("U L")[1:4] == (-1, False, True)
+    env.reset()
+    assert env.step("U L")[1:4] == (-2, True, False)
+
+
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
+@pytest.mark.parametrize("size", [2, 15])
+def test_the_wrapper_passes_gymnasiums_checks(size):
+    env = text.TextPlay(gym.make("SlidePuzzle-v0", size=size))
+    check_env(env, skip_render_check=True)
+    assert gym.make(env.spec).reset(seed=0)[0] == env.reset(seed=0)[0]
+
+
+def test_many_games_side_by_side():
+    options = {"vectorization_mode": "sync", "wrappers": [text.TextPlay], "start_boards": [BOARD]}
+    envs = gym.make_vec("SlidePuzzle-v0", 2, **options)
+    envs.reset(seed=0)
+    observations, _, solved, _, info = envs.step(("U L", "?"))
+    assert solved.tolist() == [True, False]
+    assert info["reason"][1] in observations[1].splitlines()[0]
+
+
+def test_the_wrapper_refuses_misuse():
+    with pytest.raises(ValueError, match="action must be text"):
+        playing().step(0)
+    with pytest.raises(gym.error.ResetNeeded):
+        text.TextPlay(gym.make("SlidePuzzle-v0")).step("?")
+    with pytest.raises(ValueError, match="vectorization_mode"):
+        text.TextPlay(gym.make_vec("SlidePuzzle-v0", 2))
