@@ -29,7 +29,7 @@ class View(NamedTuple):
         return np.ascontiguousarray(self.names[tiles[..., self.cells]])
 
     def inverse(self) -> "View":
-        cells, names, actions = map(np.argsort, self)
+        cells, names, actions = self.cells.argsort(), self.names.argsort(), self.actions.argsort()
         return View(cells, names.astype(np.uint8), actions)
 
 

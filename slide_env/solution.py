@@ -64,7 +64,7 @@ class Solution:
     def _repr_html_(self) -> str:
         from slide_env.render.html import board_html, solution_html
 
-        goal, boards = self.goal and self.goal.tiles, (self.board, _last_board(self))
+        goal, boards = self.goal.tiles if self.goal else None, (self.board, _last_board(self))
         start, end = (board_html(b.tiles, b.shape, goal) if b else "" for b in boards)
         return solution_html(str(self), self.solved, self.optimal, start, end)
 

@@ -99,12 +99,12 @@ def distance(board: Any, *, goal: Any = None, time_limit: float | None = None) -
 
 
 def distances(
-    tiles: ArrayLike, size: Size | None = None, *, goal: Any = None, shape: Size | None = None
+    tiles: ArrayLike, shape: Size | None = None, *, goal: Any = None, size: Size | None = None
 ) -> NDArray[np.int64]:
     """The distance of each solvable board in `(N, cells)`, or -1 where it cannot be proven.
 
     Large boards share one allowance of search, so that many deep ones come back quickly.
-    `distance` may prove a board that gets -1 in a crowd. `shape` is another name for `size`.
+    `distance` may prove a board that gets -1 in a crowd. `size` is another name for `shape`.
     """
     if size is not None and shape is not None:
         raise ValueError("give size or shape, not both: they are one argument")
@@ -123,11 +123,6 @@ def distances(
     if len(rest) and (budget := min(search.SHORT_BUDGET, _SHARED // len(rest))) > _GLANCE:
         found.take(rest, search.prove(boards[rest], aim, budget=budget))
     return np.where(found.solved, found.bounds, -1)
-
-
-def optimal_actions(board: Board, length: int, goal: Any = None) -> list[Action]:
-    marks = optimal_play(np.array([board.tiles], np.uint8), as_goal(goal, board.shape))[1][0]
-    return [action for action in Action if marks[action]]
 
 
 def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:

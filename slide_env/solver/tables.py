@@ -100,4 +100,4 @@ def _build_links(goal: Goal) -> NDArray[np.int32]:
     closer = _closer_rows(goal)
     moves = (closer >= 0).argmax(axis=1)
     links = len(Action) * closer[np.arange(len(closer)), moves] + moves
-    return links.clip(min=0).astype(np.int32)  # the goal leads anywhere: its moves are never read
+    return np.asarray(links.clip(min=0), np.int32)  # the goal's is never read

@@ -14,7 +14,8 @@ from slide_agents.cli import COMMANDS, main
 
 PACKAGES = (
     *("slide_env", "slide_env.notation", "slide_env.play", "slide_env.solver"),
-    *("slide_env.wrappers", "slide_agents", "slide_agents.evaluation"),
+    *("slide_env.text", "slide_env.wrappers", "slide_env.wrappers.vector"),
+    *("slide_agents", "slide_agents.evaluation"),
 )
 # Only the product makes these, from internal values.
 NO_CONSTRUCTOR = ("Agent", "Report", "Comparison")

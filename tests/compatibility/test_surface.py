@@ -16,12 +16,15 @@ def today():
 
 def breaks(old, new):
     """Why a call that suited the `old` parameters might not suit the `new`."""
+    # A parameter that was required may gain a default.
+    required = {name for name, _, default in old if default is None}
+    new = [[name, kind, None if name in required else default] for name, kind, default in new]
     placed = [parameter for parameter in old if parameter[1].startswith("POSITIONAL")]
     reasons = [] if new[: len(placed)] == placed else ["the positional parameters changed"]
     reasons += [f"{parameter[0]} changed" for parameter in old if parameter not in new]
     added = [parameter for parameter in new if parameter not in old]
-    required = [name for name, kind, default in added if default is None and "VAR" not in kind]
-    return reasons + [f"{name} is new and required" for name in required]
+    needed = [name for name, kind, default in added if default is None and "VAR" not in kind]
+    return reasons + [f"{name} is new and required" for name in needed]
 
 
 def test_every_name_takes_the_calls_that_it_took(today):
@@ -46,5 +49,7 @@ def test_every_id_keeps_its_arguments(today):
 def test_a_break_would_be_seen():
     size, seed = ["size", "POSITIONAL_OR_KEYWORD", "3"], ["seed", "KEYWORD_ONLY", "0"]
     assert not breaks([size], [size, seed])
+    assert not breaks([[*size[:2], None]], [size])
+    assert breaks([size], [[*size[:2], None]])
     for new in ([seed], [[*size[:2], "4"]], [size, [*seed[:2], None]], [["a", *size[1:]], size]):
         assert breaks([size], new)

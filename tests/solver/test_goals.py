@@ -141,4 +141,4 @@ def test_distances_takes_size_or_shape():
     tiles = [[1, 2, 3, 4, 5, 6, 7, 0, 8]]
     assert distances(tiles, size=3).tolist() == distances(tiles, shape=3).tolist() == [1]
     with pytest.raises(ValueError, match="not both"):
-        distances(tiles, 3, shape=3)
+        distances(tiles, 3, size=3)

@@ -1,5 +1,7 @@
 """The settings of a run that starts from another agent, or that goes on from stored ones."""
 
+from typing import Any
+
 from slide_agents import hooks
 from slide_agents.config.algos import VI_NEEDS
 from slide_agents.config.recipes import recipe_for
@@ -112,7 +114,7 @@ def _as_stored(name: str, value: object) -> str:
 
 
 def _is_same_goal(goal: str, stored: Options) -> bool:
-    size = stored.get("size", DEFAULTS["size"])
+    size: Any = stored.get("size", DEFAULTS["size"])
     return Board.goal(size, goal) == Board.goal(size, stored.get("goal"))
 
 
