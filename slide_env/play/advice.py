@@ -106,7 +106,7 @@ class SolverAdvice:
         route = self.route(board)
         return route.moves[0] if route else None
 
-    def solution(self, board: Board) -> Solution | None:
+    def solution(self, board: Board, last_move: Action | None) -> Solution | None:
         route = self.route(board)
         return Solution(route.moves, optimal=route.optimal) if route else None
 
@@ -116,36 +116,60 @@ class SolverAdvice:
 
 
 class AgentAdvice:
-    """It has a worker of its own, so that the agent answers while the solver builds its tables."""
+    """Hints, opinions and Solve all follow one solution, so that they agree.
+
+    An agent's `solve` knows of no earlier move, so it may begin with an undo. Only further along
+    its solution does the last move count, and an opinion is masked in the same way.
+
+    It has a worker of its own, so that the agent answers while the solver builds its tables.
+    """
 
     name = "agent"
 
     def __init__(self, agent: Agent, beam_width: int, goal: Goal) -> None:
         self.worker = Worker()
         self._agent, self._beam_width, self._goal = aimed_at(agent, goal), beam_width, goal
+        self._moves: tuple[Action, ...] = ()
+        self._played: dict[tuple[Board, Action | None], int] = {}  # how many of those lead there
 
     def hint(self, board: Board, last_move: Action | None) -> Action | None:
-        return self.worker.ask(self._act, board, last_move)
+        if (solution := self.solution(board, last_move)) is None:
+            return None
+        return solution.moves[0] if solution.solved else self.worker.ask(self._act, board)
 
-    def solution(self, board: Board) -> Solution | None:
-        return self.worker.ask(self._solve, board)
+    def solution(self, board: Board, last_move: Action | None) -> Solution | None:
+        if (board, last_move) not in self._played:
+            if (answer := self.worker.ask(self._solve, board)) is None:
+                return None
+            solution, boards = answer
+            if not solution.solved:
+                return solution
+            self._moves = solution.moves
+            states = zip(boards[:-1], (last_move, *solution.moves), strict=False)
+            self._played = {state: played for played, state in enumerate(states)}
+        return Solution(self._moves[self._played[board, last_move] :])
 
     def opinion(self, board: Board, last_move: Action | None) -> Opinion | None:
-        return self.worker.ask(self._opinion, board, last_move)
+        is_under_way = self._played.get((board, last_move), 0) > 0
+        return self.worker.ask(self._opinion, board, last_move if is_under_way else None)
 
     def forget(self) -> None:
+        self._played = {}
         self.worker.forget()
 
-    def _act(self, board: Board, last_move: Action | None) -> Action:
-        return as_action(self._agent.act(board, last_move))
+    def _act(self, board: Board) -> Action:
+        return as_action(self._agent.act(board, None))
 
-    def _solve(self, board: Board) -> Solution:
+    def _solve(self, board: Board) -> tuple[Solution, list[Board]]:
+        """With the boards that it passes, if it gets home."""
         solution = self._agent.solve(board, self._beam_width)
+        if not solution.solved:
+            return solution, []
+        boards = list(accumulate(solution.moves, Board.move, initial=board))
         # An agent that was taken to know the goal may be making for the default one.
-        is_in_doubt = solution.solved and not self._goal.is_default
-        if is_in_doubt and reduce(Board.move, solution.moves, board) != self._goal.board:
+        if boards[-1] != self._goal.board:
             raise ValueError("its solution does not end at this game's goal")
-        return solution
+        return solution, boards
 
     def _opinion(self, board: Board, last_move: Action | None) -> Opinion:
         probabilities, values = self._agent.policy_value([board], [last_move])

@@ -61,7 +61,7 @@ class Game:
         board: The first board to play, in place of a drawn one.
         goal: A name or a board, as in `Board.goal`. By default the agent's, or `1, 2, ..., 0`.
         agent: Gives the hints and solutions, in place of the solver.
-        beam_width: How widely the agent searches on Solve. 1 is its policy alone.
+        beam_width: How widely the agent searches for them. 1 is its policy alone.
         scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
     """
@@ -159,7 +159,7 @@ class Game:
         self._begin(self._draw())
 
     def hint(self) -> None:
-        """Ask for one move to be pointed out."""
+        """Ask for the move that Solve would make next to be pointed out."""
         self._request("hint")
 
     def solve(self) -> None:
@@ -249,7 +249,9 @@ class Game:
             self._hint = self._helper.hint(self.board, self._last_move)
             if self._hint is not None:
                 self._wanted = None
-        elif self._wanted == "solve" and (solution := self._helper.solution(self.board)):
+        elif self._wanted == "solve" and (
+            solution := self._helper.solution(self.board, self._last_move)
+        ):
             self._wanted, self._gave_up = None, not solution.solved
             if solution.solved:
                 self._plan, self._due = deque(solution.moves), time.monotonic()

@@ -17,7 +17,7 @@ from slide_env.render.screen import open_window, pygame, to_surface
 from slide_env.render.shapes import Pixels, rounded_box
 from slide_env.rules import Action, shape_name
 
-_FPS, _SLIDE_SECONDS = 60, 0.13
+_FPS, _SLIDE_SECONDS, _DOUBLE_CLICK_SECONDS = 60, 0.13, 0.5
 _PAD, _HEADER, _FOOTER, _LEAST_WIDTH = 20, 84, 112, 488
 _PAGE: Colour = (15, 20, 30)
 _BUTTON: Colour = (45, 57, 77)
@@ -80,7 +80,7 @@ class GameWindow:
         for keys in (_ARROWS, _WASD):
             self._keys |= {key: partial(game.move, keys.index(key)) for key in keys}
         self._before = self._shown = game.board
-        self._slide_began = 0.0
+        self._slide_began = self._solve_clicked = 0.0
         self._drawn: object = None
         self._layout: object = None
         self._lay_out()
@@ -157,8 +157,13 @@ class GameWindow:
         return next((name for name, box in self.buttons.items() if box.collidepoint(point)), None)
 
     def _click(self, point: tuple[int, int]) -> None:
+        button = self._button_at(point)
+        if button == "Solve":  # it is also Stop, so a double click would take itself back
+            if monotonic() - self._solve_clicked < _DOUBLE_CLICK_SECONDS:
+                return
+            self._solve_clicked = monotonic()
         for label, _, _, command in _BUTTONS:
-            if label == self._button_at(point):
+            if label == button:
                 command(self._game)
         for cell in range(len(self._shown.tiles)):
             if self.cell_rect(cell).collidepoint(point):

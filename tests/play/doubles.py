@@ -18,15 +18,16 @@ class LastMoveAgent:
     def __init__(self):
         self.asked = []
         self.gives_up = False
-        self.may_answer = threading.Event()
+        self.may_answer, self.may_judge = threading.Event(), threading.Event()
         self.may_answer.set()
+        self.may_judge.set()
 
     def act(self, board, last_move):
-        self.may_answer.wait(60)
         self.asked.append((board, last_move))
         return board.valid_moves()[-1]
 
     def policy_value(self, boards, last_moves):
+        self.may_judge.wait(60)
         probabilities = np.zeros((len(boards), 4), np.float32)
         for row, board in zip(probabilities, boards, strict=True):
             *others, liked = board.valid_moves()
@@ -34,6 +35,7 @@ class LastMoveAgent:
         return probabilities, np.array([board.manhattan + 0.5 for board in boards], np.float32)
 
     def solve(self, board, beam_width):
+        self.may_answer.wait(60)
         self.asked.append((board, beam_width))
         detour = board.valid_moves()[-1]
         if self.gives_up:

@@ -1,8 +1,10 @@
 import threading
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
+from slide_agents import load
 from slide_env import Action, Board, Solution, distance, scramble, solver
 from slide_env.play import Game
 
@@ -144,7 +146,44 @@ def test_an_agent_gives_the_hints_and_solutions():
     game.solve()
     settle(game)
     assert game.moves == (UP, RIGHT, LEFT, UP, LEFT)
-    assert agent.asked == [(TWO_AWAY, UP), (TWO_AWAY, 7)]
+    assert agent.asked == [(TWO_AWAY, 7)]
+
+
+@pytest.mark.parametrize(("name", "width"), [("4x4", 1), ("3x3", 4)])
+def test_the_hint_the_bars_and_solve_agree(monkeypatch, name, width):
+    monkeypatch.setattr("slide_env.play.advice._search", lambda board, goal: {})
+    monkeypatch.setattr("slide_env.play.game._SECONDS_A_MOVE", 1000)
+    monkeypatch.setattr("slide_env.play.game._SECONDS_A_SOLUTION", 1e6)
+    game = Game(agent=load(name), beam_width=width, scramble_depth=30, seed=0)
+    rng, undos = np.random.default_rng(0), 0
+    for _ in range(12):
+        if rng.random() < 0.6:
+            game.move(rng.choice(game.board.valid_moves()))
+        bars = until(lambda: game.update(analyse=True), lambda view: view.opinion).opinion
+        game.hint()
+        hint = until(game.update, lambda view: view.hint is not None).hint
+        undos += game.moves[-1:] == (hint.opposite,)
+        assert game.update(analyse=True).opinion == bars
+        assert width > 1 or np.argmax(bars.probabilities) == hint
+        expected = (*game.moves, hint)
+        game.solve()
+        game.update()
+        game.solve()  # Stop
+        assert game.moves == expected
+    assert undos  # the hard case: the best move takes back the player's
+
+
+def test_along_its_solution_an_agent_is_told_the_last_move_and_hints_lead_home():
+    agent, told = LastMoveAgent(), []
+    policy_value = agent.policy_value
+    agent.policy_value = lambda boards, last: told.extend(last) or policy_value(boards, last)
+    game = Game(board=TWO_AWAY.move(DOWN), agent=agent)
+    game.move(UP)
+    for _ in range(4):
+        game.hint()
+        game.move(settle(game, analyse=True).hint)
+    assert game.is_solved
+    assert told == [None, RIGHT, LEFT, UP]
 
 
 def test_an_agent_that_fails_to_solve_says_so_and_moves_nothing():
@@ -155,6 +194,8 @@ def test_an_agent_that_fails_to_solve_says_so_and_moves_nothing():
     view = settle(game)
     assert (view.board, view.solving) == (TWO_AWAY, False)
     assert "found no solution" in view.message
+    game.hint()
+    assert settle(game).hint == RIGHT
 
 
 def test_a_solver_that_raises_is_reported_and_can_be_tried_again(monkeypatch):

@@ -69,10 +69,10 @@ def test_an_agents_own_goal_is_the_default_and_another_needs_for_goal():
     with pytest.raises(ValueError, match='goal "spiral", not "blank-last", and has no for_goal'):
         Game(agent=agent, goal="blank-last")
     agent.for_goal = lambda goal: asked.append(goal) or other
-    game = Game(agent=agent, goal="blank-first")
+    game = Game(board=TWO_AWAY, agent=agent, goal="blank-first")
     game.hint()
     settle(game)
-    assert (asked, agent.asked, other.asked) == ([game.goal], [], [(game.board, None)])
+    assert (asked, agent.asked, other.asked) == ([game.goal], [], [(TWO_AWAY, 1)])
 
 
 def test_an_agent_that_says_nothing_of_goals_is_taken_at_its_word_and_checked():
@@ -80,12 +80,11 @@ def test_an_agent_that_says_nothing_of_goals_is_taken_at_its_word_and_checked():
     agent.goal = "to win"
     assert Game(agent=agent).goal.is_solved
     game = Game(board=TWO_AWAY, agent=agent, goal="blank-first")
-    game.hint()
-    assert settle(game).hint == Action.RIGHT
-    game.solve()
-    view = settle(game)
-    assert view.message == "The agent failed: its solution does not end at this game's goal"
-    assert view.board == TWO_AWAY
+    for ask in (game.hint, game.solve):
+        ask()
+        view = settle(game)
+        assert view.message == "The agent failed: its solution does not end at this game's goal"
+        assert (view.board, view.hint) == (TWO_AWAY, None)
 
 
 def test_a_shipped_agent_plays_towards_a_corner_goal_and_refuses_another():

@@ -71,6 +71,18 @@ def test_clicks_reach_the_tiles_and_buttons(game, window):
     assert game.start != TWO_AWAY
 
 
+@pytest.mark.parametrize(("gap", "solving"), [(0.2, True), (1, False)])
+def test_a_double_click_on_solve_does_not_stop_it(game, window, monkeypatch, gap, solving):
+    clock = [1e6]
+    monkeypatch.setattr("slide_env.play.window.monotonic", lambda: clock[0])
+    monkeypatch.setattr("slide_env.play.game._SECONDS_A_MOVE", 1000)
+    monkeypatch.setattr("slide_env.play.game._SECONDS_A_SOLUTION", 1e6)
+    for _ in range(2):
+        click(window, window.buttons["Solve"])
+        clock[0] += gap
+    assert game.update().solving == solving
+
+
 def test_a_tile_slides_and_then_shows_that_it_is_home(window, monkeypatch):
     clock = [1e6]
     monkeypatch.setattr("slide_env.play.window.monotonic", lambda: clock[0])
