@@ -2,6 +2,9 @@
 // Everything from Python goes in as textContent, never as HTML.
 
 const POLL_MS = 40;
+const PATIENCE_MS = 3000;
+const RESTARTED = "The kernel has restarted. Run this cell again to play.";
+const SILENT = "No answer from the kernel. Wait if it is busy, or else run this cell again.";
 const MOVES = ["↑ Up", "↓ Down", "← Left", "→ Right"];
 const BUTTONS = { new_game: "New game", reset: "Reset", undo: "Undo", hint: "Hint", solve: "Solve" };
 const MOVE_KEYS = { arrowup: 0, arrowdown: 1, arrowleft: 2, arrowright: 3, w: 0, s: 1, a: 2, d: 3 };
@@ -71,9 +74,8 @@ function makePolicy(parent) {
     const bar = add(add(row, "div", "sp-track"), "div", "sp-bar");
     return { row, bar, percent: add(row, "span", "sp-percent") };
   });
-  return ({ probabilities, valid, busy }) => {
-    policy.classList.toggle("sp-stale", !probabilities);
-    if (!probabilities && busy) return; // the bars move on from where they are, with no flicker
+  return ({ probabilities, valid }) => {
+    policy.classList.toggle("sp-unknown", !probabilities);
     rows.forEach(({ row, bar, percent }, action) => {
       const share = probabilities ? probabilities[action] : 0;
       row.classList.toggle("sp-invalid", !valid.includes(action));
@@ -83,11 +85,26 @@ function makePolicy(parent) {
   };
 }
 
+// JupyterLab's plain keys cut and change cells, so none gets past the board but Escape, the way
+// out. Keys with a modifier are the notebook's, as for saving. A capital letter counts as plain.
+function isForNotebook({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  if (["Control", "Meta", "Alt", "Shift"].includes(key)) return false; // it would take the focus
+  return key === "Escape" || ctrlKey || metaKey || altKey || (shiftKey && key.length > 1);
+}
+
 function render({ model, el }) {
-  const send = (command, ...args) => model.send({ command, arguments: args });
   const first = model.get("_view");
   const root = add(el, "div", "slide-puzzle");
-  root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes A and D D as its own commands
+  add(root, "style", "", `.${model.get("_still")} { display: none; }`);
+  let pollTimer, silenceTimer;
+  function send(command, ...args) {
+    silenceTimer ??= setTimeout(() => warn(SILENT), PATIENCE_MS);
+    model.send({ command, arguments: args });
+  }
+  function warn(text) {
+    if (warning.textContent !== RESTARTED || !text) warning.textContent = text;
+    root.classList.toggle("sp-cut-off", Boolean(text));
+  }
   const label = add(root, "div", "sp-label");
   const body = add(root, "div", "sp-body");
   const { board, show: showBoard } = makeBoard(body, first, send);
@@ -105,27 +122,29 @@ function render({ model, el }) {
   const message = add(panel, "div", "sp-message");
   message.setAttribute("role", "status");
   const controls = add(root, "div", "sp-controls");
+  const warning = add(root, "div", "sp-warning");
+  warning.setAttribute("role", "alert");
   const buttons = {};
   for (const [command, name] of Object.entries(BUTTONS)) {
     buttons[command] = add(controls, "button", "", name);
-    buttons[command].addEventListener("click", () => {
-      send(command);
+    buttons[command].addEventListener("click", ({ detail: clicks }) => {
+      // Solve is also Stop, so a double click would take itself back.
+      if (command !== "solve" || clicks < 2) send(command);
       board.focus({ preventScroll: true }); // a button that gets disabled would drop the keys
     });
   }
 
   root.addEventListener("keydown", (event) => {
-    const key = event.key.toLowerCase();
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (key === " " && event.target !== board) return; // it presses the button that has focus
-    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
-    else if (key in COMMAND_KEYS) send(COMMAND_KEYS[key]);
-    else return;
-    event.preventDefault();
+    if (isForNotebook(event)) return;
     event.stopPropagation();
+    const key = event.key.toLowerCase();
+    if (key === " " && event.target !== board) return; // it presses the button that has focus
+    if (!(key in MOVE_KEYS || key in COMMAND_KEYS)) return;
+    event.preventDefault();
+    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
+    else if (key !== " " || !event.repeat) send(COMMAND_KEYS[key]);
   });
 
-  let timer;
   function show() {
     const view = model.get("_view");
     const unknown = view.busy ? "…" : "–";
@@ -142,9 +161,12 @@ function render({ model, el }) {
     buttons.hint.disabled = buttons.solve.disabled = view.solved;
     buttons.solve.textContent = view.solving ? "Stop" : BUTTONS.solve;
     root.classList.toggle("sp-solved", view.solved);
+    warn("");
+    clearTimeout(silenceTimer);
+    silenceTimer = undefined;
     // One poll for each answer, so none pile up while the kernel runs another cell.
-    clearTimeout(timer);
-    if (view.busy) timer = setTimeout(() => send("poll"), POLL_MS);
+    clearTimeout(pollTimer);
+    if (view.busy) pollTimer = setTimeout(() => send("poll"), POLL_MS);
   }
 
   function showExtras() {
@@ -158,12 +180,14 @@ function render({ model, el }) {
     "change:_view": show,
     "change:label": showExtras,
     "change:_picture": showExtras,
+    comm_live_update: () => warn(RESTARTED), // any other loss of the kernel shows as silence
   };
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   showExtras();
   show();
   return () => {
-    clearTimeout(timer);
+    clearTimeout(pollTimer);
+    clearTimeout(silenceTimer);
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
   };
 }

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from slide_env.starts import Depth
 try:
     import anywidget
     import traitlets
+    from IPython.display import publish_display_data
 except ImportError:
     raise ImportError("the notebook widget needs anywidget: pip install anywidget") from None
 
@@ -40,6 +42,13 @@ _COMMANDS: dict[str, Any] = {
     )
 }
 _PICTURE_SIDE = 720
+# The live widget hides the still board by its class. Without one, JupyterLab puts a bare line of
+# text in the widget's place, "model not found", and the still board hides that.
+_STILL = (
+    "<style>.jp-OutputArea-child:has(+ * .sp-still) > .jp-OutputArea-output:not(:has(*))"
+    "{{display:none}}</style>"
+    '<div class="sp-still {name}">{board}<p>A still picture. Run this cell to play.</p></div>'
+)
 
 
 class PuzzleWidget(anywidget.AnyWidget):
@@ -50,7 +59,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         board: The first board to play, in place of a drawn one.
         goal: A name or a board, as in `Board.goal`. By default the agent's, or `1, 2, ..., 0`.
         agent: Shows its move probabilities and value, and gives the hints and solutions.
-        beam_width: How widely the agent searches on Solve. 1 is its policy alone.
+        beam_width: How widely the agent searches for them. 1 is its policy alone.
         scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
         image: A picture to cut the tiles from: a file or an array, or a folder or list of them.
@@ -64,6 +73,7 @@ class PuzzleWidget(anywidget.AnyWidget):
     _css = f".slide-puzzle{{{_COLOURS}}}\n" + (_HERE / "widget.css").read_text(encoding="utf-8")
     _view = traitlets.Dict().tag(sync=True)
     _picture = traitlets.Unicode().tag(sync=True)
+    _still = traitlets.Unicode().tag(sync=True)
     label = traitlets.Unicode().tag(sync=True)
 
     def __init__(
@@ -93,7 +103,7 @@ class PuzzleWidget(anywidget.AnyWidget):
             photos.check(source)
         self._pictured: Board | None = None
         self._updates = 0
-        super().__init__(label=str(label), **self._changes())
+        super().__init__(label=str(label), _still=f"sp-{secrets.token_hex(4)}", **self._changes())
         self.on_msg(self._receive)
 
     @property
@@ -125,6 +135,17 @@ class PuzzleWidget(anywidget.AnyWidget):
             source = self._sources[hash(self._pictured) % len(self._sources)]
             changes["_picture"] = _data_url(source, *self.game.shape)
         return changes
+
+    def _ipython_display_(self) -> None:
+        """The widget, and then a still board that outlives the kernel.
+
+        They are two outputs, since a notebook that reopens one with both shows only an error.
+        """
+        data, metadata = self._repr_mimebundle_()
+        html = _STILL.format(name=self._still, board=data.pop("text/html"))
+        publish_display_data(data | {"text/plain": ""}, metadata)  # type: ignore[no-untyped-call]
+        still = {"text/plain": data["text/plain"], "text/html": html}
+        publish_display_data(still)  # type: ignore[no-untyped-call]
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """With a still board as well, for readers who have no kernel, as on a code host."""

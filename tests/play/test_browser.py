@@ -1,14 +1,21 @@
-"""Real clicks and keys in headless Chromium, against a JupyterLab of its own on loopback."""
+"""Real clicks and keys in headless Chromium, against a JupyterLab of its own on loopback.
+
+Starting the two is most of the cost, so there is one test, in steps.
+"""
 
 import json
 import os
+import re
 import secrets
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
+from reference import ROOT
 
 from .doubles import until
 
@@ -24,32 +31,47 @@ CELLS = [
 from doubles import TWO_AWAY, LastMoveAgent
 from slide_env import solve
 from slide_env.play import PuzzleWidget
-widget = PuzzleWidget(board=TWO_AWAY, agent=LastMoveAgent(), seed=0, label={LABEL!r})
+agent = LastMoveAgent()
+widget = PuzzleWidget(board=TWO_AWAY, agent=agent, seed=0, label={LABEL!r})
 widget""",
-    "PuzzleWidget(goal='5 0 3/1 2 4', seed=1, image=np.linspace(0, 1, 60 * 90).reshape(60, 90))",
+    "PuzzleWidget(goal='5 0 3/1 2 4', scramble_depth=8, seed=1, image=np.linspace([0] * 9, 1, 60))",
     "solve(TWO_AWAY)",
-    "print('Python has', *widget.board.tiles)",
+    """from slide_env._utils import progress
+progress._SECONDS_BETWEEN_REDRAWS = 0
+with progress.progress_bar(delay=0) as report:
+    report(0.5, "a longer text")
+    report(1, "done")""",
 ]
+NOTEBOOK = "notebooks/play.ipynb"
+LINK = "[the manual](../docs/play.md)"
 
 
 @pytest.fixture
-def notebook_url(tmp_path):
+def lab_url(tmp_path):
+    """JupyterLab as `make notebooks` starts it, in a small copy of the project."""
     import nbformat
 
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
+    notebook.cells.append(nbformat.v4.new_markdown_cell(LINK))
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, tmp_path / "play.ipynb")
+    for folder in ("notebooks", "docs"):
+        (tmp_path / folder).mkdir()
+    nbformat.write(notebook, tmp_path / NOTEBOOK)
+    shutil.copy(ROOT / "docs/play.md", tmp_path / "docs")
+    [from_make] = re.findall(r"/jupyter lab (.*)\$\(ARGS\)", (ROOT / "Makefile").read_text())
     token = secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     env = os.environ | {name: str(tmp_path / name) for name in folders}
     paths = filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH")))
     env |= {"JUPYTER_TOKEN": token, "PYTHONPATH": os.pathsep.join(paths)}
     options = [
+        *shlex.split(from_make),
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
         # These three would reach for the internet.
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
+        "--ServerApp.jpserver_extensions=jupyter_lsp=False",  # its search for servers is slow
     ]
     server = subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path, env=env)
 
@@ -60,21 +82,20 @@ def notebook_url(tmp_path):
 
     try:
         port = json.loads(until(details, lambda text: text.endswith("}")))["port"]
-        yield f"http://127.0.0.1:{port}/lab/tree/play.ipynb?token={token}"
+        yield f"http://127.0.0.1:{port}/?token={token}"
     finally:
         server.terminate()
         server.wait(60)
 
 
 @pytest.fixture
-def page(notebook_url):
-    from playwright.sync_api import sync_playwright
-
+def page(lab_url):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 1200, "height": 1500})
+        page = browser.new_page(viewport={"width": 1200, "height": 1800})
         page.set_default_timeout(120_000)
-        page.goto(notebook_url)
+        page.goto(lab_url)
+        page.locator(".jp-DirListing-item", has_text="play.ipynb").dblclick()
         page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
         )
@@ -82,62 +103,156 @@ def page(notebook_url):
         browser.close()
 
 
-def test_playing_in_jupyterlab(page, tmp_path):
-    from playwright.sync_api import expect
+class Lab:
+    """The open notebook, and its first widget."""
 
-    expect.set_options(timeout=60_000)
-    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    puzzle, picture = (page.locator(".slide-puzzle").nth(at) for at in (0, 1))
+    def __init__(self, page, folder):
+        self.page, self.folder = page, folder
+        self.puzzle, self.picture = (page.locator(".slide-puzzle").nth(at) for at in (0, 1))
 
-    def tile(number):
-        return puzzle.locator(f"[data-tile='{number}']")
+    def command(self, name, **arguments):
+        script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(script, [name, arguments])
 
-    def press(name, widget=puzzle):
-        widget.get_by_role("button", name=name).click()
+    def kernel(self, call):
+        kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+        return self.page.evaluate(f"async () => await {kernel}.{call}")
 
-    def shows(**figures):
+    def python(self, code):
+        reply = self.kernel(f"requestExecute({json.dumps({'code': code})}).done")
+        assert reply["content"]["status"] == "ok", reply["content"]
+
+    def tile(self, number):
+        return self.puzzle.locator(f"[data-tile='{number}']")
+
+    def button(self, name):
+        return self.puzzle.get_by_role("button", name=name)
+
+    def shows(self, **figures):
         for name, text in figures.items():
-            expect(puzzle.locator(f".sp-{name}")).to_have_text(text)
+            expect(self.puzzle.locator(f".sp-{name}")).to_have_text(text)
 
-    shows(label=LABEL, moves="0", best="2", distance="2", value="2.5")
-    shows(percent=["10%", "10%", "10%", "70%"])
-    expect(puzzle.locator("img")).to_have_count(0)
-    expect(page.locator(".jp-RenderedHTML").get_by_text("2 moves")).to_be_visible()
+    def screenshot(self, name):
+        self.page.screenshot(path=self.folder / f"{name}.png")
 
-    tile(1).click()  # not beside the blank
-    tile(6).click()
-    shows(moves="1", best="2", distance="3", value="3.5", percent=["15%", "15%", "0%", "70%"])
-    expect(tile(6)).to_have_attribute("data-cell", "4")
-    press("Hint")
-    expect(puzzle.locator(".sp-hint")).to_have_text("6")
-    page.screenshot(path=tmp_path / "hint.png")
 
-    page.locator(".jp-CodeCell .jp-InputPrompt").last.click()
-    page.keyboard.press("Control+Enter")
-    expect(page.get_by_text("Python has 1 2 3 4 6 0 7 5 8")).to_be_visible()
+def test_playing_in_jupyterlab(page, tmp_path):
+    expect.set_options(timeout=60_000)
+    lab = Lab(page, tmp_path)
+    lab.command("notebook:run-all-cells")
+    the_outputs_show(lab)
+    clicks_reach_python(lab)
+    plain_keys_stay_and_ctrl_s_saves(lab)
+    the_bars_are_never_an_earlier_boards(lab)
+    a_double_click_solves(lab)
+    a_picture_is_played_to_its_goal(lab)
+    a_restart_is_shown(lab)
+    a_reopened_notebook_has_still_boards(lab)
+    page.get_by_role("link", name="the manual").click()
+    expect(page.get_by_role("heading", name="Seeing and playing")).to_be_visible()
 
-    press("Undo")
-    shows(moves="0")
-    for key in ("a", "d", "d", "ArrowDown"):  # JupyterLab's own keys to add and delete a cell
-        page.keyboard.press(key)
-    shows(moves="4")
-    expect(tile(1)).to_have_attribute("data-cell", "3")
-    expect(page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
 
-    press("Reset")
-    shows(moves="0")
-    press("Solve")
-    shows(message="Solved in 4 moves, 2 more than optimal.", distance="0")
-    expect(puzzle.locator(".sp-home")).to_have_count(8)
-    press("New game")
-    shows(moves="0")
-    expect(puzzle.locator(".sp-home")).not_to_have_count(8)
+def the_outputs_show(lab):
+    lab.shows(label=LABEL, moves="0", best="2", distance="2", value="2.5")
+    lab.shows(percent=["10%", "10%", "10%", "70%"])
+    expect(lab.puzzle.locator("img")).to_have_count(0)
+    expect(lab.page.locator(".jp-RenderedHTML").get_by_text("2 moves")).to_be_visible()
+    expect(lab.page.locator(".jp-RenderedText").last).to_have_text("[##########] 100% done")
+    expect(lab.page.locator(".sp-still")).to_have_count(2)
+    expect(lab.page.locator(".sp-still:visible, .sp-warning:visible")).to_have_count(0)
 
-    expect(puzzle.locator(".sp-goal")).to_have_count(0)
+
+def clicks_reach_python(lab):
+    lab.tile(1).click()  # not beside the blank
+    lab.tile(6).click()
+    lab.shows(moves="1", best="2", distance="3", value="3.5", percent=["15%", "15%", "0%", "70%"])
+    expect(lab.tile(6)).to_have_attribute("data-cell", "4")
+    lab.button("Hint").click()
+    lab.shows(hint="6")
+    lab.screenshot("hint")
+    lab.python("assert widget.board.tiles == (1, 2, 3, 4, 6, 0, 7, 5, 8)")
+    lab.button("Undo").click()
+    lab.shows(moves="0")
+
+
+def plain_keys_stay_and_ctrl_s_saves(lab):
+    file = lab.folder / NOTEBOOK
+    lab.page.locator(".jp-CodeCell .cm-content").last.click()  # from editing another cell
+    lab.tile(1).click()
+    # JupyterLab's keys to cut, convert, add, merge and delete cells. A and D also slide a tile.
+    for key in (
+        "x",
+        "m",
+        "b",
+        "Shift+M",
+        "Enter",
+        "a",
+        "d",
+        "d",
+        "ControlOrMeta+s",
+        "x",
+        "ArrowDown",
+    ):
+        lab.page.keyboard.press(key)
+    lab.shows(moves="4")
+    expect(lab.tile(1)).to_have_attribute("data-cell", "3")
+    saved = json.loads(until(file.read_text, lambda text: "sp-still" in text))
+    assert ["".join(cell["source"]) for cell in saved["cells"]] == [*CELLS, LINK]
+    expect(lab.page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
+
+
+def the_bars_are_never_an_earlier_boards(lab):
+    lab.python("agent.may_judge.clear()")
+    lab.page.keyboard.press("ArrowLeft")
+    lab.shows(moves="5", percent=["\N{EN DASH}"] * 4)
+    assert lab.puzzle.locator(".sp-bar:visible").count() == 0
+    lab.python("agent.may_judge.set()")
+    expect(lab.puzzle.get_by_text("70%")).to_be_visible()
+
+
+def a_double_click_solves(lab):
+    lab.button("Reset").click()
+    lab.shows(moves="0")
+    lab.button("Solve").dblclick()
+    lab.shows(message="Solved in 4 moves, 2 more than optimal.", distance="0")
+    expect(lab.puzzle.locator(".sp-home")).to_have_count(8)
+    lab.button("New game").click()
+    lab.shows(moves="0")
+    expect(lab.puzzle.locator(".sp-home")).not_to_have_count(8)
+
+
+def a_picture_is_played_to_its_goal(lab):
+    picture = lab.picture
+    expect(lab.puzzle.locator(".sp-goal")).to_have_count(0)
     expect(picture.locator(".sp-goal .sp-home")).to_have_text(["5", "3", "1", "2", "4"])
-    press("Solve", picture)
+    picture.get_by_role("button", name="Solve").click()
+    # Meanwhile the other widget gets no answer, as when its kernel has died.
+    lab.python("widget.on_msg(widget._receive, remove=True)")
+    lab.button("Hint").click()
+    expect(lab.puzzle.get_by_text("No answer from the kernel")).to_be_visible()
     expect(picture.locator(".sp-message")).to_contain_text("optimal!")
     expect(picture.locator(".sp-body > .sp-board .sp-home")).to_have_count(5)
     background = picture.locator(".sp-tile").first.evaluate("e => getComputedStyle(e).background")
     assert "data:image/jpeg" in background
-    page.screenshot(path=tmp_path / "solved.png")
+    lab.screenshot("solved")
+    lab.python("widget.refresh()")
+    expect(lab.page.locator(".sp-warning:visible")).to_have_count(0)
+
+
+def a_restart_is_shown(lab):
+    lab.kernel("restart()")
+    warnings = lab.page.locator(".sp-warning:visible")
+    expect(warnings).to_have_text(["The kernel has restarted. Run this cell again to play."] * 2)
+    lab.screenshot("restarted")
+
+
+def a_reopened_notebook_has_still_boards(lab):
+    lab.command("docmanager:save")
+    lab.page.reload()
+    errors = lab.page.get_by_text("Error displaying widget: model not found")
+    expect(errors).to_have_count(2)
+    expect(errors.locator("visible=true")).to_have_count(0)
+    stills = lab.page.locator(".sp-still:visible")
+    expect(stills).to_contain_text(["Run this cell to play"] * 2)
+    expect(stills.first.locator("td")).to_have_text(["1", "2", "3", "4", "", "6", "7", "5", "8"])
+    lab.screenshot("reopened")

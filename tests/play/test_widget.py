@@ -56,3 +56,14 @@ def test_a_reader_with_no_kernel_sees_the_board():
     data, _ = PuzzleWidget(board=TWO_AWAY, label="<b>mine</b>")._repr_mimebundle_()
     assert data["text/html"] == TWO_AWAY._repr_html_()
     assert "application/vnd.jupyter.widget-view+json" in data
+
+
+def test_the_still_board_is_an_output_of_its_own(monkeypatch):
+    shown = []
+    publish = "slide_env.play.widget.publish_display_data"
+    monkeypatch.setattr(publish, lambda data, metadata=None: shown.append(data))
+    PuzzleWidget(board=TWO_AWAY)._ipython_display_()
+    live, still = shown
+    assert set(live) == {"application/vnd.jupyter.widget-view+json", "text/plain"}
+    assert TWO_AWAY._repr_html_() in still["text/html"]
+    assert still["text/plain"] == str(TWO_AWAY)
