@@ -8,17 +8,22 @@ To execute them again in place, all of them or those that you name:
 import importlib.util
 import json
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import matplotlib
 import nbformat
 import pytest
 from nbclient import NotebookClient
 from reference import ROOT
+from tiny import ROLLOUT, TINY, At
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+TRAINING = NOTEBOOKS[1:]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 MACHINE_PATH = re.compile(
     r"(?<![\w/<])/(?:home|Users|root|tmp|var|usr|opt|work)/|\b[A-Z]:\\\\\w|site-packages|\.venv"
@@ -56,9 +61,9 @@ def refresh(path):
         notebook = execute(path, folder)
     for cell in code_cells(notebook):
         for output in cell.outputs[:]:
-            # A viewer that sees a widget with no state shows an error, not the still board.
-            output.get("data", {}).pop(WIDGET, None)
-            if output.get("name") == "stderr":
+            if WIDGET in output.get("data", {}):  # its still board is the next output
+                cell.outputs.remove(output)
+            elif output.get("name") == "stderr":
                 sys.stderr.write(output.text)
                 cell.outputs.remove(output)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
@@ -67,9 +72,11 @@ def refresh(path):
 
 @pytest.mark.slow
 @each_notebook
-def test_it_runs_in_an_empty_folder_and_leaves_nothing(path, tmp_path):
+def test_it_runs_in_an_empty_folder_and_leaves_only_its_runs(path, tmp_path):
     notebook = execute(path, tmp_path)
-    assert list(tmp_path.iterdir()) == []
+    trains = path in TRAINING
+    assert [left.name for left in tmp_path.iterdir()] == ["runs"] * trains
+    assert any(tmp_path.glob("runs/*/agent.safetensors")) == trains
     assert [out.text for out in outputs(notebook) if "Warning" in out.get("text", "")] == []
 
 
@@ -148,6 +155,67 @@ def test_the_first_cell_says_why_it_cannot_install(monkeypatch):
         run_install_cell(monkeypatch, "")
     with pytest.raises(ImportError, match="pip's reason"):
         run_install_cell(monkeypatch, "nowhere", status=1)
+
+
+def cell_with(path, text):
+    [source] = [cell.source for cell in code_cells(read(path)) if text in cell.source]
+    return source
+
+
+def defined_by(path, *texts):
+    """The names that a notebook's imports, and its cells with those texts, define."""
+    names = {}
+    with matplotlib.rc_context():
+        for text in ("import cloudpickle", *texts):
+            exec(cell_with(path, text), names)
+    return names
+
+
+def test_every_notebook_that_trains_keeps_its_runs_in_the_same_way():
+    assert len({cell_with(path, "def kept(") for path in TRAINING}) == 1
+
+
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_a_run_is_shared_only_by_the_same_settings():
+    kept = defined_by(TRAINING[0], "def kept(")["kept"]
+
+    def folder(**options):
+        return kept("run", **options)["out"]
+
+    assert folder(size=3, steps=1e6) == folder(steps=1_000_000)
+    changes = [{}, {"steps": 10}, {"seed": 1}, {"masks": False}]
+    changes += [{"reward": lambda before, after: -1}, {"reward": lambda before, after: -2}]
+    folders = [folder(**options) for options in changes]
+    Path("photos").mkdir()
+    for pixels in (b"one", b"another"):
+        Path("photos/cat.png").write_bytes(pixels)
+        folders += [folder(observation="pixels", image=at) for at in ("photos", "photos/cat.png")]
+    assert len(set(folders)) == len(folders)
+
+
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_an_interrupted_experiment_goes_on_and_a_finished_one_is_reused(capsys):
+    names = defined_by(TRAINING[0], "class LiveCurve", "def kept(", "def experiment(")
+    train, starts = names["train"], []
+
+    def watched_train(callback, **options):
+        ctrl_c = [At(1, lambda model: signal.raise_signal(signal.SIGINT))] * (not starts)
+        started = callback._on_training_start
+        callback._on_training_start = lambda: starts.append(callback.num_timesteps) or started()
+        return train(callback=[callback, *ctrl_c], **options)
+
+    names |= {"train": watched_train, "draw": lambda: None, "reports": {}}
+    names["quiz"] = names["standard_boards"]((2, 3))[:5]
+    experiment = partial(names["experiment"], "+ a/b", **TINY, steps=4 * ROLLOUT)
+    with pytest.raises(KeyboardInterrupt):
+        experiment()
+    curve = [list(point) for point in names["curves"].pop("+ a/b")]
+    experiment()
+    experiment()
+    assert starts == [0, 2 * ROLLOUT, 4 * ROLLOUT]
+    assert names["curves"]["+ a/b"] == curve != []
+    assert capsys.readouterr().out.count(f"{4 * ROLLOUT} steps in") == 2
+    assert len(list(Path("runs").iterdir())) == 1
 
 
 if __name__ == "__main__":
