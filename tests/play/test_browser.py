@@ -180,19 +180,8 @@ def plain_keys_stay_and_ctrl_s_saves(lab):
     lab.page.locator(".jp-CodeCell .cm-content").last.click()  # from editing another cell
     lab.tile(1).click()
     # JupyterLab's keys to cut, convert, add, merge and delete cells. A and D also slide a tile.
-    for key in (
-        "x",
-        "m",
-        "b",
-        "Shift+M",
-        "Enter",
-        "a",
-        "d",
-        "d",
-        "ControlOrMeta+s",
-        "x",
-        "ArrowDown",
-    ):
+    keys = ("x", "m", "b", "Shift+M", "Enter", "a", "d", "d")
+    for key in (*keys, "ControlOrMeta+s", "x", "ArrowDown"):
         lab.page.keyboard.press(key)
     lab.shows(moves="4")
     expect(lab.tile(1)).to_have_attribute("data-cell", "3")
