@@ -1,12 +1,13 @@
 """Users' text, such as an id or a name, made to stay text wherever it is shown."""
 
 import re
+from unicodedata import normalize
 
 # Control codes, line breaks, marks that reorder a line, and a file name's undecodable bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[&<>|\\`*_\[\]~$#]|^[-+ ]|(?<=\d)[.)](?= )")
-FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-"""How a cell starts that a spreadsheet would compute."""
+# How a cell starts that a spreadsheet would compute, or that a board file would take for a comment.
+_NOT_TEXT = re.compile(r"""['"\s]*(?:[=+\-@#]|//)""")
 
 
 def for_terminal(text: object) -> str:
@@ -25,5 +26,13 @@ def for_markdown(text: object) -> str:
 
 def for_spreadsheet(text: object) -> str:
     """A leading `'` marks a cell as text."""
-    cell = for_terminal(text)
-    return f"'{cell}" if FORMULA.match(cell) else cell
+    cell = for_terminal(text).replace("\uff02", r"\uff02")  # a wide quote would end the cell
+    return "'" * _needs_mark(cell) + cell
+
+
+def from_spreadsheet(cell: str) -> str:
+    return cell.removeprefix("'") if _needs_mark(cell) else cell
+
+
+def _needs_mark(cell: str) -> bool:
+    return bool(_NOT_TEXT.match(normalize("NFKC", cell)))  # wide signs count too

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from slide_env._utils.escaping import from_spreadsheet
 from slide_env.notation.cells import not_a_tile, read_row, value_of
 from slide_env.notation.entry import EMPTY, LONGEST_LINE, LineError, Row
 from slide_env.notation.tidy import PYTHON, tidy
@@ -20,6 +21,7 @@ LENGTH_NAMES = (
     *("optimal", "optimallength", "optimalmoves", "opt", "distance"),
     *("length", "len", "solutionlength", "moves", "cost"),
 )
+LABEL_NAMES = (*ID_NAMES, "agent", "reason")  # free text, which says nothing of the boards
 GOAL_NAMES = ("goal", "goalboard", "goalstate")
 _NUMBERED = re.compile(r"[a-z]*\d+|r\d+c\d+|[a-z]")  # 3, t3, cell_3, r0c3, D
 _TWO_WORDS = re.compile(r"\b(start|initial|goal) (board|state)\b", re.IGNORECASE)
@@ -70,6 +72,7 @@ class Columns:
     id: int | None
     length: int | None
     goal: int | None
+    labels: list[int]
 
     @classmethod
     def from_header(cls, lines: list[str], at: int) -> "Columns | None":
@@ -98,7 +101,8 @@ class Columns:
             tiles = [board_at]
         if all(names[at][-1].isdigit() for at in tiles):  # sorted by name, t10 comes before t2
             tiles.sort(key=lambda at: [int(n[:9]) for n in re.findall(r"[0-9]+", names[at])])
-        return cls(slice(at, at + taken), mark, len(names), tiles, id_at, length_at, goal_at)
+        header, labels = slice(at, at + taken), [i for i, n in enumerate(names) if n in LABEL_NAMES]
+        return cls(header, mark, len(names), tiles, id_at, length_at, goal_at, labels)
 
     def read_row(self, fields: list[str], line: int) -> Row | None:
         """The record's cells, or None if it does not fit these columns."""
@@ -118,7 +122,7 @@ class Columns:
             raise LineError(line, not_a_tile(row.id))
         row.only_tiles = True
         if self.id is not None:
-            row.id = fields[self.id] or None
+            row.id = from_spreadsheet(fields[self.id]) or None
         if self.length is not None:
             row.length = stated_length(fields[self.length], line)
         if self.goal is not None and fields[self.goal]:

@@ -42,6 +42,21 @@ def find_header(lines: list[str]) -> Columns | None:
     return columns
 
 
+def without_labels(text: str) -> str:
+    """`text` line for line, less the ids and names in its table that might seem to name a goal."""
+    lines = text.split("\n") if "goal" in text.lower() else []
+    columns = find_header(lines)
+    if columns is None:
+        return text
+    for at in range(columns.header.stop, len(lines)):
+        if "goal" in lines[at].lower() and _is_record(lines[at]):
+            fields = record([lines[at]], 0, columns.mark)[0]
+            if len(fields) == columns.count:
+                kept = (field for index, field in enumerate(fields) if index not in columns.labels)
+                lines[at] = (columns.mark or " ").join(kept)
+    return "\n".join(lines)
+
+
 def _is_record(text: str) -> bool:
     size = _SIZE.match(text.partition(" # ")[0] if "," not in text else text)
     is_size = size and (size[1] or size[3]) and not size[4]

@@ -6,9 +6,11 @@ import unicodedata
 from itertools import islice
 
 from slide_env._utils.checks import refuse
+from slide_env.notation.columns import LABEL_NAMES
 from slide_env.notation.entry import MAX_BOARDS, Entry, TooManyBoardsError
 from slide_env.notation.goal import goal_lines, settle_goal
 from slide_env.notation.layout import read_entries
+from slide_env.notation.lines import without_labels
 from slide_env.notation.records import holds_records, read_records
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, Size, as_shape, half_turn
 
@@ -18,6 +20,7 @@ MAX_LINES = 4_000_000
 # Tile 1, as the blank has many spellings, or a packed board.
 _ONE_A_BOARD = re.compile(r"(?<![\w.+-])(?:1(?:\.0*+)?|[0-9a-fA-F]{9,16})(?![\w.-])[^\n\])]*")
 _BARS = str.maketrans(dict.fromkeys("\u2502\u2503\u2551", "|") | dict.fromkeys("\ufeff\u200b", ""))
+_LABEL = re.compile(rf'"(?:{"|".join(LABEL_NAMES)})" ?: ?"(?:[^"\\\n]|\\.)*+"')  # in JSON
 _NOT_TEXT = re.compile(r"[\x00-\x08]")
 
 
@@ -28,12 +31,12 @@ def read_text(
     shape = None if size is None else as_shape(size)
     text = _checked(text)
     if holds_records(text):
-        said, entries = goal_lines(text), read_records(text, shape)
+        said, entries = goal_lines(_LABEL.sub("", text)), read_records(text, shape)
     else:
         _check_count(text)
         if not text.isascii():  # wide digits, hard spaces
             text = unicodedata.normalize("NFKC", text).translate(_BARS)
-        said = goal_lines(text)
+        said = goal_lines(without_labels(text))
         others = {goal, *(one.text for one in said)} - {None, BLANK_LAST, BLANK_FIRST}
         entries = read_entries(text, shape, any_goal=bool(others))
     if not entries:
