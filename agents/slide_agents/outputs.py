@@ -28,10 +28,11 @@ def write_output(path: Any, data: bytes) -> None:
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any] = ()) -> None:
     """Refuse an option's file if it cannot or must not be written, and otherwise make its folder.
 
-    `inputs` name files, agents, or folders of pictures. Those that name nothing are passed over.
+    `inputs` name files or agents. Any that name neither are passed over.
     """
     given = {option: path.expanduser() for option, path in outputs.items() if path is not None}
-    read = [file for name in inputs if name and given for file in _files_of(name)]
+    replaces = any(map(Path.is_file, given.values()))
+    read = [file for name in inputs if name and replaces for file in _files_of(name)]
     taken: dict[Path, str] = {}
     for option, path in given.items():
         real = Path(os.path.realpath(path))
@@ -70,16 +71,19 @@ def _is_of_a_run(path: Path) -> bool:
 
 
 def _files_of(name: Any) -> Iterator[Path]:
-    path = storage.SHIPPED_FOLDER / name if name in storage.SHIPPED else Path(name).expanduser()
-    with contextlib.suppress(OSError):  # a board as text may be too long for a file's name
-        if path.is_file():
-            yield path
-        if path.name in (storage.WEIGHTS, storage.CHECKPOINT):
-            path = path.parent
-        if any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
-            for own in filter(_is_of_a_run, path.iterdir()):
-                yield from filter(Path.is_file, [own, *own.rglob("*")])
-        elif path.is_dir():
-            from slide_env.render import photos
+    """The file of that name, and the files of the agent of that name."""
+    with contextlib.suppress(OSError, ValueError, KeyError):  # it may be neither, as a board is
+        yield from filter(Path.is_file, [Path(name).expanduser()])
+        weights = storage.locate(name)
+        image = storage.read_metadata(weights)["spec"]["env_kwargs"].get("image")
+        yield from filter(Path.is_file, filter(_is_of_a_run, weights.parent.iterdir()))
+        yield from pictures_in(image and weights.parent / image)
 
-            yield from filter(Path.is_file, photos.files_in(path))
+
+def pictures_in(image: Path | None) -> list[Path]:
+    if image is None:
+        return []
+    from slide_env.render import photos
+
+    image = image.expanduser()
+    return [file for file in (image, *photos.files_in(image)) if file.is_file()]

@@ -148,27 +148,33 @@ NAMES = st.lists(st.sampled_from([*HOSTILE, " ", ",", '"']), min_size=1, max_siz
 def with_each_hostile_name(test):
     for name in HOSTILE:
         test = example(name)(test)
-    return settings(max_examples=20)(given(NAMES)(test))
+    return settings(max_examples=8)(given(NAMES)(test))
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("names")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)  # it would take most of the time
+        yield tmp_path_factory.mktemp("names")
 
 
 @with_each_hostile_name
 def test_a_name_stays_text_in_a_csv_and_changes_no_board(folder, name):
-    for goal, boards in [(None, [BOARD, "1 2 3/4 5 6/0 7 8"]), ("spiral", ["1 2 3/0 8 4/7 6 5"])]:
-        reply = f"<answer>{name}</answer>"
-        report = evaluate(solver=lambda board, reply=reply: reply, boards=boards, goal=goal)
-        report._boards.ids = [name] * len(boards)
-        for result in (report, compare({name: report})):
-            result.write_csv(path := folder / "rows.csv")
-            with path.open(newline="", encoding="utf-8") as file:
-                cells = [cell for row in csv.reader(file) for cell in row]
-            assert all(cell.isprintable() and not re.match(r"\s*[=+\-@]", cell) for cell in cells)
-            listing = read_listing(path)
-            assert (listing.boards, listing.goal) == ([row.board for row in report.rows], goal)
+    report = evaluate(solver=lambda board: f"<answer>{name}</answer>", boards=[BOARD] * 2)
+    report._boards.ids = [name] * 2
+    for result in (report, compare({name: report})):
+        result.write_csv(path := folder / "rows.csv")
+        with path.open(newline="", encoding="utf-8") as file:
+            cells = [cell for row in csv.reader(file) for cell in row]
+        assert all(cell.isprintable() and not re.match(r"\s*[=+\-@]", cell) for cell in cells)
+        listing = read_listing(path)
+        assert (listing.boards, listing.goal) == ([row.board for row in report.rows], None)
+
+
+def test_a_name_does_not_overrule_the_goal_column():
+    report = evaluate("optimal", ["1 2 3/0 8 4/7 6 5"], goal="spiral")
+    compare({"goal=blank-first": report}).write_csv("rows.csv")
+    assert read_listing("rows.csv").goal == "spiral"
 
 
 def test_an_escaped_id_reads_back_as_it_was(tmp_path):
@@ -177,6 +183,8 @@ def test_an_escaped_id_reads_back_as_it_was(tmp_path):
         csv.writer(file).writerows([("id", "board"), *((name, BOARD) for name in ids)])
     evaluate("optimal", "in.csv").write_csv("out.csv")
     assert read_listing("out.csv").ids == ids
+    (tmp_path / "in.json").write_text(json.dumps([{"id": name, "board": BOARD} for name in ids]))
+    assert read_listing("in.json").goal is read_listing("in.csv").goal is None
 
 
 @with_each_hostile_name

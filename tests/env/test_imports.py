@@ -7,7 +7,7 @@ import pytest
 
 PACKAGES = (
     *("slide_env", "slide_env.notation", "slide_env.play", "slide_env.solver"),
-    *("slide_env.wrappers", "slide_env.wrappers.vector", "slide_agents", "slide_agents.evaluation"),
+    *("slide_env.wrappers", "slide_agents", "slide_agents.evaluation"),
 )
 FIRST_USE = """
 import sys
@@ -35,10 +35,11 @@ def test_the_single_env_loads_nothing_heavy_and_the_vector_env_only_numba():
 @pytest.mark.parametrize("name", PACKAGES)
 def test_every_public_name_loads(name):
     package = importlib.import_module(name)
+    modules = {"text", "wrappers", "vector", "evaluation"}
     for public in package.__all__:
         value = getattr(package, public)
         # A lazy name and a module of that name can hide one another.
-        assert inspect.ismodule(value) == (f"{name}.{public}" in PACKAGES)
+        assert inspect.ismodule(value) == (public in modules)
         assert getattr(value, "__name__", public).rpartition(".")[2] == public
     assert not hasattr(package, "no_such_name")
 

@@ -8,6 +8,7 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -19,6 +20,7 @@ from slide_agents import compare, evaluate, load, make_vec_env
 from slide_agents.evaluation import standard_boards
 from slide_agents.evaluation.pictures import dealer
 from slide_env import Board, Solution, distance, solve
+from slide_env.wrappers import MaskInObservation
 
 BOARDS = standard_boards((2, 3))[:12]
 ONEHOT = {"size": (2, 3), "observation": "onehot"}
@@ -70,7 +72,7 @@ def test_a_random_policy_that_comes_back_is_not_stuck():
         (3, "unreadable: the reply is 3, not moves"),
         (np.array(3), "unreadable: the reply is array(3)"),
         ([2, 7], "unreadable: each move must be"),
-        ({"content": None}, "unreadable: the reply is dict"),
+        ({"content": None}, "unreadable: the reply is NoneType"),
         (None, "gave up"),
         ("U", "move 1 (U) is invalid"),
         (["down"], "the moves do not reach the goal"),
@@ -162,6 +164,8 @@ def test_a_model_is_scored_in_its_own_env():
     assert "step limit of its own, 9" in str(report)
     both = compare([model, "optimal"], env_kwargs=own | {"max_steps": 9})
     assert both.reports[0].rows == report.rows
+    with pytest.raises(ValueError, match='has the goal "blank-last"'):
+        evaluate(model_in(make_vec_env(1, **ONEHOT)), goal="spiral")
     changed = evaluate(model_in(make_vec_env(1, **own)), env_kwargs={"mask_undo": False})
     assert "trained with mask_undo=True, and scored with mask_undo=False" in str(changed)
 
@@ -208,6 +212,10 @@ def test_other_wrappers_are_refused_or_noted():
     for name, env in changed.items():
         with pytest.raises(ValueError, match=f"wrapped in {name}"):
             evaluate(model_in(env), BOARDS)
+    keyed = MaskablePPO("MultiInputPolicy", MaskInObservation(single()), device="cpu")
+    keyed.env = None
+    with pytest.raises(ValueError, match="not made for the 'onehot' observations"):
+        evaluate(keyed, env_kwargs=ONEHOT)
     assert "trained under Wrapper," in str(evaluate(model_in(gym.Wrapper(single())), BOARDS))
 
 
@@ -221,13 +229,18 @@ def pictured(tmp_path_factory):
         Image.fromarray(rng.integers(256, size=(4, 6, 3), dtype=np.uint8)).save(file)
     pixels = {"observation": "pixels", "image": folder / "art", "image_size": 36, "max_steps": 8}
     quick(out=folder / "run", steps=ROLLOUT, **pixels)
-    return load(folder / "run"), files
+    agent, generator = load(folder / "run"), torch.Generator().manual_seed(0)
+    # A new policy hardly looks at its input. This one's moves hang on every pixel.
+    for weights in agent._actor_critic.parameters():
+        noise = torch.randn(weights.shape, generator=generator)
+        weights.data = noise * (2 / weights[0].numel()) ** 0.5 * (weights.ndim > 1)
+    return agent, files
 
 
 @pytest.mark.parametrize("width", [1, 3])
 def test_each_board_shows_the_picture_that_it_was_dealt(pictured, width):
     agent, files = pictured
-    boards = [row.board for row in evaluate("optimal", "all", size=(2, 3), distance=6).rows] * 2
+    boards = [row.board for row in evaluate("optimal", "all", size=(2, 3), distance=6).rows]
     # What the agent itself does, when its env has the one picture.
     alone = []
     for file in files:

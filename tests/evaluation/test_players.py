@@ -97,7 +97,9 @@ def test_an_sb3_model(masked):
         options = {"action_masks": mask} if masked else {}
         return model.predict(observation, deterministic=True, **options)[0]
 
-    assert_as_in_the_env(evaluate(model, BOARDS, env_kwargs=env_kwargs), act, **env_kwargs)
+    report = evaluate(model, BOARDS, env_kwargs=env_kwargs)
+    assert_as_in_the_env(report, act, **env_kwargs)
+    assert any("invalid move" in row.reason for row in report.rows) != masked
     model.env = None  # as when it is loaded
     with pytest.raises(ValueError, match="give the env's arguments as env_kwargs"):
         evaluate(model, BOARDS)
@@ -127,7 +129,7 @@ def test_a_solver_is_judged_by_its_moves(answer, solved):
         ({"agent": "random", "boards": 100}, "boards must be"),
         ({"agent": "random", "boards": ["1 2/0 3", "2 1 3/4 5 0"]}, r"boards\[1\]: .* unsolvable"),
         ({"agent": "random", "boards": BOARDS, "size": 3}, r"boards\[0\]: the board is 2x3"),
-        ({"agent": "random", "goal": "blank-first"}, "give the file too"),
+        ({"agent": "random", "goal": "blank-middle"}, "goal must be"),
         ({"agent": "random", "env_kwargs": {"size": 4}, "size": 3}, "sizes must agree"),
         ({"agent": "random", "env_kwargs": {"sise": 4}}, "unknown argument 'sise'"),
     ],

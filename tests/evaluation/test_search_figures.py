@@ -34,7 +34,7 @@ def test_tables_show_nodes_and_seconds_a_board(widths):
     assert (last["nodes/board"], last["s/board"]) == (f"{nodes:,.0f}", "1.2")
     assert first["s/board"] == ""
     rows = rows_of(compare({"both": [wide, narrow]}).table())
-    assert [row["s/board"] for row in rows] == ["1.2", "0.00005", "0.63", "0.88"]
+    assert [row["s/board"] for row in rows] == ["1.2", "0.00005", "0.63", "0.88", "0-8.6"]
 
 
 def test_every_best_known_length_has_a_solution_to_show():

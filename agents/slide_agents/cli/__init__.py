@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from slide_agents.cli.outputs import discard, outliving_the_reader
+from slide_agents.cli.pipes import discard, outliving_the_reader
 from slide_agents.messages import flag_of, spelling
 from slide_env._utils.escaping import for_terminal
 

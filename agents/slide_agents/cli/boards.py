@@ -1,7 +1,6 @@
 """`slide-puzzle boards`: a set of boards with their optimal lengths, or prompts made of them."""
 
 import json
-import re
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -10,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import FlagCreatePairsOff, UseAppendAction, arg
 
-from slide_agents.cli.outputs import check_outputs
+from slide_agents.cli.distance import Distance, parse_distance
 from slide_agents.messages import notice
+from slide_agents.outputs import check_outputs
+from slide_env._utils.escaping import for_terminal
 
 if TYPE_CHECKING:
     from slide_env import Board
@@ -29,7 +30,7 @@ class Options:
     """The size, such as 4 or 3x4. By default the goal's, or 3."""
     count: Annotated[str, arg(metavar="INT")] = "1000"
     """How many boards, up to 500,000."""
-    distance: Annotated[str | None, arg(metavar="N|LOW-HIGH")] = None
+    distance: Distance = None
     """Their true distance, or a range to spread them evenly over. By default any board."""
     exclude: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="FILE")] = ()
     """A file of boards to leave out. It may be given several times."""
@@ -50,7 +51,7 @@ def run(options: Options) -> int:
     from slide_env.sampling import sample_tiles
 
     goal = _goal(options)
-    count, distance = _count(options, goal), _distance(options.distance)
+    count, distance = _count(options, goal), parse_distance(options.distance)
     out = None if options.out in (None, Path("-")) else options.out.expanduser()
     check_outputs({"--out": out}, options.exclude)
     excluded = set[bytes]().union(*(excluded_keys(file, goal) for file in options.exclude))
@@ -68,7 +69,9 @@ def run(options: Options) -> int:
             with path.open(encoding="utf-8") as file:
                 sys.stdout.writelines(file)
         else:
-            print(f"Wrote {count:,} board{'s' * (count > 1)} to {out}", file=sys.stderr)
+            print(
+                f"Wrote {count:,} board{'s' * (count > 1)} to {for_terminal(out)}", file=sys.stderr
+            )
     return 0
 
 
@@ -104,17 +107,6 @@ def _count(options: Options, goal: "Goal") -> int:
     if options.prompts:
         require_memory("count", int(count), 2 * len(prompt(goal.board, goal)))
     return int(count)
-
-
-def _distance(text: str | None) -> int | tuple[int, int] | None:
-    from slide_env._utils.checks import refuse
-
-    if text is None:
-        return None
-    match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:(?:[-,:\u2013 ]|\.\.)\s*([0-9]{1,9})\s*)?", text)
-    if not match:
-        raise refuse("--distance", "like 20 or 1-30", text)
-    return (int(match[1]), int(match[2])) if match[2] else int(match[1])
 
 
 def _lengths(tiles: "Tiles", goal: "Goal") -> list[int | None]:

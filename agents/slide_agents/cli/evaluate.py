@@ -10,8 +10,9 @@ from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 
 from slide_agents.cli.agents import NETWORK, network_files
 from slide_agents.cli.distance import Distance, parse_distance
-from slide_agents.cli.outputs import check_outputs, outliving_the_reader
+from slide_agents.cli.pipes import outliving_the_reader
 from slide_agents.messages import notice
+from slide_agents.outputs import check_outputs, pictures_in
 from slide_env._utils.escaping import for_terminal
 
 
@@ -67,8 +68,10 @@ def run(options: Options) -> int:
         from slide_agents.evaluation.plots import check_format
 
         check_format(options.plot)
-    inputs = [options.boards, options.image, *options.agent, *network_files(*options.network)]
-    check_outputs({"--csv": options.csv, "--plot": options.plot}, inputs)
+    inputs = [*options.agent, *network_files(*options.network), options.boards]
+    check_outputs(
+        {"--csv": options.csv, "--plot": options.plot}, [*inputs, *pictures_in(options.image)]
+    )
 
     alone = len(options.agent) == 1
     result: Report | Comparison = (evaluate if alone else compare)(

@@ -7,7 +7,7 @@ from typing import Annotated
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 from slide_agents.cli.agents import Network, network_files
-from slide_agents.cli.outputs import check_outputs
+from slide_agents.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 
 

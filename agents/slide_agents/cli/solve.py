@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 from slide_agents.cli.agents import Network, load_agent, network_files
-from slide_agents.cli.outputs import check_outputs
 from slide_agents.messages import notice
+from slide_agents.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from slide_env.board import as_board, as_boards
 from slide_env.goals import as_goal, why_unsolvable
 from slide_env.notation import MAX_BOARDS, read_listing
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, Shape, Tiles, shape_name
+from slide_env.sampling import sample_tiles
 from slide_env.solver import all_boards, distances, has_table
 from slide_env.solver.exact import exact_pools
 
@@ -130,14 +131,12 @@ def _all(shape: Shape, goal: Any) -> BoardSet:
 
 def _drawn_at(shape: Shape, goal: Any, low: int, high: int) -> BoardSet:
     """As fixed as the standard set, so that players meet the same boards."""
-    from slide_env.sampling import sample_tiles
-
     aim = as_goal(goal, shape)
     sample_tiles(aim, 1, (low, high), set(), SEED)  # it refuses a distance that it has no boards at
     count = min(COUNT, len(exact_pools(shape, low, high, aim)[0]))
     tiles, optimal = sample_tiles(aim, count, (low, high), set(), SEED)
     name, shapes = _at(low, high), np.broadcast_to(shape, (count, 2))
-    return BoardSet(name, tiles, shapes, np.asarray(optimal), spread=f"boards {name}")
+    return BoardSet(name, tiles, shapes, np.asarray(optimal), spread=f"a set {name}")
 
 
 def _within(found: BoardSet, low: int, high: int) -> BoardSet:

@@ -38,7 +38,9 @@ def for_play(env: Mapping[str, Any]) -> dict[str, Any]:
 
 def config_for(env: Mapping[str, Any], goal: Goal) -> EnvConfig:
     if env.get("goal") is not None and (own := as_goal(env["goal"], goal.shape)) != goal:
-        raise ValueError(f'env_kwargs has the goal "{own}", but the boards are for "{goal}"')
+        raise ValueError(
+            f'the env or env_kwargs has the goal "{own}", but the boards are for "{goal}"'
+        )
     return EnvConfig(**{**for_play(env), "size": goal.shape, "goal": goal.board})
 
 
@@ -46,8 +48,7 @@ def arguments_of(config: EnvConfig) -> dict[str, Any]:
     """Those of a live env that bear on a score."""
     names = ("observation", "image", "image_size", "mask_undo", "max_steps", "exact_depth")
     env = {name: getattr(config, name) for name in names} | {"size": config.shape}
-    if not config.goal.is_default:
-        env["goal"] = config.goal.board
+    env["goal"] = str(config.goal)
     if config.has_start_boards:
         return env | {"start_boards": config.starts.pool}
     return env | {"scramble_depth": config.starts.depth}

@@ -28,10 +28,11 @@ def over_seeds(key: str, values: list[float | None]) -> dict[str, Any]:
     known = [value for value in values if value is not None]
     if len(known) < len(values):
         return dict.fromkeys(("mean", "std", "interval"))
+    least = min(1, *known) if key.startswith("ratio") else 0
     return {
         "mean": statistics.fmean(known),
         "std": statistics.stdev(known) if len(known) > 1 else None,
-        "interval": t_interval(known, (0, 1 if key.endswith("_rate") else np.inf)),
+        "interval": t_interval(known, (least, 1 if key.endswith("_rate") else np.inf)),
     }
 
 

@@ -16,7 +16,7 @@ from slide_agents.evaluation.envs import arguments_of
 from slide_env._utils.checks import refuse
 from slide_env._utils.paths import as_path
 from slide_env.config import EnvConfig
-from slide_env.rules import shape_name
+from slide_env.rules import BLANK_LAST, shape_name
 
 # These change neither what a model sees nor what it does, or else they are allowed for here.
 _HARMLESS = {
@@ -41,7 +41,9 @@ def trained_in(model: Any) -> dict[str, Any] | None:
             arguments["max_steps"] = min(config.max_steps, limit)
         return arguments
     stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
-    return dict(stored["blueprint"]["env_kwargs"]) if "blueprint" in stored else None
+    if "blueprint" not in stored:
+        return None
+    return {"goal": BLANK_LAST, **stored["blueprint"]["env_kwargs"]}
 
 
 def as_policy(
@@ -54,7 +56,7 @@ def as_policy(
     scaler = model.get_vec_normalize_env() if vec_normalize is None else _scaler(vec_normalize)
     space, wanted = config.observer.space(), model.observation_space
     sides = space.shape or ()
-    turned = (sides[2], *sides[:2]) if len(sides) == 3 else None  # SB3 puts the channels first
+    turned = (sides[2], *sides[:2]) if len(sides) == 3 else ()  # SB3 puts the channels first
     scales = scaler is not None and scaler.norm_obs
     if not (space == wanted or wanted.shape == turned or (scales and wanted.shape == sides)):
         raise ValueError(

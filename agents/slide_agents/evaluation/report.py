@@ -183,7 +183,8 @@ def write_csv(
     plain.writerow([*header, *named])
     for row in rows:
         cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
-        # Where a spreadsheet splits cells at semicolons, a formula could start after one.
-        writer = quoting if any(isinstance(cell, str) and ";" in cell for cell in cells) else plain
+        # Some readers split cells at a semicolon or a wide comma too.
+        texts = "".join(cell for cell in cells if isinstance(cell, str))
+        writer = plain if texts.isascii() and ";" not in texts else quoting
         writer.writerow([*cells, *named.values()])
     write_output(path, text.getvalue().encode())

@@ -11,18 +11,17 @@ import numpy as np
 from slide_agents.evaluation import envs, models
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
+from slide_agents.evaluation.player import Options, Player
 from slide_agents.evaluation.players import (
-    Options,
-    Player,
     as_player,
     from_heuristic,
     from_policy,
     from_solver,
-    networks_for,
 )
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.scores import Outcomes
 from slide_agents.evaluation.seeds import grouped, notes_on_groups
+from slide_agents.evaluation.trained import networks_for
 from slide_agents.messages import spell
 from slide_env import Board
 from slide_env._utils.checks import whole_number

@@ -30,7 +30,7 @@ class Attempts:
     nodes: NDArray[np.int64]
     goal: Goal | None = None
     reasons: Mapping[int, str] | None = None
-    """Why boards failed, where it was neither a loop nor the step limit."""
+    """Why boards failed, where there is more to say than `looped` does."""
 
     def solution(self, index: int, board: Board) -> Solution:
         moves = self.moves[index, : self.lengths[index]].tolist()
@@ -63,6 +63,7 @@ def play_out(
     solved = (tiles == goal).all(axis=1)
     looped, lengths, nodes = np.zeros(count, np.bool_), *np.zeros((2, count), np.int64)
     columns: list[NDArray[np.uint8]] = []
+    reasons: dict[int, str] = {}
 
     live = np.flatnonzero(~solved)
     starts, tiles, last = tiles, tiles[live], np.full(len(live), NO_MOVE)
@@ -79,6 +80,8 @@ def play_out(
 
         again = (tiles == seen_tiles).all(axis=1) & ((last == seen_last) | (not config.mask_undo))
         looped[live] = (again | ~valid) & deterministic
+        if deterministic and not valid.all():
+            reasons |= dict.fromkeys(live[~valid].tolist(), "went into a loop of one invalid move")
         solved[live] = (tiles == goal).all(axis=1)
         # Brent's method: compare with the state at the last power of two.
         if len(columns).bit_count() == 1:
@@ -92,7 +95,7 @@ def play_out(
     step = max(1, _STATES_AT_ONCE // config.max_steps)
     for part in (live[at : at + step] for at in range(0, len(live), step)):
         looped[part] = _went_round(starts[part], moves[part], config)
-    return Attempts(moves, lengths, solved, looped & ~solved, nodes, config.goal)
+    return Attempts(moves, lengths, solved, looped & ~solved, nodes, config.goal, reasons)
 
 
 def _slide(tiles: Tiles, blank: NDArray[np.intp], source: NDArray[Any]) -> NDArray[np.intp]:

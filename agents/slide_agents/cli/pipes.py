@@ -1,4 +1,4 @@
-"""What a command prints, and the files that it writes."""
+"""Printing to a pipe whose reader may leave."""
 
 import contextlib
 import errno
@@ -6,10 +6,6 @@ import os
 import sys
 from collections.abc import Iterator
 from typing import Any, TextIO
-
-from slide_agents.outputs import check_outputs
-
-__all__ = ["check_outputs", "discard", "outliving_the_reader"]
 
 
 def discard(stream: TextIO) -> None:
