@@ -58,10 +58,11 @@ def test_a_loop_is_what_replaying_the_moves_shows(seed, max_steps, mask_undo):
             assert ("loop" in row.reason, not row.reason) == (row.looped, row.solved)
 
 
-def test_a_random_policy_that_comes_back_is_not_stuck():
-    rng = np.random.default_rng(0)
-    report = evaluate(policy=lambda _, masks: (rng.random(masks.shape) + masks).argmax(axis=1))
-    assert all(comes_back(row, False) for row in report.rows[:5])
+@pytest.mark.parametrize("mask_undo", [False, True])
+def test_a_random_policy_that_comes_back_is_not_stuck(mask_undo):
+    rng, env = np.random.default_rng(0), {"size": (2, 3), "mask_undo": mask_undo}
+    report = evaluate(policy=lambda _, m: (rng.random(m.shape) + m).argmax(axis=1), env_kwargs=env)
+    assert sum(comes_back(row, mask_undo) and not row.solved for row in report.rows) > 100
     assert report.summary()["loops"] == 0
 
 

@@ -122,7 +122,9 @@ def _went_round(tiles: Tiles, moves: NDArray[np.uint8], config: EnvConfig) -> ND
     order = path[:, :-1].argsort(axis=1)
     left, made = (np.take_along_axis(each, order, axis=1) for each in (path, moves))
     wavered = ((left[:, 1:] == left[:, :-1]) & (made[:, 1:] != made[:, :-1])).any(axis=1)
-    return np.asarray((path[:, :-1] == path[:, -1:]).any(axis=1) & ~wavered)
+    repeated = (path[:, :-1] == path[:, -1:]).any(axis=1) & ~wavered
+    # A player that mostly wavers is random, and where it repeated itself that was chance.
+    return np.asarray(repeated & (repeated.sum() >= wavered.sum()))
 
 
 def _checked(actions: Any, count: int) -> NDArray[np.int64]:
