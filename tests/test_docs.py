@@ -5,30 +5,31 @@ import subprocess
 import sys
 
 import pytest
+from manual import examples, run_command
 from reference import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-CARDS = sorted((ROOT / "agents").glob("slide_agents/shipped/*/README.md"))
-
-
-def examples(page):
-    # The other trainers and these libraries are no dependencies: tests/integrations runs those.
-    if page.name == "other-trainers.md":
-        return []
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    foreign = re.compile(r"^(from|import) (minari|transformers|trl)\b", re.MULTILINE)
-    return [block for block in blocks if not foreign.search(block)]
+OTHERS = [ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("agents/slide_agents/shipped/*/README.md"))]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_python_examples_run_in_order(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(examples(page)), "utf-8")
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+def test_the_examples_run_in_order(page, tmp_path):
+    command = [sys.executable, ROOT / "tests" / "manual.py", page]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES + CARDS, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "line", ["slide-puzzle evaluate runs/1", "slide-puzzle solve korf100.txt", "make all", "ls"]
+)
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_a_wrong_shell_example_would_be_seen(line):
+    with pytest.raises(AssertionError, match=line):
+        run_command(line)
+
+
+@pytest.mark.parametrize("page", OTHERS + PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):

@@ -61,6 +61,43 @@ def test_the_wheel_holds_two_typed_packages_and_their_data(wheel):
     assert len(weights) == 5
     assert sum(weights) <= 30_000_000
     assert "slide_agents/evaluation/sets/5x5-best-known.txt" in sizes
+    assert any(name.endswith("/licenses/LICENSE") for name in sizes)
+
+
+WITHOUT_TORCH = """
+import importlib.util, gymnasium as gym, slide_env
+from slide_env import text, wrappers
+
+assert importlib.util.find_spec("torch") is None
+wrappers.Oracle(gym.make("SlidePuzzle-v0", observation="pixels")).reset(seed=0)
+envs = gym.make_vec("SlidePuzzle-v0", 4, goal="spiral")
+envs.reset(seed=0)
+envs.step([0, 1, 2, 3])
+[board] = slide_env.sample_boards(3, 1, distance=9, seed=0)
+assert len(slide_env.demonstrations([board])["actions"]) == 9
+assert text.verify(board, f"<answer>{slide_env.solve(board)}</answer>").reward == 1
+"""
+
+
+def test_the_light_install_needs_no_torch(wheel, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
+    pip = [sys.executable, "-m", "pip", "--python", python := tmp_path / BIN / "python", "install"]
+    run(*pip, "--no-deps", wheel)
+    run(*pip, "-r", ROOT / "requirements-light.txt", "--constraint", ROOT / "constraints.txt")
+    run(python, "-I", "-c", WITHOUT_TORCH)
+    run(tmp_path / BIN / "slide-puzzle", "boards", "--count", "2", "--out", tmp_path / "b.txt")
+    assert "optimal" in run(tmp_path / BIN / "slide-puzzle", "solve", tmp_path / "b.txt")
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="there is no make")
+def test_make_names_the_python_that_it_needs_and_leaves_no_venv(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9, 0)")
+    command = ["make", "setup", f"PYTHON={sys.executable}", f"VENV={tmp_path / 'venv'}"]
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "Python 3.11 or newer is needed" in done.stderr
+    assert not (tmp_path / "venv").exists()
 
 
 def test_a_read_only_install_from_the_wheel_works(venv, tmp_path):

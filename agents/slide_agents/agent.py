@@ -60,7 +60,9 @@ def load(
     actor_critic = ActorCritic(spec, factory)
     with storage.blaming(path):
         actor_critic.with_weights(storage.under("network", tensors))
-        return Agent(actor_critic.to(place), metadata["steps"])
+        loaded = Agent(actor_critic.to(place), metadata["steps"])
+    loaded._source = path.absolute()
+    return loaded
 
 
 class Agent:
@@ -71,6 +73,8 @@ class Agent:
     Attributes:
         shape: The `(rows, cols)` that it plays.
     """
+
+    _source: Path | None = None  # its weights, beside which a run says how far it got
 
     def __init__(self, actor_critic: ActorCritic, steps: int) -> None:
         self._actor_critic, self._spec = actor_critic, actor_critic.spec

@@ -1,4 +1,4 @@
-"""What matters on 3x3, as a Markdown table: python tests/benchmarks/ablation.py [PROCESSES]"""
+"""What matters to the mlp on 3x3, in Markdown: python tests/benchmarks/ablation.py [PROCESSES]"""
 
 import multiprocessing
 import os
@@ -10,11 +10,9 @@ from measuring import heading
 
 from slide_agents import evaluate, train
 
-STEPS, SEEDS = 1_300_000, (0, 1, 2)
+STEPS, SEEDS = 2_000_000, (0, 1, 2)
 VARIANTS = {
     "the recipe": {},
-    "`--network mlp`": {"network": "mlp"},
-    "`--restart-share 0`": {"restart_share": 0},
     "`--no-mask-undo`": {"mask_undo": False},
     "`--no-masks`": {"masks": False},
     "`--no-curriculum`": {"curriculum": False},
@@ -29,7 +27,7 @@ VARIANTS = {
 
 def score(options, seed):
     with tempfile.TemporaryDirectory() as folder:
-        fixed = {"steps": STEPS, "device": "cpu", "threads": 1, "quiet": True}
+        fixed = {"network": "mlp", "steps": STEPS, "device": "cpu", "threads": 1, "quiet": True}
         agent = train(3, seed=seed, out=folder, **fixed, **options)
     summary = evaluate(agent).summary()
     return 100 * summary["solved"] / summary["boards"], summary["ratio"]

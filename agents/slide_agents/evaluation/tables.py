@@ -61,7 +61,7 @@ def marked(name: str, is_unfinished: bool) -> str:
 
 def _difference(pair: _Summary) -> list[str]:
     def signed(key: str, form: str) -> str:
-        values = [] if pair[key] is None else np.atleast_1d(pair[key])
+        values: Any = [] if pair[key] is None else np.atleast_1d(pair[key])
         return " to ".join(format(value, form) for value in values) or "-"
 
     return [

@@ -1,0 +1,77 @@
+"""Run a page's Python and shell examples, in order: python tests/manual.py PAGE"""
+
+import ast
+import contextlib
+import re
+import shlex
+import sys
+from pathlib import Path
+from unittest import mock
+
+ROOT = Path(__file__).resolve().parents[1]
+# They are no dependencies: tests/integrations runs those examples.
+FOREIGN = re.compile(r"^(from|import) (minari|transformers|trl)\b", re.MULTILINE)
+# The tests of installing, of torchrun, of the scripts and of other trainers run these.
+RUN_ELSEWHERE = ("pip", "source", "pytest", "python", "torchrun")
+
+
+def examples(page):
+    """Each as `(language, code)`."""
+    blocks = re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    if page.name == "other-trainers.md":
+        return [block for block in blocks if block[0] == "sh"]
+    return [block for block in blocks if not FOREIGN.search(block[1])]
+
+
+def shortened(words):
+    """The same command, for one rollout or a few boards."""
+    line = re.sub(r" --(minutes|steps) \S+", "", shlex.join(words))
+    line = re.sub(r"--count \S+", "--count 20", line)
+    return shlex.split(line) + ["--steps", "1"] * (words[0] == "train")
+
+
+def run_command(line):
+    from slide_agents.cli import main
+
+    program, *words = shlex.split(line, comments=True)
+    if program == "make":
+        assert re.search(f"^{words[0]}:", (ROOT / "Makefile").read_text(), re.MULTILINE), line
+    elif program != "slide-puzzle":
+        assert program in RUN_ELSEWHERE, line
+        files = [word for word in words if word.endswith((".py", ".yml", ".txt"))]
+        assert all((ROOT / file).exists() for file in files), line
+    else:
+        with contextlib.ExitStack() as stack:
+            if words[-2:-1] == [">"]:
+                file = stack.enter_context(Path(words[-1]).open("w", encoding="utf-8"))
+                stack.enter_context(contextlib.redirect_stdout(file))
+                del words[-2:]
+            if words[0] == "play":
+                stack.enter_context(a_player_who_quits())
+            assert main(shortened(words)) == 0, line
+
+
+def a_player_who_quits():
+    import pygame
+    from PIL import Image
+
+    Image.effect_mandelbrot((120, 90), (-2, -1, 1, 1), 20).save("cat.jpg")  # the reader's photo
+    return mock.patch("pygame.event.get", return_value=[pygame.event.Event(pygame.QUIT)])
+
+
+def write_ideas(blocks):
+    """The reader's own module: what the page defines, less what it runs."""
+    nodes = ast.parse("\n".join(code for kind, code in blocks if kind == "python")).body
+    kinds = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
+    Path("ideas.py").write_text("\n".join(ast.unparse(n) for n in nodes if isinstance(n, kinds)))
+
+
+if __name__ == "__main__":
+    blocks, names = examples(Path(sys.argv[1])), {"__name__": "__main__"}
+    write_ideas(blocks)
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+        else:
+            for line in code.replace("\\\n", "").splitlines():
+                run_command(line)
