@@ -12,8 +12,9 @@ LINE_LIMITS = {"ppo_sb3.py": 60, "ppo_from_scratch.py": 170}
 
 
 def printed_score(output):
-    """The table that ends the output, as a dict from heading to cell."""
-    headings, _, cells = (line.strip("|").split("|") for line in output.splitlines()[-3:])
+    """The last table in the output, as a dict from heading to cell."""
+    rows = [line for line in output.splitlines() if line.startswith("|")]
+    headings, _, cells = (line.strip("|").split("|") for line in rows[-3:])
     return {heading.strip(): cell.strip() for heading, cell in zip(headings, cells, strict=True)}
 
 

@@ -28,6 +28,12 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 MACHINE_PATH = re.compile(
     r"(?<![\w/<])/(?:home|Users|root|tmp|var|usr|opt|work)/|\b[A-Z]:\\\\\w|site-packages|\.venv"
 )
+# Every cell runs, but each training for a quarter of its steps. `refresh` runs them whole.
+SHORTER_RUNS = """
+import slide_agents
+_train = slide_agents.train
+slide_agents.train = lambda steps, **options: _train(steps=steps // 4, **options)
+"""
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -44,9 +50,12 @@ def outputs(notebook):
     return [output for cell in code_cells(notebook) for output in cell.outputs]
 
 
-def execute(path, folder):
+def execute(path, folder, prelude=None):
+    notebook = read(path)
+    if prelude:
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(prelude))
     client = NotebookClient(
-        read(path),
+        notebook,
         timeout=600,
         store_widget_state=False,
         record_timing=False,
@@ -73,8 +82,8 @@ def refresh(path):
 @pytest.mark.slow
 @each_notebook
 def test_it_runs_in_an_empty_folder_and_leaves_only_its_runs(path, tmp_path):
-    notebook = execute(path, tmp_path)
     trains = path in TRAINING
+    notebook = execute(path, tmp_path, SHORTER_RUNS if trains else None)
     assert [left.name for left in tmp_path.iterdir()] == ["runs"] * trains
     assert any(tmp_path.glob("runs/*/agent.safetensors")) == trains
     assert [out.text for out in outputs(notebook) if "Warning" in out.get("text", "")] == []

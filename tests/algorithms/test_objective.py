@@ -14,6 +14,7 @@ from slide_agents.algorithms.optimizer import Optimizer
 from slide_agents.algorithms.ppo.objective import LOSS_TERMS, Samples, ppo_loss
 from slide_agents.networks.mlp import Network
 from slide_agents.policy import BoardPolicy, answers_of, policy_kwargs
+from slide_env.goals import as_goal
 
 
 def replayed_by_stock(ours, seed, **ppo):
@@ -109,7 +110,7 @@ def test_both_bonuses_fall_to_their_last_share():
 @pytest.mark.parametrize("shape", [(3, 3), (3, 4)])
 @pytest.mark.parametrize("embed", [Network.embed, Network.embed_by_product])
 def test_the_first_layer_has_the_gradient_of_a_plain_lookup(shape, embed):
-    network = Network(shape, (), 8, 8, 0)
+    network = Network(as_goal(None, shape), (), 8, 8, 0)
     slots = torch.randint(
         network.cells, (50, network.cells), generator=torch.Generator().manual_seed(0)
     )

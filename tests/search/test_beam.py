@@ -9,6 +9,7 @@ from tiny import agent_of, trainer, uniform_tiles
 from slide_agents import beam_search, evaluate, load
 from slide_agents.search.beam import search_many
 from slide_env import Board, distance, rules
+from slide_env.goals import as_goal
 from slide_env.solver import distances
 
 
@@ -20,7 +21,7 @@ def search(tiles, shape, width, limit=200, asked=None):
             asked.append(list(map(bytes, boards)))
         return rules.manhattan(boards, shape)
 
-    return search_many(tiles, shape, heuristic, width, limit)
+    return search_many(tiles, as_goal(None, shape), heuristic, width, limit)
 
 
 def test_a_beam_that_holds_every_board_is_a_breadth_first_search():
