@@ -28,10 +28,14 @@ class Fixed:
         self._name = name
 
     def __get__(self, env: object, owner: type) -> Any:
-        return self if env is None else self._read(env)
+        if env is None:
+            return self
+        return vars(env)[self._name] if self._name in vars(env) else self._read(env)
 
     def __set__(self, env: object, value: Any) -> None:
-        if not np.array_equal(value, self._read(env)):
+        if not type(env).__module__.startswith(("slide_env.", "slide_agents.")):
+            vars(env)[self._name] = value  # a user's subclass may have its own use for the name
+        elif not np.array_equal(value, self._read(env)):
             raise AttributeError(
                 f"{self._name} cannot be changed once the env is made: make another with "
                 f"{self._name}=..."

@@ -13,6 +13,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from slide_env import rules
 from slide_env._utils.checks import is_whole, refuse
+from slide_env.attributes import IndependentCopies
 from slide_env.board import Board, as_board
 from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.replies import read_moves as read_moves
@@ -84,7 +85,7 @@ def verify(board: Any, reply: Any, goal: Any = None) -> Verdict:
     return Verdict(True, moves, optimal / len(moves) if moves and optimal >= 0 else 1.0, "")
 
 
-class TextPlay(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
+class TextPlay(IndependentCopies, gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
     """Play in turns, with text for observations and actions.
 
     The first observation gives the rules and the goal, and each one shows the board. An action is

@@ -74,7 +74,7 @@ class Agent:
         shape: The `(rows, cols)` that it plays.
     """
 
-    _source: Path | None = None  # its weights, beside which a run says how far it got
+    _source: Path | None = None  # its run, which says how far it got
 
     def __init__(self, actor_critic: ActorCritic, steps: int) -> None:
         self._actor_critic, self._spec = actor_critic, actor_critic.spec
@@ -130,7 +130,9 @@ class Agent:
             return self
         actor_critic = ActorCritic(spec).to(self._rules.goal.device)
         actor_critic.network = self._actor_critic.network
-        return Agent(actor_critic, self._steps)
+        other = Agent(actor_critic, self._steps)
+        other._source = self._source
+        return other
 
     def act(self, board: Board, last_move: int | None = None) -> Action:
         """The policy's best move, masked as in training. Give `last_move` wherever there is one."""

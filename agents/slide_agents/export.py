@@ -43,6 +43,7 @@ def export_onnx(
     agent: Agent | str | os.PathLike[str],
     path: str | os.PathLike[str],
     *,
+    goal: Any = None,
     network: Hook | None = None,
 ) -> None:
     """Write an agent as ONNX: `boards` and `masks` in, `probabilities` and `value` out.
@@ -50,6 +51,7 @@ def export_onnx(
     Args:
         agent: An `Agent`, a run folder, or a shipped agent's name.
         path: The file to write or replace. A run's own files are refused.
+        goal: Another goal that the agent serves, as in `Agent.for_goal`.
         network: For a run that has your own network, as in `load`.
     """
     path = as_path(path)
@@ -58,7 +60,7 @@ def export_onnx(
         agent = load(agent, network=network)
     elif network is not None:
         raise ValueError("network is for an agent given by name: an Agent has its own")
-    module = _PolicyValue(agent).eval()
+    module = _PolicyValue(agent if goal is None else agent.for_goal(goal)).eval()
     inputs = {
         "boards": module.rules.goal.int().repeat(3, 1),
         "masks": torch.ones(3, 4, dtype=torch.bool),

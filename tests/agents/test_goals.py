@@ -57,11 +57,36 @@ def test_a_shipped_agent_serves_any_goal_with_its_blank_in_a_corner(shipped, goa
     assert shipped.goal == Board.goal(3)
 
 
+def test_an_agents_own_methods_are_scored_under_its_goal(shipped):
+    agent, boards = shipped.for_goal(CORNERS[1]), standard_boards(3, goal=CORNERS[1])[:3]
+    for given in (
+        {"solver": agent.solve},
+        {"solver": shipped.solve, "goal": CORNERS[1]},
+        {"heuristic": agent.heuristic, "beam_width": 4},
+    ):
+        assert evaluate(boards=boards, **given).summary()["solved"] == 3
+
+
+def test_an_agent_on_pixels_solves_a_blank_first_board_as_released(capsys):
+    quick(size=2, observation="pixels", image_size=36, steps=1, out="run")
+    assert main(["solve", "1 3/2 0", "--goal=blank-first", "--agent=run", "--beam-width=4"]) == 0
+    assert capsys.readouterr().out.startswith("DR (2 moves, optimal)")
+
+
+def test_train_takes_its_size_from_a_goal_and_qualifies_its_score(capsys):
+    assert TrainConfig(goal=EDGE).size == (2, 3)
+    flags = ["--goal", "4 0 2/1 5 3", "--steps", "1", "--scramble-depth", "3", "--max-steps", "5"]
+    assert main(["train", *flags]) == 0
+    assert "Its env has scramble_depth 3" in capsys.readouterr().out
+
+
 def test_for_any_other_goal_it_says_why_not(shipped, capsys):
     with pytest.raises(ValueError, match=r"blank is in a corner. Train one with goal='spiral'"):
         evaluate(shipped, goal="spiral")
     assert main(["evaluate", "3x3", "--goal", "spiral"]) == 2
     assert "--goal spiral" in capsys.readouterr().err
+    assert main(["export", "3x3", "a.onnx", "--goal", "spiral"]) == 2
+    assert "blank is in a corner" in capsys.readouterr().err
     with pytest.raises(ValueError, match="blank is in a corner"):
         train(from_="3x3", goal="spiral", out="run")
 
@@ -166,7 +191,9 @@ def test_a_file_and_a_csv_carry_their_goal(capsys):
 
 def test_a_blank_first_file_is_turned_unless_that_is_the_players_goal(tmp_path):
     (tmp_path / "paper.txt").write_text("1 0 2 3 4 5 6 7 8")
-    [row] = evaluate(solver=solve, boards="paper.txt", goal="blank-first").rows
+    report = evaluate(solver=solve, boards="paper.txt", goal="blank-first")
+    assert "were turned" in report.notes[0]
+    [row] = report.rows
     assert (row.board, row.moves) == (Board.parse("1 2 3/4 5 6/7 0 8"), "L")
     [row] = evaluate("optimal", "paper.txt", env_kwargs={"goal": "blank-first"}).rows
     assert (row.board.tiles, row.moves) == ((1, 0, 2, 3, 4, 5, 6, 7, 8), "R")

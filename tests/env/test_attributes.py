@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from slide_agents import make_vec_env
-from slide_env import Board, scramble, wrappers, write_boards
+from slide_env import Board, scramble, text, wrappers, write_boards
 from slide_env.config import ARGUMENTS, EnvConfig
 from slide_env.env import SlidePuzzleEnv
 from slide_env.vector import SlidePuzzleVectorEnv
@@ -203,3 +203,22 @@ def test_a_released_pickle_has_the_attributes():
         assert (env.goal, env.scramble_depth, env.max_steps) == (Board.goal(3), (1, 20), 9)
     assert values["single"].spec.kwargs["max_steps"] == 9
     assert values["pixels"].image_size == (16, 16)
+
+
+def test_a_subclass_may_use_an_arguments_name_for_its_own_ends():
+    class Keeping(SlidePuzzleEnv):
+        def step(self, action):
+            self.observation, self.reward, *rest = super().step(action)
+            return self.observation, self.reward, *rest
+
+    env = Keeping()
+    env.reset(seed=0)
+    assert env.step(0)[1] == env.reward == -1
+    assert env.size == 3
+
+
+def test_a_copy_of_text_play_has_its_own_board():
+    env = text.TextPlay(gym.make("SlidePuzzle-v0"))
+    env.reset(options={"board": "1 2 3/4 0 6/7 5 8"})
+    assert copy.copy(env).step("U L")[2]
+    assert env.unwrapped.board == Board.parse("1 2 3/4 0 6/7 5 8")

@@ -19,6 +19,8 @@ class Options:
     """A run folder, or a shipped agent, such as 4x4 or 5x5-vi."""
     file: Annotated[Positional[Path], arg(metavar="FILE.onnx")]
     """Where to write it."""
+    goal: str | None = None
+    """blank-last, blank-first, spiral or a board. By default the agent's own."""
     network: Network = None
     overwrite: FlagCreatePairsOff[bool] = False
     """Replace the file if it exists."""
@@ -31,6 +33,6 @@ def run(options: Options) -> int:
         raise ValueError(f"{path} exists: add --overwrite to replace it")
     from slide_agents.export import export_onnx
 
-    export_onnx(options.agent, path, network=options.network)
+    export_onnx(options.agent, path, goal=options.goal, network=options.network)
     print(f"Wrote {for_terminal(path)}")
     return 0

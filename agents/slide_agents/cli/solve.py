@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -69,9 +69,10 @@ def run(options: Options) -> int:
     agent = _load_agent(options, size)
     given = options.goal and options.goal.replace("\\n", "\n")
     listing = _read(options, agent.shape if agent else size or _oblong_shape(given), given)
-    if agent and listing.goal is not None:
-        agent = agent.for_goal(listing.goal)
-    goal = agent.goal if agent else listing.goal
+    goal = listing.goal or (agent.goal if agent else None)
+    # Any agent for the default goal plays a blank-first board, once `_solve` has turned it.
+    if agent and not (goal == "blank-first" and agent.goal.is_solved):
+        agent = agent.for_goal(goal)
     if options.gif is not None and len(listing.written) > 1:
         raise ValueError(f"--gif shows one board, but there are {len(listing.written):,}")
 
@@ -187,7 +188,15 @@ def _solve(
         return list(solve_many(boards, goal=goal, time_limit=options.time_limit))
     import numpy as np
 
-    attempts = agent.play(np.array([board.tiles for board in boards], np.uint8), options.beam_width)
+    from slide_env.goals import as_goal
+
+    tiles, aim = np.array([board.tiles for board in boards], np.uint8), as_goal(goal, agent.shape)
+    if aim.board == agent.goal:
+        attempts = agent.play(tiles, options.beam_width)
+    else:
+        turned = agent.play(aim.to_standard.tiles(tiles), options.beam_width)
+        moves = aim.from_standard.actions[turned.moves].astype(np.uint8)
+        attempts = replace(turned, moves=moves, goal=aim)
     return [
         attempts.solution(index, board)
         if attempts.solved[index]

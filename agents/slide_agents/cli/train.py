@@ -111,10 +111,12 @@ def _score(summary: dict[str, Any]) -> str:
     lines = [f"Greedy play solves {summary['solved']:,} of {summary['boards']:,} boards"]
     if summary["solved"]:
         lines[0] += f", in {summary['mean_length']:.1f} moves on average"
+    if summary["ratio_to_best_known"]:
+        lines.append(f"That is {summary['ratio_to_best_known']:.3f} times the best known")
     if summary["ratio"]:
         optimal = f"{summary['mean_optimal']:.1f} moves"
         lines.append(f"That is {summary['ratio']:.3f} times the optimum of {optimal}")
-    return ".\n".join(lines) + "."
+    return "\n".join([".\n".join(lines) + ".", *summary["notes"]])
 
 
 def _example(agent: "Agent") -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from slide_agents import hooks
 from slide_agents.config.algos import VI_NEEDS
+from slide_agents.config.kinds import size_of
 from slide_agents.config.recipes import recipe_for
 from slide_agents.config.spec import ENV, LAYERS, AgentSpec
 from slide_agents.config.train_config import DEFAULTS, OPTIONS, Options, checked, overridden
@@ -106,6 +107,7 @@ def resuming(stored: Options, given: Options) -> Options:
 
 def _recipe(given: Options) -> Options:
     said = {name: value for name, value in given.items() if value is not None}
+    said = size_of(said.get("goal")) | said
     return DEFAULTS | recipe_for(DEFAULTS | said, said)
 
 

@@ -1,5 +1,6 @@
 """The kinds of value that an option can take. Each checks a value, and gives its plain form."""
 
+import contextlib
 import json
 import math
 import os
@@ -81,6 +82,13 @@ def _goal(name: str, value: Any) -> str:
         return json.dumps(np.asarray(value).tolist())
     except (TypeError, ValueError):
         raise refuse(name, "a goal's name, or a board", value) from None
+
+
+def size_of(goal: str | None) -> dict[str, Any]:
+    """The size that a goal gives, if it is a board that shows one."""
+    with contextlib.suppress(ValueError):
+        return {} if goal in (None, *GOALS) else {"size": Board.parse(goal or "").shape}
+    return {}
 
 
 def _frame(name: str, value: Any) -> int | tuple[int, ...]:

@@ -185,7 +185,7 @@ class TrainConfig(_RemembersArguments):
     # fmt: on
 
     def __post_init__(self) -> None:
-        given = self._given
+        given = kinds.size_of(self._given.get("goal")) | self._given
         _refuse_both(given, _EXCLUSIVE)
         refuse_what_does_not_apply(algo := (DEFAULTS | given)["algo"], given)
         settings = DEFAULTS | recipe_for(DEFAULTS | given, given) | given

@@ -179,6 +179,11 @@ def _from_file(
     if listing.goal == BLANK_FIRST and own_goal != BLANK_FIRST:  # turned, as by `read_boards`
         found.tiles = BoardSet.of("", listing.boards, listing.lengths).tiles
         found.goal = BLANK_LAST
+        if own_goal is None:
+            found.notes.append(
+                "The blank-first boards were turned into the same puzzles for blank-last. To play "
+                "them as written, give env_kwargs={'goal': 'blank-first'}."
+            )
     return found
 
 

@@ -96,7 +96,9 @@ def _wrappers(model: Any) -> Iterator[str]:
     while env is not None and env is not env.unwrapped:
         yield type(env).__name__
         env = env.venv
-    if env is not None and _open_env(model) and env.has_attr("__str__"):  # a batched env has none inside
+    if (
+        env is not None and _open_env(model) and env.has_attr("__str__")
+    ):  # a batched env has none inside
         yield from re.findall(r"<(\w+)", env.env_method("__str__", indices=[0])[0])
 
 

@@ -14,7 +14,14 @@ from slide_agents.evaluation import envs, models, pictures
 from slide_agents.evaluation.baselines import BASELINES, play_nearest_home, play_randomly
 from slide_agents.evaluation.player import BATCH, Options, Play, Player
 from slide_agents.evaluation.solvers import play_solver, solver_batch
-from slide_agents.evaluation.trained import from_agent, from_folder, from_object, goal_of, is_ours
+from slide_agents.evaluation.trained import (
+    from_agent,
+    from_folder,
+    from_object,
+    goal_of,
+    is_ours,
+    with_its_run,
+)
 from slide_agents.search.greedy import play_out
 from slide_env import rules
 from slide_env._utils.checks import refuse
@@ -60,14 +67,16 @@ def from_policy(policy: Any, options: Options) -> Player:
 def from_solver(solver: Any, options: Options) -> Player:
     if not callable(solver):
         raise refuse("solver", "a function Board -> Solution", solver)
-    player = _solving(
-        _name(solver), lambda _: partial(map, solver), envs.checked(options.env_kwargs)
-    )
+    env = envs.checked(options.env_kwargs)
     agent: Any = getattr(solver, "__self__", None)
-    if is_ours(agent) and agent._spec.env.picture_count > 1:
-        note = "Its solve method uses only the first picture: evaluate the agent itself for all."
-        return replace(player, notes=[*player.notes, note])
-    return player
+    if not (is_ours(agent) and solver == agent.solve):
+        return _solving(_name(solver), lambda _: partial(map, solver), env)
+    # An agent's own method knows its size and its goal.
+    player = _solving(_name(solver), lambda goal: partial(map, agent.for_goal(goal).solve), env)
+    note = "Its solve method uses only the first picture: evaluate the agent itself for all."
+    notes = [*player.notes, *[note] * (agent._spec.env.picture_count > 1)]
+    player = replace(player, shape=player.shape or agent.shape, goal=player.goal or goal_of(agent))
+    return with_its_run(replace(player, notes=notes), agent)
 
 
 def from_heuristic(heuristic: Any, options: Options) -> Player:
@@ -77,9 +86,9 @@ def from_heuristic(heuristic: Any, options: Options) -> Player:
     env, width = envs.checked(options.env_kwargs), options.beam_width
     for name in sorted(envs.for_play(env).keys() - {"size", "goal", "max_steps"})[:1]:
         raise ValueError(f"a heuristic is given tiles and no env, so env_kwargs cannot set {name}")
-    # An agent's own heuristic knows its size, its goal and its pictures.
+    # An agent's own heuristic plays in its env.
     agent: Any = getattr(heuristic, "__self__", None)
-    if is_ours(agent) and agent._spec.sees_pixels and heuristic == agent.heuristic and not env:
+    if is_ours(agent) and heuristic == agent.heuristic and not env:
         return replace(from_agent(agent, options, searches=True), name=_name(heuristic))
 
     def prepare(goal: Goal) -> Play:

@@ -67,11 +67,11 @@ def from_folder(name: str | os.PathLike[str], options: Options, network: Any) ->
     return replace(player, name=str(name), is_named=True)
 
 
-def _with_its_run(player: Player, agent: Any) -> Player:
+def with_its_run(player: Player, agent: Any) -> Player:
     run = StoredRun.of(agent._source)
     if run and run.steps != agent._steps:  # one of them has trained on since
         return player
-    if run and run.start_boards:
+    if run and run.start_boards and Board.goal(agent.shape, run.settings["goal"]) == agent.goal:
         player = replace(player, env={**player.env, "start_boards": run.start_boards})
     if run and run.shortfall:
         note = f"The run is unfinished: it has trained for {run.shortfall}."
@@ -110,7 +110,7 @@ def from_agent(agent: Any, options: Options, searches: bool = False) -> Player:
     player = Player(
         "agent", prepare, lambda _: batch, agent.shape, width, goal, env | starts, notes
     )
-    return _with_its_run(replace(player, sees_pixels=sees_pixels), agent)
+    return with_its_run(replace(player, sees_pixels=sees_pixels), agent)
 
 
 def from_object(agent: Any, width: int) -> Player:

@@ -78,7 +78,9 @@ def launch(given: Options, callback: Any = None) -> "tuple[Agent, Path | None]":
     is_main = run.distributed.is_main
     if not run.signal_number:
         # The caller's own picture, in case the run's folder is a temporary one.
-        return run.agent(plan.spec), folder if is_main else None
+        agent = run.agent(plan.spec)
+        agent._source = folder.absolute() if is_main else None
+        return agent, folder if is_main else None
     if is_main and run.progress < 1:
         print(f"Stopped and saved. To go on: {_way_to_resume(folder, plan)}", file=sys.stderr)
     if run.signal_number == signal.SIGINT:
