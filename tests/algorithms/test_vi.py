@@ -270,3 +270,14 @@ def test_either_algorithm_can_start_from_the_other(run):
         stored = json.loads(Path(f"child-{algo}/config.json").read_text())["settings"]
         assert (stored["algo"], stored["masks"], stored["gamma"]) == (expected, True, 1)
         assert same_weights(weights_of(f"child-{algo}"), weights_of(parent))
+
+
+@pytest.mark.parametrize("goal", ["blank-last", "blank-first", "4 0 2/1 5 3", "2 3 1/4 5 0"])
+def test_only_the_goal_is_worth_nothing_whatever_the_network_says(goal):
+    model = trainer(algo="vi", goal=goal, n_envs=359)
+    tiles, lengths = solver.all_boards((2, 3), goal=goal)
+    model.env.batch.reset(np.arange(359), options={"board": tiles[lengths > 0]})
+    model._forward = lambda boards: (None, -torch.ones(len(boards)))
+    costs, estimates = model._look_ahead()
+    is_goal = (successors(tiles[lengths > 0], (2, 3))[0] == Board.goal((2, 3), goal).tiles).all(2)
+    assert np.array_equal(np.isfinite(costs) & (estimates == 0), is_goal)

@@ -12,7 +12,13 @@ Array: TypeAlias = NDArray[Any]
 
 @kernel
 def expand(
-    tiles: Array, masks: Array, sources: Array, potential: Array, children: Array, costs: Array
+    tiles: Array,
+    masks: Array,
+    sources: Array,
+    goal: Array,
+    potential: Array,
+    children: Array,
+    costs: Array,
 ) -> tuple[Array, Array]:
     """Fill in the allowed moves' costs, and their successors other than the goal.
 
@@ -25,7 +31,7 @@ def expand(
         blank = misplaced = 0
         for cell in range(cells):
             blank += cell * (tiles[board, cell] == 0)
-            misplaced += tiles[board, cell] != cell + 1
+            misplaced += tiles[board, cell] != goal[cell]
         for move in range(4):
             costs[board, move] = np.inf
             if not masks[board, move]:
@@ -33,7 +39,7 @@ def expand(
             source = sources[blank, move]
             tile = tiles[board, source]
             costs[board, move] = 1 + potential[tile, blank] - potential[tile, source]
-            if misplaced == 2 and tile == blank + 1 and source == cells - 1:
+            if misplaced == 2 and tile == goal[blank] and goal[source] == 0:
                 continue
             for cell in range(cells):
                 children[count, cell] = tiles[board, cell]

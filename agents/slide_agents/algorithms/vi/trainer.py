@@ -98,7 +98,7 @@ class ValueIteration(BaseTrainer):
         batch = self.env.batch
         costs, estimates = np.zeros((2, batch.count, 4), np.float32)
         room = np.empty((costs.size, batch.tiles.shape[1]), np.uint8)
-        tables = self._sources, self._potential
+        tables = self._sources, self.env.config.goal.tiles, self._potential
         children, places = kernels.expand(batch.tiles, batch.masks(), *tables, room, costs)
         if len(children):
             values = self._forward(torch.from_numpy(children).to(self.device))[1]
