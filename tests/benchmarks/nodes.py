@@ -10,11 +10,11 @@ from slide_agents.evaluation import plot_nodes
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 WIDTHS = {"": (1, 4, 16, 64, 256), "-vi": (1, 4, 16, 64, 256, 1024, 4096)}
-# (nodes, ratio), from the results that each project ships. Greedy play evaluates a node a move.
+# (nodes, ratio), from the results that each project ships. The first is greedy: a node a move.
 MARKS = {
     4: {
-        "EfficientCube, greedy": (59.5, 1.14),
-        "EfficientCube, beam": (45_000, 1.004),
+        "EC": (59.5, 1.14),
+        "EfficientCube (EC)": (45_000, 1.004),
         "DeepCubeA": (3_300_000, 1.0),
     },
     5: {"DeepCubeA": (6_400_000, 1.0001)},

@@ -46,7 +46,7 @@ def plot_nodes(
     for name, (nodes, ratio) in (marks or {}).items():
         place = real_number(f"the nodes of {name}", nodes, 1), real_number(name, ratio, 0) - 1
         [star] = axes.plot(*place, "*", color="0.25", markersize=10)
-        axes.annotate(as_text(name), place, (0, 8), textcoords="offset points", ha="center", size=9)
+        axes.annotate(as_text(name), place, (6, 2), textcoords="offset points", size=9)
     names = [as_text(name) for name in curves]
     if marks:
         lines, names = [*lines, star], [*names, "from elsewhere, on other boards"]
