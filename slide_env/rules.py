@@ -117,7 +117,8 @@ def goal_tiles(shape: Shape) -> Tiles:
     return frozen(np.roll(np.arange(shape[0] * shape[1], dtype=np.uint8), -1))
 
 
-def named_goal(shape: Shape, name: str) -> list[int]:
+@cache
+def named_goal(shape: Shape, name: str) -> tuple[int, ...]:
     """The tiles of one of `GOALS`. The spiral runs clockwise from the top left, and inward."""
     cells = np.arange(shape[0] * shape[1])
     if name == SPIRAL:
@@ -126,10 +127,7 @@ def named_goal(shape: Shape, name: str) -> list[int]:
             lines.append(rest[0])
             rest = np.rot90(rest[1:])
         cells = np.concatenate(lines)
-    tiles: list[int] = (
-        cells if name == BLANK_FIRST else goal_tiles(shape)[cells.argsort()]
-    ).tolist()
-    return tiles
+    return tuple((cells if name == BLANK_FIRST else goal_tiles(shape)[cells.argsort()]).tolist())
 
 
 @cache

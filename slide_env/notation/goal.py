@@ -81,7 +81,7 @@ def settle_goal(lines: list[Said], entries: list[Entry], given: str | None) -> s
 
 
 def _tiles(goal: str | Entry, shape: Shape) -> list[int]:
-    return named_goal(shape, goal) if isinstance(goal, str) else goal.tiles
+    return list(named_goal(shape, goal)) if isinstance(goal, str) else goal.tiles
 
 
 def _board(text: str, shapes: list[Shape]) -> Entry:

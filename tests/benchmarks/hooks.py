@@ -50,9 +50,9 @@ def main():
         print(f"{name}: {own:,.0f} steps/s, {own / speeds[0]:.0%}", flush=True)
     holds = verdict("hooks keep 70% of the speed", speeds[1] >= 0.7 * speeds[0])
 
-    [alone], pair = at_once({"size": 4}), at_once({"size": 4}, {"size": 4})
+    [alone], pair = at_once(four := {"size": 4, "network": "mlp"}), at_once(four, four)
     shares = " and ".join(f"{own / alone:.0%}" for own in pair)
-    print(f"A default 4x4 run: {alone:,.0f} steps/s alone, and {shares} of that beside another")
+    print(f"A 4x4 run: {alone:,.0f} steps/s alone, and {shares} of that beside another")
     return verdict("each of two runs gets about half", min(pair) >= 0.4 * alone) and holds
 
 

@@ -61,7 +61,7 @@ class TrainConfig(_RemembersArguments):
     seed: Annotated[int, Option(count(0),
         "Decides the initial weights, the boards and the sampled moves.")] = 0
     steps: Annotated[int | None, Option(count(1),
-        "The budget in env steps, rounded up to a whole rollout.", scope="free")] = 6_500_000
+        "The budget in env steps, rounded up to a whole rollout.", scope="free")] = 5_600_000
     minutes: Annotated[float | None, Option(real(1e-6),
         "The budget in minutes of training.", "a budget in steps", "free")] = None
     device: Annotated[str, Option(kinds.DEVICE,
