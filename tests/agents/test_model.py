@@ -23,7 +23,7 @@ def test_stock_learning_goes_on_from_where_the_run_ended():
     assert (agent.policy_value(tiles)[0] != probs).any()
     assert np.abs(agent.policy_value(tiles)[1] - to_go).mean() < 0.5
     assert agent.play(tiles).lengths.mean() < 1.01 * lengths.mean()
-    assert (agent.model.gae_lambda, agent.model.vf_coef) == (0.85, 2)
+    assert (agent.model.gae_lambda, agent.model.vf_coef) == (0.85, 3)
 
 
 def test_the_model_and_its_zip_have_the_runs_settings(tmp_path):
