@@ -97,6 +97,14 @@ def test_a_bad_sampled_move_is_not_held_against_the_board():
     np.testing.assert_allclose(targets[0], distances[0], atol=1e-4)
 
 
+def test_where_only_the_undo_leads_home_the_target_goes_halfway_to_it():
+    distances, targets, _ = collected(td_lambda=0, temperature=100, n_envs=256)
+    # Any other move costs 2 more than the undo, and half of that is left.
+    excess = (targets - distances)[1].round(3)
+    assert set(excess[distances[1] > distances[0]]) == {0, 1}
+    assert set(excess[distances[1] < distances[0]]) == {0}
+
+
 def test_nothing_is_carried_across_a_step_limit():
     distances, targets, counts = collected(3, td_lambda=1, max_steps=1)
     np.testing.assert_allclose(targets, distances + 3 * (distances > 1), atol=1e-4)

@@ -43,9 +43,10 @@ def described(tiles, shape):
     rows = [[(row, col) for col in range(shape[1])] for row in range(shape[0])]
     cols = list(zip(*rows, strict=True))
     pairs = [pair for line in rows + cols for pair in itertools.pairwise(line)]
+    views = [way_home] + [lambda row, col: grid[row][col]] * (11 <= len(tiles) <= 16)
     return [
         *tiles,
-        *((way_home(*one), way_home(*other)) for one, other in pairs),
+        *((view(*one), view(*other)) for one, other in pairs for view in views),
         *(tuple(place(cell, 0) for cell in line) for line in rows),
         *(tuple(place(cell, 1) for cell in line) for line in cols),
     ]
@@ -76,7 +77,7 @@ def test_the_kernel_finds_the_rows_that_torch_does(rows, cols):
 def test_the_tables_are_bounded_and_keep_their_order():
     # Stored agents depend on these: cells, pairs, and the codes that a line can have. The two
     # lines through the blank's home have a tile less.
-    assert row_count(as_goal(None, (4, 4))) == 16 * 16 + 24 * 100 + 6 * 209 + 2 * 73
+    assert row_count(as_goal(None, (4, 4))) == 16 * 16 + 24 * (100 + 256) + 6 * 209 + 2 * 73
     assert row_count(as_goal(None, (5, 5))) == 25 * 25 + 40 * 100 + 8 * 1546 + 2 * 501
     arrays = [
         a for shape in [(2, 15), (5, 5), (6, 7), (9, 8)] for a in features_of(as_goal(None, shape))

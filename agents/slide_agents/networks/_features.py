@@ -4,6 +4,7 @@
 |---|---|---|
 | cell | cell | the tile there |
 | pair | two adjacent cells | for both tiles: the signs of the way home, or "blank" |
+| exact pair | two adjacent cells, on boards of 11 to 16 cells | both tiles |
 | line | row and column | for each tile: where in this line it belongs, or "elsewhere" |
 
 Stored agents depend on the order of the rows.
@@ -21,6 +22,9 @@ from numpy.typing import NDArray
 from slide_env.goals import Goal
 
 Array = NDArray[Any]
+
+# Smaller boards are played almost optimally without, and 5x5 gained nothing clear from them.
+_EXACT_PAIRS = range(11, 17)
 
 
 class Features(NamedTuple):
@@ -83,6 +87,8 @@ def _each_feature(goal: Goal) -> Iterator[_Feature]:
     for lines in (grid, grid.T):
         for pair in np.stack([lines[:, :-1].ravel(), lines[:, 1:].ravel()], axis=1).tolist():
             yield _Feature(pair, way_home[pair])
+            if len(tiles) in _EXACT_PAIRS:
+                yield _Feature(pair, np.tile(tiles, (2, 1)))
 
     for axis, lines in enumerate((grid, grid.T)):
         for index, line in enumerate(lines.tolist()):

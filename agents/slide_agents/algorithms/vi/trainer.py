@@ -11,6 +11,10 @@ from slide_agents.envs.boards import NumpyVecEnv
 from slide_agents.messages import spell_setting
 from slide_env import rules
 
+# Without the undo, a board reached by a bad move looks worse than it is, which misleads a search.
+# With nearly all of it the walks, which cannot undo, get caught in loops: 0.9 wrecks a 5x5 agent.
+_UNDO_SHARE = 0.5
+
 
 class ValueIteration(BaseTrainer):
     """The network's value means what it does under PPO: the return still to come.
@@ -40,9 +44,9 @@ class ValueIteration(BaseTrainer):
     def collect(self) -> tuple[Tensor, Tensor, list[int]]:
         """The boards met, their target values, and the episodes, solved episodes and moves.
 
-        A target is the best allowed move's cost plus its successor's estimate. `td_lambda` adds a
-        share of the error found one step on. The move that was sampled does not enter it, so
-        exploring makes no board look worse.
+        A target is the best allowed move's cost plus its successor's estimate. Where the undo
+        is better, the target goes halfway to that. `td_lambda` adds a share of the error
+        found one step on. The move that was sampled does not enter it.
         """
         config, batch = self.config, self.env.batch
         shape, each = (config.n_steps, config.n_envs), np.arange(config.n_envs)
@@ -51,16 +55,20 @@ class ValueIteration(BaseTrainer):
         goes_on, counts = np.empty(shape, np.bool_), np.zeros(3, np.int64)
         draws = torch.rand(*shape, 4, generator=self.generator).clamp_(min=1e-12)
         gumbel = draws.log_().neg_().log_().mul_(-(config.temperature or 0)).numpy()
+        undo = np.full(config.n_envs, np.inf, np.float32)
         for step in range(config.n_steps):
             tiles[step] = batch.tiles
             costs, estimates = self._look_ahead()
             totals = costs + estimates
             actions = (totals - gumbel[step]).argmin(axis=1)
-            targets[step] = totals.T.copy().min(axis=0)  # NumPy is slow along a short axis
+            best = totals.T.copy().min(axis=0)  # NumPy is slow along a short axis
+            targets[step] = best + _UNDO_SHARE * np.minimum(undo - best, 0)
             reached[step] = estimates[each, actions]
             outcome = batch.step(actions)
             ended = np.flatnonzero(done := outcome.solved | outcome.truncated)
             goes_on[step] = ~done
+            # A move and its undo cost 2 together, and this board's target saves an evaluation.
+            undo = np.where(done, np.inf, 2 - costs[each, actions] + targets[step])
             counted = ended[ended >= self.restarted]
             counts += len(counted), outcome.solved[counted].sum(), batch.steps[counted].sum()
             batch.restart(ended)
