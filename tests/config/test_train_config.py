@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny import ROLLOUT, TINY, TINY_FLAGS, quick, same_weights, settings_in, weights_of
 
-from slide_agents import TrainConfig, train
+from slide_agents import TrainConfig, load, train
 from slide_agents.cli import main
 from slide_agents.config import recipes
 from slide_agents.config.files import as_toml
@@ -102,7 +102,9 @@ def test_an_option_overrides_what_it_rules_out_in_a_config(capsys):
 
 
 def test_a_config_that_holds_back_a_recipe_is_pointed_out(capsys):
-    Path("a.toml").write_text(as_toml(TrainConfig(size=4)))
+    parent = load("4x4")._spec  # --from refuses a config that fixes other layers
+    layers = {name: getattr(parent, name) for name in ("width", "hidden", "blocks")}
+    Path("a.toml").write_text(as_toml(TrainConfig(size=4, **layers)))
     for flags, held in [
         ("--recipe large", "--width"),
         ("--from 4x4", "--learning-rate"),
