@@ -17,7 +17,7 @@ from slide_agents import TrainConfig, load, train
 from slide_agents.cli import main
 from slide_agents.config import recipes
 from slide_agents.config.files import as_toml
-from slide_agents.config.train_config import DEFAULTS, OPTIONS
+from slide_agents.config.train_config import DEFAULTS, LAYERS, OPTIONS
 from slide_agents.messages import flag_of
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
@@ -103,7 +103,7 @@ def test_an_option_overrides_what_it_rules_out_in_a_config(capsys):
 
 def test_a_config_that_holds_back_a_recipe_is_pointed_out(capsys):
     parent = load("4x4")._spec  # --from refuses a config that fixes other layers
-    layers = {name: getattr(parent, name) for name in ("width", "hidden", "blocks")}
+    layers = {name: getattr(parent, name) for name in LAYERS}
     Path("a.toml").write_text(as_toml(TrainConfig(size=4, **layers)))
     for flags, held in [
         ("--recipe large", "--width"),

@@ -6,8 +6,8 @@ from slide_agents import hooks
 from slide_agents.config.algos import VI_NEEDS
 from slide_agents.config.kinds import size_of
 from slide_agents.config.recipes import recipe_for
-from slide_agents.config.spec import ENV, LAYERS, AgentSpec
-from slide_agents.config.train_config import DEFAULTS, OPTIONS, Options, checked, overridden
+from slide_agents.config.spec import ENV, AgentSpec
+from slide_agents.config.train_config import DEFAULTS, LAYERS, OPTIONS, Options, checked, overridden
 from slide_agents.hooks import HOOKS, is_hook
 from slide_agents.messages import notice, spell, spell_setting
 from slide_env import Board

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from slide_agents import networks, storage
-from slide_agents.config.train_config import OPTIONS, TrainConfig
+from slide_agents.config.train_config import LAYERS, OPTIONS, TrainConfig
 from slide_agents.hooks import is_hook, name_of
 from slide_agents.messages import spell, spell_setting, spelling
 from slide_agents.networks._features import row_count
@@ -24,7 +24,6 @@ PPO = (
     *("clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"),
     *("max_grad_norm", "target_kl"),
 )
-LAYERS = ("width", "hidden", "blocks")
 _FROM_CONFIG = (*LAYERS, "masks", "mirror", "gamma", "reward_scale", "fold", "algo")
 _SMALLEST_FRAME = 36
 

@@ -207,11 +207,12 @@ class TrainConfig(_RemembersArguments):
 
 OPTIONS: dict[str, Option] = {field.name: get_args(field.type)[1] for field in fields(TrainConfig)}
 DEFAULTS: Options = {field.name: field.default for field in fields(TrainConfig)}
+LAYERS = ("width", "hidden", "blocks")
 # The two of a pair cannot both take effect. A network or a curriculum counts if it is a hook.
 _EXCLUSIVE = (
     *(("steps", "minutes"), ("resume", "overwrite"), ("mirror", "fold")),
     *(("start_boards", other) for other in ("scramble_depth", "exact_depth", "curriculum")),
-    *(("network", other) for other in ("width", "hidden", "blocks")),
+    *(("network", other) for other in LAYERS),
     *(("curriculum", other) for other in ("curriculum_depth", "curriculum_threshold")),
 )
 
