@@ -9,6 +9,8 @@ from typing import Any
 import gymnasium
 import lazy_loader
 
+from slide_env import migrations
+
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
@@ -17,14 +19,15 @@ def _register(env_id: str, **defaults: Any) -> None:
     # The env enforces its own call order, so gym.make adds no wrapper to pay for at each step.
     gymnasium.register(
         env_id,
-        entry_point="slide_env.env:SlidePuzzleEnv",
-        vector_entry_point="slide_env.vector:SlidePuzzleVectorEnv",
+        entry_point="slide_env.env.single:SlidePuzzleEnv",
+        vector_entry_point="slide_env.env.vector:SlidePuzzleVectorEnv",
         order_enforce=False,
         disable_env_checker=True,
         kwargs=defaults,
     )
 
 
+migrations.register()
 _register("SlidePuzzle-v0")
 for _side in (3, 4, 5):
     _register(f"SlidePuzzle-{_side}x{_side}-v0", size=_side, scramble_depth="uniform")

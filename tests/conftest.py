@@ -37,5 +37,5 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def _no_learning_curves():
     """Drawing one takes several times as long as a tiny run. One test puts it back."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("slide_agents.runs.logs.curve_png", lambda *unused: b"")
+        patch.setattr("slide_agents.training.logs.curve_png", lambda *unused: b"")
         yield

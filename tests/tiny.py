@@ -10,10 +10,10 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from slide_agents import Agent, TrainConfig, storage, train
-from slide_agents.actor_critic import ActorCritic
-from slide_agents.algorithms import Setup, make_trainer
-from slide_agents.algorithms.distributed import Distributed, spread_seed
-from slide_agents.config.spec import AgentSpec
+from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.spec import AgentSpec
+from slide_agents.training.distributed import Distributed, spread_seed
+from slide_agents.training.trainer import Setup, make_trainer
 from slide_env import scrambling
 from slide_env.goals import as_goal
 from slide_env.rng import SplitMix64

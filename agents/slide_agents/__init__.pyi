@@ -1,13 +1,13 @@
 from . import evaluation as evaluation
 from .agent import Agent as Agent
 from .agent import load as load
-from .config.train_config import TrainConfig as TrainConfig
 from .envs.sb3 import make_vec_env as make_vec_env
 from .evaluation import Report as Report
 from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
 from .evaluation import plot_curves as plot_curves
 from .export import export_onnx as export_onnx
-from .runs.launch import train as train
 from .search.beam import beam_search as beam_search
 from .search.best_first import astar as astar
+from .training.config import TrainConfig as TrainConfig
+from .training.launch import train as train

@@ -6,9 +6,14 @@ from types import ModuleType
 from typing import Any
 
 _MOVED = {
-    "blueprint.Blueprint": "config.spec:AgentSpec",
+    "blueprint.Blueprint": "spec:AgentSpec",
+    "config.spec.AgentSpec": "spec:AgentSpec",
+    "config.train_config.TrainConfig": "training.config:TrainConfig",
+    "actor_critic.ActorCritic": "networks.actor_critic:ActorCritic",
+    "networks._residual.Block": "networks.residual:Block",
+    "networks._table.Table": "networks.table:Table",
     "greedy.Attempts": "search.greedy:Attempts",
-    "network.Block": "networks._residual:Block",
+    "network.Block": "networks.residual:Block",
     "network.PixelNetwork": "networks.cnn:Network",
     "network.TileNetwork": "networks.mlp:Network",
     "tensor_rules.TensorRules": "envs.torch_rules:TorchRules",
@@ -26,6 +31,6 @@ class _OldModule(ModuleType):
 
 
 def register() -> None:
-    for old in _MOVED:
-        name = f"slide_agents.{old.partition('.')[0]}"
+    for old in ("config", *(name.rpartition(".")[0] for name in _MOVED)):
+        name = f"slide_agents.{old}"
         sys.modules[name] = _OldModule(name)

@@ -14,21 +14,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from slide_agents import hooks, inputs, migrations, storage
-from slide_agents.actor_critic import ActorCritic, mask_logits
-from slide_agents.config import files
-from slide_agents.config.spec import PPO, AgentSpec
 from slide_agents.devices import as_device
 from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.hooks import Hook, UserCode
 from slide_agents.messages import notice, spell
+from slide_agents.networks.actor_critic import ActorCritic, mask_logits
+from slide_agents.networks.values import fit_moves_to_go, look_ahead, moves_to_go
 from slide_agents.search.greedy import Attempts, play_out
-from slide_agents.values import fit_moves_to_go, look_ahead, moves_to_go
+from slide_agents.spec import PPO, AgentSpec
 from slide_env import Action, Board, Solution, rules
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.files import write_atomically
 from slide_env.board import as_board
+from slide_env.env.starts import as_tiles, is_one_board, require_solvable
 from slide_env.rules import NO_MOVE, Shape, Tiles, as_action, shape_name
-from slide_env.starts import as_tiles, is_one_board, require_solvable
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -48,7 +47,7 @@ def load(
     spec = AgentSpec.stored(metadata, path)
     if spec.algo == "ppo" and not spec.ppo:  # before format 3, only the run knew its settings
         with contextlib.suppress(OSError, ValueError, KeyError):
-            settings = files.read_run(path.with_name(files.CONFIG))[1] or {}
+            settings = storage.read_settings(path.parent)
             spec = replace(spec, ppo={name: settings[name] for name in PPO})
     if hooks.is_hook(spec.network) and network is None:
         raise hooks.missing("network", spec.network, str(agent))
@@ -58,7 +57,7 @@ def load(
     if network is not None and not hooks.may_be(network, spec.network):
         notice(f"{agent} was trained with {spec.network!r}, not {hooks.name_of(network)!r}")
     actor_critic = ActorCritic(spec, factory)
-    with storage.blaming(path):
+    with storage.errors_naming(path):
         actor_critic.with_weights(storage.under("network", tensors))
         loaded = Agent(actor_critic.to(place), metadata["steps"])
     loaded._source = path.absolute()

@@ -5,10 +5,10 @@ import warnings
 
 import torch
 
-from slide_agents.config.kinds import DEVICE
-from slide_agents.config.train_config import TrainConfig
 from slide_agents.hooks import is_hook
 from slide_agents.messages import notice, spell
+from slide_agents.options import DEVICE
+from slide_agents.training.config import TrainConfig
 from slide_env._utils.limits import require_memory
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from slide_agents.actor_critic import mask_logits
 from slide_agents.agent import Agent, load
 from slide_agents.hooks import Hook
+from slide_agents.networks.actor_critic import mask_logits
+from slide_agents.networks.values import look_ahead, moves_to_go
 from slide_agents.outputs import check_outputs
-from slide_agents.values import look_ahead, moves_to_go
 from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
 

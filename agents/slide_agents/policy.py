@@ -16,10 +16,10 @@ from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from torch import Tensor, nn
 
 from slide_agents import migrations
-from slide_agents.actor_critic import ActorCritic
-from slide_agents.config.spec import PPO, AgentSpec
-from slide_agents.config.train_config import TrainConfig
 from slide_agents.hooks import UserCode
+from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.spec import PPO, AgentSpec
+from slide_agents.training.config import TrainConfig
 
 _Model = TypeVar("_Model", bound=MaskablePPO)
 # A run's rate decays to zero, where nothing would be learned. This is where it is just before.

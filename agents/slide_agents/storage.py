@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
+CONFIG, PROGRESS = "config.json", "progress.csv"
+INPUTS = ("start_boards", "image", "from_")
+"""The settings that name a file, of which a run keeps a copy."""
 SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 REPLACED = ".replaced"
@@ -54,6 +57,17 @@ def locate(name: str | os.PathLike[str]) -> Path:
     raise ValueError(f"{path} is not a run folder: it holds no {WEIGHTS} and no {CHECKPOINT}")
 
 
+def read_settings(folder: Path) -> dict[str, Any]:
+    """Every setting of the run in `folder`. Its input files are named within the folder."""
+    path = folder / CONFIG
+    with errors_naming(path):
+        stored = json.loads(path.read_bytes())
+        version = stored.get("format_version")
+    check_format(path, version)
+    with errors_naming(path):
+        return migrations.settings(stored["settings"] or {}, version)
+
+
 def check_format(path: Path, version: object) -> None:
     if not is_whole(version) or version < 1:
         raise ValueError(f"{path} was not written by slide-env: it has no format version")
@@ -65,7 +79,7 @@ def check_format(path: Path, version: object) -> None:
 
 
 @contextlib.contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Turn whatever a file's contents cause into one error that names the file."""
     try:
         yield
@@ -95,7 +109,7 @@ def read_tensors(path: Path) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
         # Copies, since Windows cannot replace a file that is still mapped.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         header = file.metadata()
-    with blaming(path):
+    with errors_naming(path):
         if header["crc32"] != _crc(tensors, header["about"]):
             raise ValueError("it is damaged, and no longer matches its checksum")
         return tensors, _metadata(header)
@@ -103,7 +117,7 @@ def read_tensors(path: Path) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
 
 def read_metadata(path: Path) -> dict[str, Any]:
     """`read_tensors` less the tensors, the checksum and the wait for torch."""
-    with _opened(path, "np") as file, blaming(path):
+    with _opened(path, "np") as file, errors_naming(path):
         return _metadata(file.metadata())
 
 

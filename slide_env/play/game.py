@@ -10,11 +10,11 @@ import numpy as np
 from slide_env import rules
 from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board, as_boards
+from slide_env.env.starts import Depth, as_depth, scrambled_starts
 from slide_env.goals import as_goal, why_unsolvable
 from slide_env.play.advice import Agent, AgentAdvice, Opinion, Route, SolverAdvice, own_goal
 from slide_env.rng import as_stream
 from slide_env.rules import Action, Size, as_action, as_shape, shape_name
-from slide_env.starts import Depth, as_depth, scrambled_starts
 
 _SECONDS_A_MOVE, _SECONDS_A_SOLUTION = 0.25, 30
 _CATCH_UP = 0.1  # seconds: a slow front end gets several moves at once, but none after a stall

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from slide_env.board import Board
+from slide_env.env.starts import Depth
 from slide_env.play.advice import Agent
 from slide_env.play.game import Game, View, source_cell
 from slide_env.render import palette, photos
 from slide_env.render.html import puzzle_html
 from slide_env.rules import Size
-from slide_env.starts import Depth
 
 try:
     import anywidget

@@ -3,7 +3,7 @@
 from gymnasium.vector import VectorEnv
 
 from slide_env._utils.checks import refuse
-from slide_env.env import SlidePuzzleEnv
+from slide_env.env.single import SlidePuzzleEnv
 
 
 def puzzle_in(env: object, wrapper: str) -> SlidePuzzleEnv:

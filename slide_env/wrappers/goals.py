@@ -11,9 +11,9 @@ from gymnasium.vector import VectorObservationWrapper
 from numpy.typing import ArrayLike, NDArray
 
 from slide_env._utils.checks import flag
-from slide_env.attributes import IndependentCopies
-from slide_env.config import EnvConfig
-from slide_env.observers import TileObserver
+from slide_env.env.attributes import IndependentCopies
+from slide_env.env.config import EnvConfig
+from slide_env.env.observers import TileObserver
 from slide_env.rng import permutations, seed_streams
 from slide_env.rules import Tiles
 from slide_env.wrappers.base import has_restarted, puzzle_in

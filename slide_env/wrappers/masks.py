@@ -9,7 +9,7 @@ from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import DTypeLike, NDArray
 
 from slide_env._utils.checks import refuse
-from slide_env.attributes import IndependentCopies
+from slide_env.env.attributes import IndependentCopies
 from slide_env.wrappers.base import puzzle_in
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import NDArray
 
-from slide_env.attributes import IndependentCopies
 from slide_env.board import Board
+from slide_env.env.attributes import IndependentCopies
 from slide_env.goals import Goal
 from slide_env.solver.solving import optimal_play
 from slide_env.wrappers.base import has_restarted, puzzle_in

@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from slide_env._utils.checks import refuse
 from slide_env._utils.limits import require_memory
-from slide_env.attributes import IndependentCopies
+from slide_env.env.attributes import IndependentCopies
+from slide_env.env.vector import SlidePuzzleVectorEnv, only_for
 from slide_env.rules import Tiles
 from slide_env.solver.solving import optimal_play
-from slide_env.vector import SlidePuzzleVectorEnv, only_for
 from slide_env.wrappers.goals import GoalKeys
 from slide_env.wrappers.masks import MaskKeys
 

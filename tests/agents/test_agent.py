@@ -6,10 +6,10 @@ from tiny import agent_of, trainer, uniform_tiles
 
 from slide_agents import load
 from slide_agents.envs.torch_rules import TorchRules
+from slide_agents.networks.values import moves_to_go
 from slide_agents.search.greedy import play_out
-from slide_agents.values import moves_to_go
 from slide_env import Action, Board, rules, scramble
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 
 BOARD = Board([[1, 2, 3], [4, 0, 6], [7, 5, 8]])
 

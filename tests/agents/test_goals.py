@@ -15,7 +15,7 @@ from slide_agents.cli import main
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.evaluation import standard_boards
 from slide_env import Board, distance, read_boards, scramble, solve, write_boards
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.goals import as_goal
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")

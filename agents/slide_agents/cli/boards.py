@@ -47,8 +47,8 @@ class Options:
 def run(options: Options) -> int:
     from slide_env import Board, write_boards
     from slide_env._utils.files import write_atomically
-    from slide_env.board_sets import excluded_keys
-    from slide_env.sampling import sample_tiles
+    from slide_env.datasets.held_out import excluded_keys
+    from slide_env.datasets.sampling import sample_tiles
 
     goal = _goal(options)
     count, distance = _count(options, goal), parse_distance(options.distance)

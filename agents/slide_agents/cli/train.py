@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from tyro.conf import FlagCreatePairsOff, arg
 
-from slide_agents.config.algos import left_out
-from slide_agents.config.train_config import DEFAULTS, OPTIONS, TrainConfig
 from slide_agents.messages import flag_of
+from slide_agents.training.algos import left_out
+from slide_agents.training.config import DEFAULTS, OPTIONS, TrainConfig
 
 if TYPE_CHECKING:
     from slide_agents.agent import Agent
@@ -76,13 +76,13 @@ def prepare(arguments: Sequence[str]) -> list[str]:
 
 
 def run(options: Any) -> int:
-    from slide_agents.runs.launch import gather, launch
+    from slide_agents.training.launch import gather, launch
 
     typed = {name: _value(name, getattr(options, name)) for name in OPTIONS}
     given = gather(options.config, {name: v for name, v in typed.items() if v is not None})
     if options.print_config:
-        from slide_agents.config.files import as_toml
-        from slide_agents.runs.plan import plan_run
+        from slide_agents.training.files import as_toml
+        from slide_agents.training.plan import plan_run
 
         print(as_toml(plan_run(given, Path(given.get("out") or "").expanduser()).config), end="")
         return 0

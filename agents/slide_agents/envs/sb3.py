@@ -16,10 +16,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from slide_env import Board
 from slide_env._utils.checks import is_whole, refuse, whole_number
 from slide_env._utils.limits import require_memory
-from slide_env.attributes import Attributes, Fixed
-from slide_env.batch import Batch, Step
-from slide_env.config import ARGUMENTS, METADATA, EnvConfig, reset_options
-from slide_env.starts import Depth
+from slide_env.env.attributes import Attributes, Fixed
+from slide_env.env.batch import Batch, Step
+from slide_env.env.config import ARGUMENTS, METADATA, EnvConfig, reset_options
+from slide_env.env.starts import Depth
 
 _INFO_BYTES = 1200
 _SETTERS = ("set_scramble_depth", "set_max_steps")

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from slide_agents import cuda
 from slide_agents.envs.boards import Outcome
 from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.envs.torch_starts import draw_starts
-from slide_env.config import EnvConfig
+from slide_agents.training import cuda
+from slide_env.env.config import EnvConfig
+from slide_env.env.starts import playable_tiles
 from slide_env.rules import NO_MOVE
-from slide_env.starts import playable_tiles
 
 
 class TorchVecEnv:

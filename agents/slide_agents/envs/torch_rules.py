@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from slide_env import rules
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 
 
 class TorchRules:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from slide_agents.envs.torch_rules import TorchRules
+from slide_env.env.starts import Starts
 from slide_env.rules import NO_MOVE
-from slide_env.starts import Starts
 
 
 def draw_starts(starts: Starts, count: int, rules: TorchRules, rng: torch.Generator) -> Tensor:

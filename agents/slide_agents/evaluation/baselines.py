@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from slide_agents.search.greedy import Attempts, play_out
 from slide_env import rules
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.rules import Tiles
 
 BASELINES = ("random", "manhattan", "optimal")

@@ -15,10 +15,10 @@ from slide_agents.evaluation.standard import COUNT, SEED, best_known, standard_s
 from slide_env import Board
 from slide_env._utils.checks import is_many, refuse, whole_pair
 from slide_env.board import as_board, as_boards
+from slide_env.datasets.sampling import sample_tiles
 from slide_env.goals import as_goal, why_unsolvable
 from slide_env.notation import MAX_BOARDS, read_listing
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, Shape, Tiles, shape_name
-from slide_env.sampling import sample_tiles
 from slide_env.solver import all_boards, distances, has_table
 from slide_env.solver.exact import exact_pools
 
@@ -86,6 +86,8 @@ def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance:
 
     The players' `own_goal` holds where neither `goal` nor the file names one.
     """
+    if isinstance(boards, BoardSet):  # training plays one set many times
+        return boards
     if distance is not None:
         span = whole_pair(distance)
         if span is None or not 1 <= span[0] <= span[1]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from slide_agents.evaluation.boards import BoardSet
 from slide_env._utils.checks import refuse
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
+from slide_env.env.starts import as_depth, given_starts
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import usual_step_limit
-from slide_env.starts import as_depth, given_starts
 
 _STARTS = ("scramble_depth", "exact_depth", "start_boards")
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from slide_agents.evaluation.envs import arguments_of
 from slide_env._utils.checks import refuse
 from slide_env._utils.paths import as_path
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.rules import BLANK_LAST, shape_name
 
 # These change neither what a model sees nor what it does, or else they are allowed for here.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents.search.greedy import Attempts, play_out
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.rules import Tiles
 
 if TYPE_CHECKING:

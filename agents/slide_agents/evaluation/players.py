@@ -25,7 +25,7 @@ from slide_agents.evaluation.trained import (
 from slide_agents.search.greedy import play_out
 from slide_env import rules
 from slide_env._utils.checks import refuse
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal
 from slide_env.rules import Shape, Tiles, as_shape
 from slide_env.solver import solve_many

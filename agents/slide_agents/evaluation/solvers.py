@@ -10,10 +10,10 @@ import numpy as np
 from slide_agents.search.greedy import Attempts
 from slide_env import Board, Solution, rules
 from slide_env.goals import Goal
-from slide_env.replies import read_moves
 from slide_env.rules import Shape, Tiles
 from slide_env.solver import has_table
 from slide_env.text import verify
+from slide_env.text.replies import read_moves
 
 UNREADABLE = "unreadable: "
 """How the reason starts where a reply was not moves."""

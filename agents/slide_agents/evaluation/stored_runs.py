@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from slide_agents import storage
-from slide_agents.config.files import CONFIG, copies_in, read_run
 from slide_agents.evaluation.baselines import BASELINES
 
 
@@ -26,7 +25,7 @@ class StoredRun:
             return None
         try:
             weights = storage.locate(agent)
-            settings = read_run(weights.with_name(CONFIG))[1]
+            settings = storage.read_settings(weights.parent)
             if not settings or weights.name not in (storage.WEIGHTS, storage.CHECKPOINT):
                 return None
             steps = storage.read_metadata(weights)["steps"]
@@ -36,7 +35,8 @@ class StoredRun:
 
     @property
     def start_boards(self) -> str | None:
-        return copies_in(self.folder, self.settings).get("start_boards")
+        name = self.settings.get("start_boards")
+        return str(self.folder / name) if name and (self.folder / name).exists() else None
 
     @property
     def experiment(self) -> tuple[Any, ...]:

@@ -36,7 +36,7 @@ def networks_for(agents: list[Any], network: Any) -> list[Any]:
         if isinstance(agent, str | os.PathLike) and agent not in BASELINES:
             path = storage.locate(agent)
             metadata = storage.read_metadata(path)
-            with storage.blaming(path):
+            with storage.errors_naming(path):
                 stored = metadata["spec"]["network"]
         # Of several, the one with the stored name, and before that the stored module too.
         fitting = [one for one in given if len(given) == 1 or hooks.may_be(one, stored)]

@@ -5,6 +5,4 @@ user's does, it maps int64 `(N, cells)` tiles or uint8 `(N, *frame)` pixels to `
 `(N,)` values. Tiles come under a standard goal, so one network serves all that reduce to it.
 """
 
-import pkgutil
-
-NAMES = tuple(each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_")
+NAMES = ("relational", "mlp", "cnn")

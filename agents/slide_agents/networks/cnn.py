@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from slide_agents.networks._residual import Residual
+from slide_agents.networks.residual import Residual
 from slide_env.goals import Goal
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from slide_agents.networks._residual import Residual
-from slide_agents.networks._table import sum_rows
+from slide_agents.networks.residual import Residual
+from slide_agents.networks.table import sum_rows
 from slide_env.goals import Goal
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from slide_agents.networks._features import features_of, row_count
-from slide_agents.networks._residual import Residual
-from slide_agents.networks._table import Table, can_use_kernels
+from slide_agents.networks.features import features_of, row_count
+from slide_agents.networks.residual import Residual
+from slide_agents.networks.table import Table, can_use_kernels
 from slide_env.goals import Goal
 
 
@@ -37,11 +37,11 @@ class Network(Residual):
     def look_up(self, tiles: Tensor) -> Tensor:
         """`(N, features)` rows of the table."""
         if can_use_kernels(tiles):
-            from slide_agents.networks import _kernels
+            from slide_agents.networks import kernels
 
             features = features_of(self.goal)
             found = np.empty((len(tiles), len(features.starts) - 1), np.int32)
-            _kernels.look_up(tiles.long().contiguous().numpy(), features, found)
+            kernels.look_up(tiles.long().contiguous().numpy(), features, found)
             return torch.from_numpy(found)
         places = torch.arange(len(self.cells), device=tiles.device)
         terms = self.terms[places, tiles[:, self.cells].long()]

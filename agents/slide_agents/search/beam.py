@@ -12,7 +12,7 @@ from slide_env import Board, Solution, rules, successors
 from slide_env._utils.checks import whole_number
 from slide_env._utils.limits import require_memory
 from slide_env.board import as_board
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal
 from slide_env.rules import Tiles
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import refuse
-from slide_env.config import EnvConfig
+from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import NO_MOVE, Tiles
 

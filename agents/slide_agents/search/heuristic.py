@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from slide_agents.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
+from slide_env.env.starts import require_solvable
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Shape, Tiles
-from slide_env.starts import require_solvable
 
 Heuristic: TypeAlias = Callable[[Tiles], Any]
 """From uint8 `(N, cells)` tiles to `(N,)` estimated moves to go."""

@@ -1,8 +1,0 @@
-"""`slide-puzzle export`, from a checkout."""
-
-import sys
-
-from slide_agents.cli import main
-
-if __name__ == "__main__":
-    sys.exit(main(["export", *sys.argv[1:]]))

@@ -1,5 +1,0 @@
-"""Masked PPO, with the arithmetic of sb3-contrib's, on whole tensors."""
-
-from slide_agents.algorithms.ppo.trainer import PPO
-
-Trainer = PPO

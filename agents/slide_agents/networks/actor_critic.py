@@ -1,0 +1,185 @@
+"""Any network, ours or a user's, as the trainer and the agent call it."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from slide_agents.hooks import UserCode, describe
+from slide_agents.messages import spell_setting
+from slide_agents.networks.table import can_use_kernels
+from slide_agents.spec import AgentSpec
+from slide_env import scrambling
+from slide_env._utils.limits import require_memory
+from slide_env.rng import SplitMix64
+
+_OUTPUTS = "(logits, values): float tensors of shapes ({0}, 4) and ({0},), for {0} boards"
+
+
+class ActorCritic(nn.Module):
+    """Builds the network, adds the board's symmetry, and holds a user's network to its contract.
+
+    With `fold`, a board and its flip on the diagonal are one input: half as much to learn.
+    """
+
+    mirror_cells: Tensor
+    mirror_names: Tensor
+    view_cells: Tensor
+    view_names: Tensor
+    view_actions: Tensor
+    has_view = False
+    """Whether boards are turned to the standard goal on their way in."""
+
+    def __init__(self, spec: AgentSpec, factory: UserCode | None = None, seed: int = 0) -> None:
+        super().__init__()
+        self.spec, self.factory = spec, factory
+        self.fold, self.mirror, self.sees_pixels = spec.fold, spec.mirror, spec.sees_pixels
+        goal, seen = spec.env.goal, spec.seen_goal
+        self.has_view = goal != seen
+        tables = *(seen.mirror or seen.to_standard)[:2], *goal.to_standard
+        names = "mirror_cells", "mirror_names", "view_cells", "view_names", "view_actions"
+        for name, table in zip(names, tables, strict=True):
+            self.register_buffer(name, torch.tensor(table).long(), persistent=False)
+        if factory is not None and isinstance(factory.function, nn.Module):
+            raise ValueError(
+                f"{factory.label} is an instance: give its class, Net(shape) -> module"
+            )
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self.network = self._ours() if factory is None else factory(spec.env.shape)
+            if factory is not None:
+                self._probe(factory)
+        self.eval()
+
+    def outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """`(N, 4)` logits and `(N,)` values, as training sees them."""
+        return self._in_view(self._outputs, inputs)
+
+    def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The same in play, where `mirror` averages a board's outputs with its flip's."""
+        return self._in_view(self._averaged if self.mirror else self._outputs, inputs)
+
+    def _in_view(
+        self, answer: Callable[[Tensor], tuple[Tensor, Tensor]], inputs: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        if not self.has_view:
+            return answer(inputs)
+        logits, values = answer(self.view_names[inputs[:, self.view_cells].long()])
+        return logits[:, self.view_actions], values
+
+    def _outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        if self.sees_pixels:
+            return self._call(inputs)
+        tiles = inputs.long()
+        if not self.fold:
+            return self._call(tiles)
+        folded, flips = self._folded(tiles)
+        logits, values = self._call(folded)
+        return torch.where(flips[:, None], logits.roll(2, dims=1), logits), values
+
+    def _averaged(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self._outputs(inputs)
+        other, other_values = self._outputs(self._flipped(inputs))
+        return (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
+
+    def require_finite(self, **outputs: Tensor) -> None:
+        """Blame a user's network for a NaN. On a GPU this waits, so the hot path leaves it out."""
+        for name, tensor in outputs.items():
+            is_used = name == "values" or self.spec.algo != "vi"
+            if self.factory and is_used and not (finite := tensor.isfinite()).all():
+                bad = "NaN" if tensor.isnan().any() else float(tensor[~finite][0])
+                raise self.factory.returned(f"{bad} among its {name}", "finite numbers")
+
+    @torch.enable_grad()
+    def require_gradient(self) -> None:
+        with torch.random.fork_rng(devices=[]):
+            if self.factory is None:
+                return
+            name, first = ("values", 1) if self.spec.algo == "vi" else ("outputs", 0)
+            if not any(each.requires_grad for each in self.outputs(self._examples(2))[first:]):
+                raise self.factory.returned(f"{name} with no gradient", "ones that it can learn")
+
+    def clone(self) -> "ActorCritic":
+        return ActorCritic(self.spec, self.factory).with_weights(self.network.state_dict())
+
+    def with_weights(self, weights: Mapping[str, Tensor]) -> "ActorCritic":
+        self.network.load_state_dict(weights)
+        return self
+
+    def _folded(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+        """Each board or its flip, whichever comes first, and which were flipped."""
+        if not can_use_kernels(tiles):
+            other = self._flipped(tiles)
+            flips = _comes_before(other, tiles)
+            return torch.where(flips[:, None], other, tiles), flips
+        from slide_agents.networks import kernels
+
+        folded, flipped = np.empty(tiles.shape, np.int64), np.empty(len(tiles), np.bool_)
+        tables = self.mirror_cells.numpy(), self.mirror_names.numpy()
+        kernels.fold(tiles.contiguous().numpy(), *tables, folded, flipped)
+        return torch.from_numpy(folded), torch.from_numpy(flipped)
+
+    def _flipped(self, tiles: Tensor) -> Tensor:
+        return self.mirror_names[tiles[:, self.mirror_cells].long()]
+
+    def _call(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        if self.factory is None or torch.compiler.is_compiling():
+            logits, values = self.network(inputs)
+        else:
+            with self.factory.running(describe(inputs)):
+                returned = self.network(inputs.clone())  # it may change its input in place
+            if not _fits(returned, len(inputs)):
+                raise self.factory.returned(describe(returned), _OUTPUTS.format(len(inputs)))
+            logits, values = returned
+        return logits.float(), values.float()
+
+    def _ours(self) -> nn.Module:
+        spec = self.spec
+        kind = import_module(f"slide_agents.networks.{spec.network}").Network
+        if kind.reads_pixels != spec.sees_pixels:
+            settings = ("network", spec.network), ("observation", spec.env.observation)
+            raise ValueError(" cannot read ".join(spell_setting(*each) for each in settings))
+        require_memory("the network's parameters", spec.weight_count, 8)
+        network: nn.Module = kind(spec.seen_goal, spec.frame, *spec.layers)
+        return network
+
+    @torch.no_grad()
+    def _probe(self, factory: UserCode) -> None:
+        if not isinstance(self.network, nn.Module):
+            raise factory.returned(describe(self.network), "a torch.nn.Module")
+        for dtype in {weight.dtype for weight in self.network.parameters()} - {torch.float32}:
+            if dtype.is_floating_point:
+                raise factory.returned(f"a module with {dtype} weights", "one with float32 ones")
+        self.network.cpu().eval()
+        # No board has 7 cells, so a transposed output cannot pass; one board catches a squeeze().
+        for count in (7, 1):
+            logits, values = self.outputs(self._examples(count))
+            self.require_finite(logits=logits, values=values)
+
+    def _examples(self, count: int) -> Tensor:
+        env, stream = self.spec.env, SplitMix64(0)
+        tiles = np.array([scrambling.uniform(env.goal, stream) for _ in range(count)], np.uint8)
+        return torch.from_numpy(env.observer.many(tiles) if self.sees_pixels else tiles)
+
+
+def _fits(returned: Any, count: int) -> bool:
+    return (
+        isinstance(returned, tuple | list)
+        and all(isinstance(part, Tensor) and part.is_floating_point() for part in returned)
+        and [part.shape for part in returned] == [(count, 4), (count,)]
+    )
+
+
+def _comes_before(tiles: Tensor, other: Tensor) -> Tensor:
+    """By the blank's cell, then by the first tile that differs. Stored agents depend on it."""
+    blanks = tiles.int().argmin(dim=1, keepdim=True) - other.int().argmin(dim=1, keepdim=True)
+    gaps = torch.cat([blanks, tiles - other], dim=1)
+    return gaps.gather(1, (gaps != 0).int().argmax(dim=1, keepdim=True))[:, 0] < 0
+
+
+def mask_logits(logits: Tensor, masks: Tensor) -> Tensor:
+    """Log-probabilities with the masked moves out of reach, by sb3-contrib's own constant."""
+    return torch.where(masks, logits, -1e8).log_softmax(dim=1)

@@ -1,0 +1,183 @@
+"""Everything about an agent except its weights."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from slide_agents import networks, storage
+from slide_agents.hooks import is_hook, name_of
+from slide_agents.messages import spell, spell_setting, spelling
+from slide_agents.networks.features import row_count
+from slide_agents.training.config import LAYERS, OPTIONS, TrainConfig
+from slide_env._utils.checks import one_of, refuse
+from slide_env.env.config import EnvConfig
+from slide_env.goals import Goal, as_goal
+from slide_env.rules import as_shape
+
+ENV = (
+    *("size", "goal", "scramble_depth", "exact_depth", "observation", "image", "image_size"),
+    *("reward", "invalid_penalty", "mask_undo", "max_steps"),
+)
+PPO = (
+    *("learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "clip_range"),
+    *("clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"),
+    *("max_grad_norm", "target_kl"),
+)
+_FROM_CONFIG = (*LAYERS, "masks", "mirror", "gamma", "reward_scale", "fold", "algo")
+_SMALLEST_FRAME = 36
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """The env that an agent expects, its network, and how to read its values.
+
+    It is stored as JSON beside the weights, so a new field needs a migration.
+    """
+
+    env_kwargs: dict[str, Any]
+    network: str
+    """One of ours, or the `module:name` of a user's, whose three sizes are None."""
+    width: int | None
+    hidden: int | None
+    blocks: int | None
+    masks: bool
+    mirror: bool
+    fold: bool
+    gamma: float
+    reward_scale: float
+    reward: str | None = None
+    """The `module:name` of a user's reward, which took the place of the env's."""
+    ppo: dict[str, Any] = field(default_factory=dict, compare=False)
+    """The run's settings, for `Agent.model`."""
+    algo: str = "ppo"
+    temperature: float | None = None
+    """Under value iteration, it turns the successors' estimates into move probabilities."""
+
+    @classmethod
+    def of(cls, config: TrainConfig) -> "AgentSpec":
+        given = {name: getattr(config, name) for name in ENV}
+        if config.exact_depth and config.scramble_depth == "uniform":
+            depth = spell("scramble_depth")
+            raise ValueError(f"{spell('exact_depth')} needs a {depth}, such as 20 or 1-20")
+        for name in ("image", "image_size"):
+            if given[name] is not None and config.observation != "pixels":
+                raise ValueError(f"{spell(name)} needs {spell_setting('observation', 'pixels')}")
+        goal = as_goal(config.goal, as_shape(config.size))
+        given["goal"] = None if goal.is_default else str(goal)
+        if config.image is not None:
+            given["image"] = str(Path(config.image).expanduser().absolute())
+        if is_hook(config.curriculum):  # its scramble_depth is only where it starts
+            given |= {"scramble_depth": "uniform", "exact_depth": False}
+        own_reward = name_of(given.pop("reward")) if is_hook(config.reward) else None
+        return cls(
+            {k: list(v) if isinstance(v, tuple) else v for k, v in given.items() if v is not None},
+            name_of(config.network),
+            **{name: getattr(config, name) for name in _FROM_CONFIG},
+            reward=own_reward,
+            ppo={name: getattr(config, name) for name in PPO if config.algo == "ppo"},
+            temperature=config.temperature,
+        )
+
+    @classmethod
+    def stored(cls, metadata: dict[str, Any], path: Path) -> "AgentSpec":
+        """From the metadata of the file at `path`, beside which its picture may lie."""
+        with storage.errors_naming(path), spelling(as_flags=False):
+            stored = metadata["spec"]
+            if (image := stored["env_kwargs"].get("image")) is not None:
+                folder = path.parents[path.parent.name == storage.REPLACED].absolute()
+                stored = stored | {
+                    "env_kwargs": stored["env_kwargs"] | {"image": str(folder / image)}
+                }
+            return cls(**stored)
+
+    def for_folder(self, folder: Path) -> dict[str, Any]:
+        """As it is stored in `folder`, which may move, and take its picture along."""
+        stored = asdict(self)
+        if (image := self.env_kwargs.get("image")) and Path(image).parent == folder.absolute():
+            stored["env_kwargs"]["image"] = Path(image).name
+        return stored
+
+    def with_image(self, image: Path) -> "AgentSpec":
+        return replace(self, env_kwargs=self.env_kwargs | {"image": str(image.absolute())})
+
+    def for_goal(self, goal: Any) -> "AgentSpec":
+        """The same network under another goal, where that is the same puzzle to it."""
+        own, wanted = self.env.goal, as_goal(goal, self.env.shape)
+        if wanted == own:
+            return self
+        if not self.turns_boards:
+            cause = "it reads pixels" if self.sees_pixels else "its network is your own"
+        elif wanted.standard != own.standard:
+            where = "in a corner" if own.standard.is_default else "there, or in a cell like it"
+            cause = f"it serves the goals whose blank is {where}"
+        else:
+            others = {key: value for key, value in self.env_kwargs.items() if key != "goal"}
+            named = {} if wanted.is_default else {"goal": str(wanted)}
+            return replace(self, env_kwargs=others | named)
+        raise ValueError(
+            f'this agent was trained for the goal "{own}" and cannot play for "{wanted}": {cause}. '
+            f"Train one with {spell_setting('goal', str(wanted))}"
+        )
+
+    def __post_init__(self) -> None:
+        if not is_hook(self.network):
+            one_of("network", self.network, networks.NAMES)
+        for name in _FROM_CONFIG:
+            if not (name in LAYERS and is_hook(self.network)):
+                OPTIONS[name].kind.check(spell(name), getattr(self, name))
+        if self.algo == "vi":
+            OPTIONS["temperature"].kind.check(spell("temperature"), self.temperature)
+        env = self.env
+        if not env.rewards.each_step and self.gamma == 1:
+            allowed = f"below 1 under the {env.reward} reward, or no move costs anything"
+            raise refuse(spell("gamma"), allowed, 1)
+        for name in ("mirror", "fold"):
+            if getattr(self, name) and (env.shape[0] != env.shape[1] or self.sees_pixels):
+                needs = "needs a square board, and tiles or onehot observations"
+                raise ValueError(f"{spell(name)} {needs}")
+            if getattr(self, name) and not self.seen_goal.mirror:
+                diagonal = "a diagonal" if self.turns_boards else "the diagonal from the top left"
+                raise ValueError(f"{spell(name)} needs a goal whose blank is on {diagonal}")
+        if self.network == "cnn" and self.sees_pixels and min(self.frame[:2]) < _SMALLEST_FRAME:
+            allowed = f"at least {_SMALLEST_FRAME} to train on"
+            raise refuse(spell("image_size"), allowed, self.frame[:2])
+
+    @cached_property
+    def env(self) -> EnvConfig:
+        # Playing draws no starts, so it need not wait for pools of exact depth.
+        return EnvConfig(**{**self.env_kwargs, "exact_depth": False})
+
+    @property
+    def sees_pixels(self) -> bool:
+        return self.env.observation == "pixels"
+
+    @property
+    def turns_boards(self) -> bool:
+        """Our networks see tiles under the standard goal. Any other sees them as they are."""
+        return not (self.sees_pixels or is_hook(self.network))
+
+    @property
+    def seen_goal(self) -> Goal:
+        return self.env.goal.standard if self.turns_boards else self.env.goal
+
+    @property
+    def frame(self) -> tuple[int, ...]:
+        """The shape of the network's input for one board."""
+        return (
+            tuple(self.env.observer.space().shape or ()) if self.sees_pixels else (self.env.cells,)
+        )
+
+    @property
+    def layers(self) -> tuple[int, int, int]:
+        """Width, hidden units and blocks. For a user's network, a guess to plan memory by."""
+        return self.width or 256, self.hidden or 256, self.blocks or 0
+
+    @property
+    def weight_count(self) -> int:
+        """About how many parameters the network has, for checks before it is built."""
+        (width, hidden, blocks), cells = self.layers, self.env.cells
+        inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * cells
+        if self.network == "relational":
+            inputs = row_count(self.seen_goal)
+        return width * (inputs + 2 * hidden * blocks)

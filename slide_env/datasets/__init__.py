@@ -1,0 +1,1 @@
+"""Sets of boards and expert play, for tests, imitation learning and offline RL."""
