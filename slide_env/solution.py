@@ -1,13 +1,16 @@
-"""What a solver or an agent gives back."""
+"""Solutions: what a solver or an agent returns, and the replay that checks a list of moves."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from slide_env._utils.checks import refuse
 from slide_env.board import Board
-from slide_env.rules import Action, as_action
+from slide_env.goals import Goal
+from slide_env.rules import Action, Shape, as_action, source_cells
 
 LETTERS = "UDLR"
+NO_MOVES = "the answer holds no moves"
 
 
 @dataclass(frozen=True, init=False)
@@ -79,3 +82,36 @@ def _last_board(solution: Solution) -> Board | None:
     except ValueError:  # anyone can build a Solution, and showing one should not raise
         return None
     return board
+
+
+def why_not_solved(board: Board, moves: Iterable[int], goal: Goal) -> str:
+    """Replay the moves, and return the reason that they do not solve the board.
+
+    The result is empty if every move is valid and the last one ends on the goal.
+    """
+    sources, goal_tiles = _source_lists(board.shape), list(goal.board.tiles)
+    tiles, blank = list(board.tiles), board.tiles.index(0)
+    number = solved_at = 0
+    for number, move in enumerate(moves, 1):
+        source = sources[blank][move]
+        if source < 0:
+            return invalid_move(number, move)
+        tiles[blank], tiles[source], blank = tiles[source], 0, source
+        if tiles == goal_tiles:
+            solved_at = number
+    if tiles == goal_tiles:
+        return ""
+    if solved_at:
+        return f"move {solved_at} solves the board, but more moves follow"
+    return "the moves do not reach the goal" if number else NO_MOVES
+
+
+def invalid_move(number: int, move: int) -> str:
+    """The reason to give for an invalid move. The first move has the number 1."""
+    return f"move {number} ({LETTERS[move]}) is invalid"
+
+
+@cache
+def _source_lists(shape: Shape) -> list[list[int]]:
+    """Lists are much faster than arrays to index one item at a time."""
+    return list(source_cells(shape).tolist())

@@ -59,6 +59,17 @@ def read_moves(reply: object) -> list[Action]:
     return moves
 
 
+def is_reply(value: object) -> bool:
+    """Whether a value is text, a chat message or a list of messages, and not a list of actions."""
+    if isinstance(value, list | tuple):
+        return bool(value) and _is_message(value[-1])
+    return isinstance(value, str) or _is_message(value)
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "content") or hasattr(value, "role")
+
+
 def _moves_in(word: str) -> list[Action] | None:
     """Moves that are run together, as in ULDR or UpLeft. A number counts moves or names a tile."""
     if word.isdecimal():
