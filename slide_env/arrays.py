@@ -1,76 +1,158 @@
-"""Every move from many boards at once: the step that a search repeats."""
+"""Many boards as one `(N, cells)` array of tiles: making it, checking it and moving it."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.checks import is_many, refuse
-from slide_env._utils.jit import kernel
 from slide_env._utils.limits import require_memory
-from slide_env.board import as_board
-from slide_env.env.starts import as_tiles
-from slide_env.rules import Shape, Size, Tiles, as_shape
+from slide_env.board import Board, as_boards, item_name
+from slide_env.goals import Goal, why_unsolvable
+from slide_env.rules import Shape, Size, Tiles, as_shape, shape_name
+
+Name: TypeAlias = str | Callable[[int], str]
+"""How an error names a board: by the argument that held it, or by a function of its row."""
+
+
+def tiles_and_shape(
+    boards: Any, size: Size | None = None, name: str = "boards"
+) -> tuple[Tiles, Shape]:
+    """Boards of one size as a new `(N, cells)` array, and their shape.
+
+    Args:
+        boards: An array, a list or an iterator of boards in any form. It may be empty if `size`
+            is given.
+        size: The size that they must have. By default it is the first board's.
+        name: The name of the argument, for errors.
+    """
+    shape = None if size is None else as_shape(size)
+    if not is_many(boards):
+        raise _refuse_boards(name, shape, boards)
+    given = boards if isinstance(boards, np.ndarray) else _as_list(boards, name)
+    if len(given) and np.isscalar(given[0]) and not isinstance(given[0], str):
+        raise _refuse_boards(name, shape, boards)  # these are the tiles of one board
+    if shape is None:
+        if not len(given):
+            raise _refuse_boards(name, shape, boards)
+        shape = as_boards(given[:1], None, item_name(name, 0, len(given)))[0].shape
+    cells = shape[0] * shape[1]
+    if _is_integer_array(given) and given.shape[1:] in ((cells,), shape):
+        flat = given.reshape(-1, cells)
+        if (np.sort(flat, axis=1) == np.arange(cells)).all():
+            return np.array(flat, np.uint8, order="C"), shape
+    # One by one is slower, but it reads every form and says which board is wrong.
+    rows = [board.tiles for board in as_boards(given, shape, name)]
+    return np.array(rows, np.uint8).reshape(-1, cells), shape
+
+
+def as_tiles(shape: Shape, boards: Any, name: str = "boards") -> Tiles:
+    """The array of `tiles_and_shape`, for boards whose shape is known."""
+    return tiles_and_shape(boards, shape, name)[0]
+
+
+def is_one_board(shape: Shape, value: Any) -> bool:
+    """Whether `value` is meant as one board, not many. No board has as many columns as cells."""
+    if not isinstance(value, list | tuple | np.ndarray) or not is_many(value):
+        return not is_many(value)
+    if len(value) == 0 or isinstance(value[0], Board | str):
+        return False
+    first = np.asarray(value[0], dtype=object)
+    return first.ndim == 0 or (first.ndim == 1 and first.size < shape[0] * shape[1])
+
+
+def require_solvable(goal: Goal, tiles: Tiles, name: Name) -> None:
+    """Raise `ValueError` for the first board that cannot reach the goal."""
+    unsolvable = ~goal.solvable(tiles)
+    if unsolvable.any():
+        board = Board(tiles[unsolvable.argmax()], goal.shape)
+        raise ValueError(f"{_first(name, unsolvable)}: {why_unsolvable(board, goal)}")
+
+
+def require_playable(goal: Goal, tiles: Tiles, name: Name) -> None:
+    """Raise `ValueError` for the first board that is unsolvable or already solved."""
+    require_solvable(goal, tiles, name)
+    solved = (tiles == goal.tiles).all(axis=1)
+    if solved.any():
+        raise ValueError(f"{_first(name, solved)} is already solved, and no episode starts solved")
+
+
+def playable_tiles(goal: Goal, boards: Any, name: str) -> Tiles:
+    """One or more boards as a new `(N, cells)` array. Each must be solvable and not solved."""
+    tiles = as_tiles(goal.shape, boards, name)
+    if not len(tiles):
+        raise _refuse_boards(name, goal.shape, boards)
+    require_playable(goal, tiles, name)
+    return tiles
+
+
+def moved(tiles: Tiles, moves: NDArray[Any], shape: Shape) -> Tiles:
+    """The boards in `(N, cells)` after one valid move each."""
+    each, blank = np.arange(len(tiles)), tiles.argmin(axis=1)
+    source = rules.source_cells(shape)[blank, moves]
+    after = tiles.copy()
+    after[each, blank] = tiles[each, source]
+    after[each, source] = 0
+    return after
 
 
 def successors(tiles: Any, size: Size | None = None) -> tuple[Tiles, NDArray[np.bool_]]:
-    """`(N, 4, cells)` boards, one for each action, and `(N, 4)` bools for which moves are valid.
-
-    An invalid move gives the board itself.
+    """Make every move from many boards at once.
 
     Args:
         tiles: `(N, cells)` tiles, or a list of boards.
-        size: Only flat boards that are not square need it.
+        size: The boards' size. Only flat boards that are not square need it.
+
+    Returns:
+        `(N, 4, cells)` boards, one for each action, and `(N, 4)` bools that mark the valid moves.
+        An invalid move gives the board itself.
     """
-    if not is_many(tiles):
-        raise refuse("tiles", "an (N, cells) array, or a list of boards", tiles)
-    if not _is_table(tiles):
-        tiles = list(tiles)
-        if not tiles or (np.isscalar(tiles[0]) and not isinstance(tiles[0], str)):
-            raise refuse("tiles", "an (N, cells) array, or a list of boards", tiles)
-    shape = _shape_of(tiles) if size is None else as_shape(size)
-    cells = shape[0] * shape[1]
-    # The kernel checks an array as it goes. `as_tiles` is slower, but says what is wrong.
-    fits = _is_table(tiles) and tiles.shape[1] == cells
-    fits = fits and tiles.min(initial=0) >= 0 and tiles.max(initial=0) < cells
-    flat = np.array(tiles, np.uint8, order="C") if fits else as_tiles(shape, tiles, "tiles")
+    from slide_env.env.kernels import expand  # it loads numba, which the single env does without
+
+    is_table = _is_integer_array(tiles) and tiles.ndim == 2
+    if is_table and size is None and not len(tiles):
+        size = math.isqrt(tiles.shape[1])
+    first, shape = tiles_and_shape(tiles[:1] if is_table else tiles, size, "tiles")
+    cells = first.shape[1]
+    # Searches call this in a loop, so the kernel looks for repeated tiles as it goes.
+    if is_table and tiles.min(initial=0) >= 0 and tiles.max(initial=0) < cells:
+        flat = np.array(tiles, np.uint8, order="C")
+    else:
+        flat = as_tiles(shape, tiles, "tiles") if is_table else first
     require_memory("tiles", len(flat), 4 * cells + 4)
     boards, valid = np.empty((len(flat), 4, cells), np.uint8), np.empty((len(flat), 4), np.bool_)
-    if not _expand(flat, rules.source_cells(shape).copy(), boards, valid):
-        as_tiles(shape, flat, "tiles")
+    if not expand(flat, rules.source_cells(shape).copy(), boards, valid):
+        as_tiles(shape, flat, "tiles")  # raises the error that names the board
     return boards, valid
 
 
-def _is_table(tiles: Any) -> bool:
-    return isinstance(tiles, np.ndarray) and tiles.ndim == 2 and tiles.dtype.kind in "iu"
+def _is_integer_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
 
 
-def _shape_of(tiles: Any) -> Shape:
-    if len(tiles):
-        return as_board(tiles[0]).shape
-    return as_shape(math.isqrt(tiles.shape[1]))
+def _as_list(boards: Any, name: str) -> Any:
+    if hasattr(boards, "__len__"):
+        return list(boards)
+    from slide_env.notation import MAX_BOARDS
+
+    given = list(islice(boards, MAX_BOARDS + 1))  # an iterator may never end
+    if len(given) > MAX_BOARDS:
+        raise ValueError(
+            f"{name} yields more than {MAX_BOARDS:,} boards, the limit for an iterator: "
+            "end it sooner, or give a list or an array"
+        )
+    return given
 
 
-@kernel
-def _expand(tiles: Tiles, sources: NDArray[np.int16], boards: Tiles, valid: NDArray[Any]) -> bool:
-    """False if a board holds a tile twice."""
-    cells = tiles.shape[1]
-    last_seen_in = np.full(cells, -1)
-    for row in range(len(tiles)):
-        blank = 0
-        for cell in range(cells):
-            tile = tiles[row, cell]
-            if last_seen_in[tile] == row:
-                return False
-            last_seen_in[tile] = row
-            blank += cell * (tile == 0)
-        for action in range(4):
-            for cell in range(cells):
-                boards[row, action, cell] = tiles[row, cell]
-            source = sources[blank, action]
-            valid[row, action] = source >= 0
-            if source >= 0:
-                boards[row, action, blank], boards[row, action, source] = tiles[row, source], 0
-    return True
+def _refuse_boards(name: str, shape: Shape | None, value: Any) -> ValueError:
+    boards = "boards" if shape is None else f"{shape_name(shape)} boards"
+    return refuse(name, f"one or more {boards}: an (N, cells) array, or a list of boards", value)
+
+
+def _first(name: Name, chosen: NDArray[np.bool_]) -> str:
+    row = int(chosen.argmax())
+    return item_name(name, row, len(chosen)) if isinstance(name, str) else name(row)

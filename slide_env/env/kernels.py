@@ -203,3 +203,26 @@ def look_up_masks(state: Array, table: Array, masks: Array) -> None:
     blanks, lasts = state[BLANK], state[LAST]
     for env in range(index(len(masks))):
         masks[env] = table[index(blanks[env]), index(lasts[env])]
+
+
+@kernel
+def expand(tiles: Array, sources: Array, boards: Array, valid: Array) -> bool:
+    """Fill `boards[N, 4, cells]` and `valid[N, 4]`. Return False if a board repeats a tile."""
+    cells = tiles.shape[1]
+    last_seen_in = np.full(cells, -1)
+    for row in range(len(tiles)):
+        blank = 0
+        for cell in range(cells):
+            tile = tiles[row, cell]
+            if last_seen_in[tile] == row:
+                return False
+            last_seen_in[tile] = row
+            blank += cell * (tile == 0)
+        for action in range(4):
+            for cell in range(cells):
+                boards[row, action, cell] = tiles[row, cell]
+            source = sources[blank, action]
+            valid[row, action] = source >= 0
+            if source >= 0:
+                boards[row, action, blank], boards[row, action, source] = tiles[row, source], 0
+    return True
