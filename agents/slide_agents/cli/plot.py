@@ -22,8 +22,8 @@ class Options:
     out: Path
     """The file to write or replace: .png, .svg or .pdf."""
     column: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="NAME")] = ()
-    """A column of progress.csv, which may be given several times. By default the solve rate and
-    the episode length."""
+    """A column of progress.csv to draw. Give it once for each column. The default is the test/
+    columns."""
 
 
 def run(options: Options) -> int:

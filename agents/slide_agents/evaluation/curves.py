@@ -1,4 +1,4 @@
-"""Several runs' learning curves in one picture, with a band over each experiment's seeds."""
+"""Learning curves, from the `progress.csv` of one run or of many."""
 
 import contextlib
 import csv
@@ -7,24 +7,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slide_agents import storage
-from slide_agents.evaluation.seeds import grouped, notes_on_groups
-from slide_agents.evaluation.stored_runs import StoredRun
-from slide_agents.evaluation.tables import marked
+from slide_agents.evaluation import drawing
+from slide_agents.evaluation.runs import Groups, Run
 from slide_agents.messages import notice
-from slide_env._utils.checks import one_of, refuse
+from slide_env._utils.checks import one_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_STEPS, _DEPTH = "time/total_timesteps", "curriculum/depth"
-_TITLES = {"rollout/success_rate": "Episodes solved", "rollout/ep_len_mean": "Moves an episode"}
-_MOST_ACROSS = 3
-_Log = dict[str, NDArray[np.float64]]
-"""For each column, its `(2, N)` steps and values."""
+_TEST = {
+    "test/solve_rate": "Test boards solved",
+    "test/mean_length": "Moves on the solved test boards",
+    "test/ratio": "Moves over the optimal or best known",
+}
+_TRAINING = {
+    "rollout/success_rate": "Training episodes solved (not a test score)",
+    "rollout/ep_len_mean": "Moves in a training episode",
+}
+_Log = dict[str, dict[int, float]]  # for each column, its value at each step
 
 
 def plot_curves(
@@ -33,118 +36,94 @@ def plot_curves(
     *,
     columns: Sequence[str] | None = None,
 ) -> "Figure":
-    """Plot runs' learning curves against env steps, and save them to `path` if one is given.
+    """Plot runs' learning curves against env steps.
 
-    A line is a group's mean, in a band from its lowest seed to its highest. It is dashed while any
-    seed is on its curriculum's easier boards.
+    A line is a group's mean, as far as all its seeds have come. Its band goes from the lowest seed
+    to the highest. A training figure is dashed while any seed is on the curriculum's easier boards.
 
     Args:
-        runs: Run folders, which are grouped as in `compare`: by their settings, or by a dict.
-        path: A .png, .svg or .pdf file.
-        columns: Those of `progress.csv` to plot. By default the solve rate and episode length.
+        runs: Run folders. They are grouped as in `compare`: by their settings, or by a dict.
+        path: A .png, .svg or .pdf file to save the figure in.
+        columns: The columns of `progress.csv` to plot. The default is the `test/` columns. If a
+            run has none, the solve rate and length of the training episodes get panels too.
     """
-    from matplotlib.figure import Figure
-
-    from slide_agents.evaluation.plots import as_text, check_format, save
-
-    if path is not None:
-        check_format(path)
-    given = grouped([runs] if isinstance(runs, str | os.PathLike) else runs, "runs")
-    groups = {name: [_run(one) for one in members] for name, members in given.items()}
-    logs = {name: [_read(run) for run in members] for name, members in groups.items()}
-    logged = sorted({key for group in logs.values() for log in group for key in log})
-    wanted = [columns] if isinstance(columns, str) else columns or _TITLES
-    keys = list(dict.fromkeys(one_of("each column", key, logged) for key in wanted))
-    for note in notes_on_groups(given):
-        notice(note)
-
-    across, down = min(len(keys), _MOST_ACROSS), -(-len(keys) // _MOST_ACROSS)
-    figure = Figure(figsize=(max(7, 5 * across), 3.4 * down + 1), layout="constrained")
-    panels = {key: figure.add_subplot(down, across, at) for at, key in enumerate(keys, 1)}
-    lines, names, is_dashed = [], [], False
-    for number, (name, members) in enumerate(groups.items()):
-        until = max(map(_end_of_curriculum, members, logs[name]))
-        style: dict[str, Any] = {"color": f"C{number}", "linewidth": 1.5 + number // 10}
-        for key, axes in panels.items():
-            if all(key in log for log in logs[name]):
-                _draw(axes, [log[key] for log in logs[name]], until, style)
-            else:
-                notice(f"{name} has no curve of {key}, as not every run of it has logged that")
-        lines += figure.axes[0].plot([], [], **style)
-        seeds = f", {len(members)} seeds" * (len(members) > 1)
-        names.append(as_text(marked(name, any(run.shortfall for run in members)) + seeds))
-        is_dashed |= until > 0
-    for key, axes in panels.items():
-        _dress(axes, key, as_text(_TITLES.get(key, key)))
-    legend = ["Band: lowest to highest seed."] * any(len(group) > 1 for group in groups.values())
-    legend += ["Dashed: on the curriculum's easier boards."] * is_dashed
-    figure.suptitle(" ".join(["In training.", *legend]), fontsize=10)
-    across = max(1, int(10 * figure.get_figwidth()) // (max(map(len, names)) + 8))
-    figure.legend(lines, names, loc="outside lower center", ncols=across, frameon=False)
-    save(figure, path)
-    return figure
-
-
-def _run(name: Any) -> StoredRun:
-    if not isinstance(name, str | os.PathLike):
-        raise refuse("each run", "a run's folder", name)
-    storage.locate(name)
-    if (run := StoredRun.of(name)) is None:
-        raise ValueError(
-            f"{name} has no learning curve: it is an agent without a run's config.json"
-        )
-    return run
-
-
-def _read(run: StoredRun) -> _Log:
-    points: dict[str, dict[int, float]] = {}
-    path = run.folder / "progress.csv"
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        try:
-            rows = list(csv.DictReader(file))
-        except csv.Error as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
-    # A kill may cut the last row short, and a callback may log text.
-    for row in (row for row in rows if None not in row.values()):
-        for key, cell in row.items():
-            with contextlib.suppress(KeyError, TypeError, ValueError):
-                step, value = int(row[_STEPS]), float(cell)
-                points.setdefault(key, {})[step] = value
-    if not points:
-        raise ValueError(f"{path} holds no rows to plot")
-    return {key: np.transpose(sorted(values.items())) for key, values in points.items()}
-
-
-def _end_of_curriculum(run: StoredRun, log: _Log) -> float:
-    steps, depths = log.get(_DEPTH, np.zeros((2, 0)))
-    last: Any = run.settings.get("scramble_depth")
-    deepest = 0 if last in (None, "uniform") else np.max(last)
-    return float(steps[~np.isin(depths, (0, deepest))].max(initial=0))
-
-
-def _draw(axes: "Axes", seeds: list[NDArray[Any]], until: float, style: dict[str, Any]) -> None:
-    """Seeds log at different steps, so each is read off at them all, as far as all have come."""
-    steps = np.unique(np.concatenate([own for own, _ in seeds]))
-    first, last = max(own[0] for own, _ in seeds), min(own[-1] for own, _ in seeds)
-    steps = steps[(first <= steps) & (steps <= last)]
-    values = np.array([np.interp(steps, *seed) for seed in seeds])
-    marker = "." if len(steps) < 20 else None
-    for part, kind in ((steps >= until, "-"), (steps <= until, "--")):
-        axes.plot(steps[part], values.mean(axis=0)[part], kind, marker=marker, **style)
-    low, high = values.min(axis=0), values.max(axis=0)
-    axes.fill_between(steps, low, high, color=style["color"], alpha=0.2, linewidth=0)
-
-
-def _dress(axes: "Axes", key: str, title: str) -> None:
     from matplotlib.ticker import EngFormatter
 
-    from slide_agents.evaluation.plots import as_share
+    given = Groups([runs] if isinstance(runs, str | os.PathLike) else runs, "runs")
+    logs = [_read_log(name) for name in given.members]
+    groups = given.arrange(logs, list(map(str, given.members)))
+    keys = _choose_columns(columns, [log for _, log in logs])
+    for note in given.notes:
+        notice(note)
 
-    axes.set_title(title, loc="left", fontsize=11)
-    axes.set_xlabel("Env steps")
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-    if key == "rollout/success_rate":
-        as_share(axes)
+    titles = [(_TEST | _TRAINING).get(key, key) for key in keys]
+    figure, names = drawing.new_figure(titles, min(len(keys), 3), "Env steps"), []
+    for number, (name, members) in enumerate(groups.items()):
+        easier_until = max(_end_of_curriculum(*member) for member in members)
+        for key, axes in zip(keys, figure.axes, strict=True):
+            if all(key in log for _, log in members):
+                dashed_until = 0 if key.startswith("test/") else easier_until
+                _draw(axes, [log[key] for _, log in members], dashed_until, number)
+            elif columns:
+                notice(f"{name} has no curve of {key}, because not all its runs have logged that")
+        label = f"{name} (unfinished)" if any(run.shortfall for run, _ in members) else name
+        names.append(f"{label}, {len(members)} seeds" if len(members) > 1 else label)
+    for key, axes in zip(keys, figure.axes, strict=True):
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if key in ("test/solve_rate", "rollout/success_rate"):
+            drawing.show_percent(axes)
+    title = "Learning curves."
+    if len(groups) < len(logs):
+        title += " Band: lowest to highest seed."
+    if any(line.is_dashed() for axes in figure.axes for line in axes.lines):
+        title += " Dashed: on the curriculum's easier boards."
+    return drawing.finish(figure, title, names, path)
+
+
+def _read_log(name: Any) -> tuple[Run, _Log]:
+    storage.locate(name)  # it says why a name is no run folder
+    run = Run.find(name)
+    if run is None:
+        raise ValueError(f"{name} has no learning curve: it is an agent with no run's config.json")
+    path, log = run.folder / storage.PROGRESS, _Log()
+    try:
+        rows = list(csv.DictReader(path.read_text("utf-8-sig", "replace").splitlines()))
+    except csv.Error as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+    for row in rows:
+        if None in row.values():  # the run was killed while it wrote this row
+            continue
+        for key, cell in row.items():
+            with contextlib.suppress(KeyError, TypeError, ValueError):  # an empty cell, or text
+                step, value = int(row["time/total_timesteps"]), float(cell)
+                log.setdefault(key, {})[step] = value
+    return run, log
+
+
+def _choose_columns(columns: Sequence[str] | None, logs: list[_Log]) -> list[str]:
+    logged = sorted(set().union(*logs))
+    if columns:
+        wanted = [columns] if isinstance(columns, str) else dict.fromkeys(columns)
+        return [one_of("each column", key, logged) for key in wanted]
+    all_tested = all("test/solve_rate" in log for log in logs)
+    default = _TEST if all_tested else _TEST | _TRAINING
+    return [key for key in default if key in logged] or ["test/solve_rate"]
+
+
+def _end_of_curriculum(run: Run, log: _Log) -> int:
+    final: Any = run.settings.get("scramble_depth")
+    final = 0 if final in (None, "uniform") else np.max(final)
+    depths = log.get("curriculum/depth", {})
+    return max((step for step, depth in depths.items() if depth not in (0, final)), default=0)
+
+
+def _draw(axes: "Axes", seeds: list[dict[int, float]], dashed_until: int, number: int) -> None:
+    # Seeds log at different steps, so each one is interpolated at the steps of them all.
+    first, last = max(map(min, seeds)), min(map(max, seeds))
+    steps = np.unique([step for seed in seeds for step in seed if first <= step <= last])
+    values = np.array([np.interp(steps, *np.transpose(sorted(seed.items()))) for seed in seeds])
+    look = drawing.style(number) | ({"marker": None} if len(steps) > 40 else {})
+    for part, line in ((steps >= dashed_until, "-"), (steps <= dashed_until, "--")):
+        if part.any():
+            drawing.draw_seeds(axes, steps[part], values[:, part], linestyle=line, **look)

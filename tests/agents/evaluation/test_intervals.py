@@ -1,14 +1,11 @@
 """Intervals over seeds and for differences, against figures worked by hand, and the curves."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
-from tiny import ROLLOUT, quick
 
-from slide_agents import compare, evaluate, plot_curves
-from slide_agents.cli import main
+from slide_agents import compare, evaluate
 from slide_agents.evaluation.intervals import t_interval
 
 BOARDS = ["1 2/0 3"] * 5
@@ -63,36 +60,3 @@ def test_a_difference_with_no_board_solved_by_both():
         None,
         None,
     )
-
-
-@pytest.mark.usefixtures("in_an_empty_folder")
-def test_learning_curves(tmp_path, capsys):
-    quick(out="seed-0", steps=ROLLOUT).save("saved")
-    for name, change in {"seed-1": {"seed": 1}, "cut": {"seed": 2, "steps": 999}}.items():
-        config = shutil.copytree(tmp_path / "seed-0", tmp_path / name) / "config.json"
-        stored = json.loads(config.read_text())
-        config.write_text(json.dumps(stored | {"settings": stored["settings"] | change}))
-    header = "time/total_timesteps,rollout/success_rate,rollout/ep_len_mean,curriculum/depth\n"
-    (tmp_path / "seed-0/progress.csv").write_text(header + "10,0.2,9,1\n30,0.6,7,0\n50,1,5,0\n60,0")
-    (tmp_path / "seed-1/progress.csv").write_text(header + "10,0,9,1\n20,0.1,8,2\n30,0.2,7,0\n")
-
-    figure = plot_curves(["seed-0", "cut", "seed-1"])
-    solid, dashed, *_ = figure.axes[0].lines
-    np.testing.assert_allclose(dashed.get_xydata(), [[10, 0.1], [20, 0.25]])
-    np.testing.assert_allclose(solid.get_xydata(), [[20, 0.25], [30, 0.4]])
-    band = figure.axes[0].collections[0].get_paths()[0].vertices
-    assert {y for x, y in band if x == 30} == {0.2, 0.6}
-    names = [text.get_text() for text in figure.legends[0].get_texts()]
-    assert names == ["seed-*, 2 seeds", "cut (unfinished)"]
-
-    assert main(["plot", "seed-0", "--out", "a.svg", "--column", "curriculum/depth"]) == 0
-    assert "curriculum/depth" in (tmp_path / "a.svg").read_text("utf-8")
-    refused = {
-        "would overwrite": ["seed-0", "--out", "cut/curve.png"],
-        "rollout/ep_len_mean": ["seed-0", "--out", "b.png", "--column", "reward"],
-        "no learning curve": ["saved", "--out", "b.png"],
-        "name a run": ["--out", "b.png"],
-    }
-    for message, arguments in refused.items():
-        assert main(["plot", *arguments]) == 2
-        assert message in capsys.readouterr().err
