@@ -1,6 +1,8 @@
 """The solver's play as a dataset, for imitation learning and offline RL."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,15 @@ from slide_env import rules
 from slide_env._utils.checks import real_number
 from slide_env._utils.limits import require_memory
 from slide_env._utils.progress import progress_bar
-from slide_env.datasets.held_out import excluded_keys, start_tiles, without
+from slide_env.arrays import moved, require_solvable, tiles_and_shape
+from slide_env.board import as_board
+from slide_env.datasets.held_out import as_many, excluded_keys, is_kept, read_file
 from slide_env.datasets.sampling import own_stream
-from slide_env.goals import Goal
+from slide_env.goals import Goal, as_goal
 from slide_env.rng import SplitMix64
 from slide_env.rules import NO_MOVE, Tiles
 from slide_env.scrambling import FACES, rolled_moves
 from slide_env.solver import has_table, tables
-from slide_env.solver.arrays import moved
 
 Rows = dict[str, NDArray[Any]]
 
@@ -49,7 +52,7 @@ def demonstrations(
         episodes: `(N,)` int64, the index of the episode's start among the boards given.
     """
     epsilon, stream = real_number("epsilon", epsilon, 0, 1), own_stream(seed)
-    tiles, aim = start_tiles(boards, goal)
+    tiles, aim = _starts(boards, goal)
     excluded = excluded_keys(exclude, aim)
     require_memory("boards", len(tiles), _bytes_an_episode(tiles, aim, epsilon))
     parts, standard = [], aim.standard
@@ -59,7 +62,8 @@ def demonstrations(
                 aim.to_standard.tiles(tiles[episodes]), episodes, standard, epsilon, stream
             )
             written = aim.from_standard.tiles(rows["tiles"])
-            kept = without(written, excluded)
+            after = aim.from_standard.tiles(moved(rows["tiles"], rows["actions"], aim.shape))
+            kept = is_kept(written, excluded) & is_kept(after, excluded)
             rows = _taken(rows, kept)
             part: Rows = {
                 "boards": written[kept],
@@ -158,3 +162,21 @@ def _bytes_an_episode(tiles: Tiles, goal: Goal, epsilon: float) -> int:
     """About: a distance is up to twice the Manhattan distance, and a random move gains nothing."""
     steps = 2 * goal.manhattan(tiles[:1000]).mean() / max(1 - epsilon, 1e-9)
     return int(min(steps, rules.usual_step_limit(goal.shape)) + 1) * 2 * (len(goal.tiles) + 28)
+
+
+def _starts(boards: Any, goal: Any) -> tuple[Tiles, Goal]:
+    """Solvable boards of one size, as written. A file's own goal holds where none is given."""
+    name: Any = "boards"
+    if isinstance(boards, str | os.PathLike):
+        path, listing = boards, read_file("boards", boards, None, goal)
+        boards, goal, name = (
+            listing.written,
+            listing.goal,
+            lambda row: f"{path}, line {listing.lines[row]}",
+        )
+    size = None
+    with suppress(ValueError):  # a goal that is a board tells the size of flat boards
+        size = as_board(goal).shape
+    tiles, shape = tiles_and_shape(as_many("boards", boards), size)
+    require_solvable(as_goal(goal, shape), tiles, name)
+    return tiles, as_goal(goal, shape)

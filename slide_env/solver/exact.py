@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env import scrambling
+from slide_env import rules, scrambling
 from slide_env._utils.checks import is_whole
 from slide_env._utils.progress import progress_bar
 from slide_env.goals import Goal, as_goal
@@ -38,16 +38,51 @@ _WALKS, _WALK_DEPTH = 8192, 30
 _BOARDS_A_REPORT = 512
 
 
+def listed_depth(goal: Goal) -> int:
+    """The depth up to which `exact_pools` holds every board. It is 0 beyond 16 cells."""
+    if has_table(goal.shape):
+        return deepest(goal)
+    return _EVERY_DEPTH if len(goal.tiles) <= _EVERY_CELLS else 0
+
+
+def deepest(goal: Goal) -> int:
+    """The greatest depth that is offered."""
+    return _plan(goal.standard)[-1][1][-1]
+
+
+def fresh_boards(goal: Goal, depths: NDArray[Any], seeds: NDArray[np.uint64]) -> Tiles:
+    """One board for each depth and seed: the first candidate of that seed that is at that depth."""
+    from slide_env.solver import candidates, search
+
+    standard, shape = goal.standard, goal.shape
+    depths, streams = np.asarray(depths), np.array(seeds, np.uint64)
+    boards = np.empty((len(depths), len(goal.tiles)), np.uint8)
+    for depth in set(depths.tolist()):
+        rows = np.flatnonzero(depths == depth)
+        while len(rows):
+            if depth <= (40 if shape == (4, 4) else 30):
+                tables = standard.tiles, rules.source_cells(shape), rules.walk_moves(shape)
+                boards[rows] = tiles = candidates.walks(*tables, depth, streams, rows)
+                found = search.prove(tiles, standard, limit=depth - 1, budget=search.NO_BUDGET)
+                rows = rows[found.solved]
+            else:
+                tables = standard.tiles, standard.distances
+                boards[rows] = tiles = candidates.shuffles(*tables, depth, streams, rows)
+                found = search.prove(tiles, standard, limit=depth)
+                rows = rows[~found.solved | (found.bounds != depth)]
+    return goal.from_standard.tiles(boards)
+
+
 def check_exact_depth(shape: Size, low: int, high: int, goal: Any = None) -> None:
     """Raise `ValueError` unless every depth from `low` to `high` can be served."""
     shape = as_shape(shape)
-    deepest = _plan(as_goal(goal, shape).standard)[-1][1][-1]
-    if not (is_whole(low) and is_whole(high) and 1 <= low <= high <= deepest):
+    most = deepest(as_goal(goal, shape))
+    if not (is_whole(low) and is_whole(high) and 1 <= low <= high <= most):
         asked = repr(low) if low == high else f"{low!r} to {high!r}"
         reason = f": no {shape_name(shape)} board is deeper" if has_table(shape) else ""
         raise ValueError(
             f"with exact_depth=True, scramble_depth on {shape_name(shape)} must be "
-            f"from 1 to {deepest}, not {asked}{reason}"
+            f"from 1 to {most}, not {asked}{reason}"
         )
 
 
@@ -85,8 +120,8 @@ def _plan(goal: Goal) -> list[tuple[_Maker, range]]:
     if math.prod(shape) > _EVERY_CELLS:
         return [(_walks, range(1, _WALK_DEPTH + 1))]
     sample = _DESCENTS.get((min(shape), max(shape)))
-    make, deepest = (_descents, sample[1]) if sample else (_walks, _WALK_DEPTH)
-    return [(_every, range(1, _EVERY_DEPTH + 1)), (make, range(_EVERY_DEPTH + 1, deepest + 1))]
+    make, most = (_descents, sample[1]) if sample else (_walks, _WALK_DEPTH)
+    return [(_every, range(1, _EVERY_DEPTH + 1)), (make, range(_EVERY_DEPTH + 1, most + 1))]
 
 
 def _stored(make: _Maker, goal: Goal, depths: range) -> Pools:

@@ -23,6 +23,12 @@ _GLANCE = 20_000  # the nodes that `distances` gives every large board
 _SHARED = 40_000_000  # and those that it then shares among the ones still open
 
 
+def is_always_optimal(size: Size) -> bool:
+    """Whether `solve` is optimal on every board of this size: up to 12 cells, and 4x4."""
+    shape = as_shape(size)
+    return math.prod(shape) <= 12 or shape == (4, 4)
+
+
 def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> Solution:
     """Solve a `Board`, or anything that reads as one: nested rows, a flat sequence or text.
 
