@@ -54,3 +54,32 @@ def verdict(claim, holds):
     """Print whether a target holds, and pass that on for the exit status."""
     print(f"{'met' if holds else 'MISSED'}: {claim}")
     return holds
+
+
+def table(headings, rows):
+    """Print a Markdown table. `run.py` copies it over the one with these headings in the manual."""
+    print("| " + " | ".join(headings) + " |")
+    print("|---" * len(headings) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)
+
+
+def short(number):
+    """A count to three significant digits or fewer, such as 519k or 4.6M."""
+    number = float(f"{number:.3g}")
+    if number >= 1e6:
+        return f"{number / 1e6:g}M"
+    return f"{number / 1e3:g}k" if number >= 1e3 else f"{number:g}"
+
+
+def best_in_turns(script, pythons, turns, *arguments):
+    """The highest speed of each case, where `pythons` gives the Python that runs each.
+
+    Every measurement has a process of its own. The cases take turns, so all meet the same load.
+    """
+    speeds = dict.fromkeys(pythons, 0)
+    for _ in range(turns):
+        for case, python in pythons.items():
+            speeds[case] = max(speeds[case], result_of(python, script, case, *arguments))
+    return speeds
