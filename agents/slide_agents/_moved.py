@@ -1,7 +1,14 @@
-"""What has moved, under the names that pickles from earlier releases know it by."""
+"""What pickles and `model.zip` files from earlier releases need.
 
+The package imports this module, so it imports torch and our other modules only when it is used.
+"""
+
+import contextlib
+import functools
 import pkgutil
 import sys
+from dataclasses import fields, replace
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -20,17 +27,99 @@ _MOVED = {
     "vec_env.SlideVecEnv": "envs.sb3:SlideVecEnv",
     "vec_env.make_vec_env": "envs.sb3:make_vec_env",
 }
-
-
-class _OldModule(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        place = _MOVED.get(f"{self.__name__.removeprefix('slide_agents.')}.{name}")
-        if place is None:
-            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        return pkgutil.resolve_name(f"slide_agents.{place}")
+_USUAL_PPO = {
+    "learning_rate": 0.005,
+    "n_steps": 12,
+    "batch_size": 2048,
+    "n_epochs": 1,
+    "gae_lambda": 0.85,
+    "clip_range": 0.2,
+    "clip_range_vf": None,
+    "normalize_advantage": True,
+    "ent_coef": 0.0,
+    "ent_decay": 0.2,
+    "vf_coef": 2.0,
+    "max_grad_norm": 0.5,
+    "target_kl": None,
+}
 
 
 def register() -> None:
+    """Make the modules that have moved importable under their old names."""
     for old in ("config", *(name.rpartition(".")[0] for name in _MOVED)):
-        name = f"slide_agents.{old}"
-        sys.modules[name] = _OldModule(name)
+        module = sys.modules[f"slide_agents.{old}"] = ModuleType(f"slide_agents.{old}")
+        vars(module)["__getattr__"] = functools.partial(find, module.__name__)
+
+
+def find(module: str, name: str) -> Any:
+    """A module's `__getattr__`, for the names that it once had."""
+    old = f"{module.removeprefix('slide_agents.')}.{name}"
+    if old == "policy.Answers":
+        return _old_extractor()
+    if old == "networks.cnn._rename_old_keys":
+        return rename_old_weights
+    if old not in _MOVED:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"slide_agents.{_MOVED[old]}")
+
+
+def rename_old_weights(module: Any, weights: dict[str, Any], prefix: str, *unused: Any) -> None:
+    """A hook for `load_state_dict`. Formats 1 and 2 store the CNN's encoder as `eyes`."""
+    for key in [key for key in weights if key.startswith(f"{prefix}eyes.")]:
+        weights[key.replace(f"{prefix}eyes.", f"{prefix}encoder.", 1)] = weights.pop(key)
+
+
+def with_ppo_settings(spec: Any, folder: Path | None = None) -> Any:
+    """Before format 3, only the run's folder held these. Without it, the 3x3 recipe's stand in."""
+    from slide_agents import storage
+
+    if spec.algo != "ppo" or spec.ppo:
+        return spec
+    settings = {}
+    with contextlib.suppress(OSError, ValueError):
+        settings = storage.read_settings(folder) if folder else {}
+    return replace(
+        spec, ppo={name: settings.get(name, usual) for name, usual in _USUAL_PPO.items()}
+    )
+
+
+def restore_agent(agent: Any, state: dict[str, Any]) -> None:
+    """Up to format 4, a pickled `Agent` held live objects. Before 3, its model held the network."""
+    from slide_agents import migrations
+    from slide_agents.networks.actor_critic import ActorCritic
+    from slide_agents.spec import AgentSpec
+
+    model = state.get("model", state.get("_model"))
+    old = state.get("_actor_critic") or model.policy.features_extractor
+    stored = vars(state.get("_blueprint") or state["_spec"])
+    known = {field.name: stored[field.name] for field in fields(AgentSpec) if field.name in stored}
+    spec = with_ppo_settings(AgentSpec(**migrations.spec(known)))
+    if "image" in spec.env_kwargs and "env" in stored:
+        vars(spec)["env"] = stored["env"]  # it holds the pictures, whose files may be gone
+    actor_critic = ActorCritic(spec, old.factory).with_weights(old.network.state_dict())
+    steps = state["_trained_steps"] if model is None else model.num_timesteps
+    device = next(old.parameters()).device
+    type(agent).__init__(agent, actor_critic.to(device), steps, state.get("_source"))
+
+
+@functools.cache
+def _old_extractor() -> type:
+    from slide_agents.policy import ActorCriticExtractor
+
+    class Answers(ActorCriticExtractor):
+        __module__, __qualname__ = "slide_agents.policy", "Answers"
+        has_view = False  # format 4 added it
+
+        def __setstate__(self, state: dict[str, Any]) -> None:
+            super().__setstate__(state)
+            if "spec" in state:
+                return
+            old = self.network  # before format 3, it did the folding
+            self.factory, self.value_scale, self.fold = None, 1.0, getattr(old, "fold", False)
+            self.sees_pixels = "eyes" in old._modules
+            if self.sees_pixels:
+                old.encoder = old._modules.pop("eyes")
+            for name in () if self.sees_pixels else ("mirror_cells", "mirror_names"):
+                self.register_buffer(name, getattr(old, name), persistent=False)
+
+    return Answers

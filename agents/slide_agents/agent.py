@@ -1,10 +1,10 @@
 """A trained network that plays the puzzle."""
 
-import contextlib
 import copy
 import io
 import os
-from dataclasses import fields, replace
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,42 +13,45 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from slide_agents import hooks, inputs, migrations, storage
+from slide_agents import _moved, hooks, inputs, migrations, storage
 from slide_agents.devices import as_device
-from slide_agents.envs.torch_rules import TorchRules
+from slide_agents.games import Games
 from slide_agents.hooks import Hook, UserCode
 from slide_agents.messages import notice, spell
-from slide_agents.networks.actor_critic import ActorCritic, mask_logits
-from slide_agents.networks.values import fit_moves_to_go, look_ahead, moves_to_go
-from slide_agents.search.greedy import Attempts, play_out
-from slide_agents.spec import PPO, AgentSpec
-from slide_env import Action, Board, Solution, rules
+from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.networks.values import PolicyValue
+from slide_agents.search.beam import search_many
+from slide_agents.search.greedy import Array, Attempts, hashes, play_out
+from slide_agents.search.heuristic import AgentHeuristic, best_successors
+from slide_agents.spec import AgentSpec
+from slide_env import Action, Board, Solution, rules, scrambling
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.files import write_atomically
+from slide_env.arrays import as_tiles, is_one_board, require_solvable
 from slide_env.board import as_board
-from slide_env.env.starts import as_tiles, is_one_board, require_solvable
-from slide_env.rules import NO_MOVE, Shape, Tiles, as_action, shape_name
+from slide_env.rng import SplitMix64
+from slide_env.rules import NO_MOVE, Tiles, as_action, shape_name
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
 
-_FLOATS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 26}
+_FLOATS_ON_CPU, _FLOATS_ON_GPU = 1 << 21, 1 << 26  # in one layer, for one call of the network
+_GAMES_TO_FIT = 1024
 
 
 def load(
     agent: str | os.PathLike[str], device: str = "cpu", *, network: Hook | None = None
 ) -> "Agent":
-    """The agent in a run folder, or a shipped one, such as `"4x4"` or `"5x5-vi"`.
+    """Open a stored agent. Nothing is unpickled or imported, so a stranger's file is safe.
 
-    It unpickles and imports nothing, so an agent with your own network needs `network` again.
+    Args:
+        agent: A run folder, a weights file, or a shipped agent's name, such as `"4x4"`.
+        device: `"cpu"`, `"cuda"`, `"cuda:1"`, or `"auto"` for a GPU if there is one.
+        network: The class or `module:name` of your own network, if the agent was trained with one.
     """
     path, place = storage.locate(agent), as_device(device)
     tensors, metadata = storage.read_tensors(path)
-    spec = AgentSpec.stored(metadata, path)
-    if spec.algo == "ppo" and not spec.ppo:  # before format 3, only the run knew its settings
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            settings = storage.read_settings(path.parent)
-            spec = replace(spec, ppo={name: settings[name] for name in PPO})
+    spec = _moved.with_ppo_settings(AgentSpec.stored(metadata, path), path.parent)
     if hooks.is_hook(spec.network) and network is None:
         raise hooks.missing("network", spec.network, str(agent))
     if network is not None and not hooks.is_hook(spec.network):
@@ -59,9 +62,7 @@ def load(
     actor_critic = ActorCritic(spec, factory)
     with storage.errors_naming(path):
         actor_critic.with_weights(storage.under("network", tensors))
-        loaded = Agent(actor_critic.to(place), metadata["steps"])
-    loaded._source = path.absolute()
-    return loaded
+        return Agent(actor_critic.to(place), metadata["steps"], path.absolute())
 
 
 class Agent:
@@ -71,130 +72,159 @@ class Agent:
 
     Attributes:
         shape: The `(rows, cols)` that it plays.
+        goal: The board that it plays towards.
+        heuristic: A function from `(N, cells)` tiles to `(N,)` estimated moves to go, for
+            `beam_search`, `astar` or a search of your own. It has a `shape`, `goal` and `for_goal`.
+        spec: Everything about the agent except its weights.
+        source: The weights file or run folder that it came from, or None.
     """
 
-    _source: Path | None = None  # its run, which says how far it got
-
-    def __init__(self, actor_critic: ActorCritic, steps: int) -> None:
-        self._actor_critic, self._spec = actor_critic, actor_critic.spec
+    def __init__(self, actor_critic: ActorCritic, steps: int, source: Path | None = None) -> None:
+        self.spec, self.source = actor_critic.spec, source
+        self.shape, self.goal = self.spec.env.shape, self.spec.env.goal.board
+        self.heuristic = AgentHeuristic(self)
+        self._actor_critic, self._answers = actor_critic, PolicyValue(actor_critic)
         self._trained_steps = whole_number("steps", steps, 0)
+        self._fitted_steps: int | None = None
         self._model: MaskablePPO | None = None
-        self._fit: tuple[int, Tensor] | None = None
-        self._rules = TorchRules(self._spec.env, actor_critic.mirror_cells.device)
-        self.shape: Shape = self._spec.env.shape
+        self._games = Games()
 
     def __repr__(self) -> str:
-        kind = ", by value iteration" * (self._spec.algo == "vi")
-        goal = "" if self.goal.is_solved else f" to the goal {self._spec.env.goal}"
-        return f"<Agent for {shape_name(self.shape)}{goal}{kind}, after {self._steps:,} steps>"
+        goal = "" if self.goal.is_solved else f" to the goal {self.spec.env.goal}"
+        kind = ", by value iteration" if self.spec.algo == "vi" else ""
+        return f"<Agent for {shape_name(self.shape)}{goal}{kind}, after {self.steps:,} steps>"
+
+    @property
+    def steps(self) -> int:
+        """The number of env steps that it has trained for."""
+        return self._trained_steps if self._model is None else self._model.num_timesteps
+
+    @property
+    def env_kwargs(self) -> dict[str, Any]:
+        """`gym.make("SlidePuzzle-v0", **these)` is the env that this agent expects."""
+        stored = copy.deepcopy(self.spec.env_kwargs)
+        return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
 
     @property
     def model(self) -> "MaskablePPO":
-        """A stock sb3-contrib `MaskablePPO` that shares these weights, with the run's settings."""
-        self._require_ppo()
+        """A stock sb3-contrib `MaskablePPO` that shares these weights, with the run's settings.
+
+        Assign a model from the run's `model.zip` to give the agent its weights and its device.
+        """
+        policy = self._sb3_policy()
         if self._model is None:
-            from sb3_contrib import MaskablePPO
-
-            from slide_agents.policy import sb3_view
-
-            self._model = sb3_view(MaskablePPO, self._actor_critic)
+            self._model = policy.sb3_view(policy.MaskablePPO, self._actor_critic)
             self._model.num_timesteps = self._trained_steps
         return self._model
 
     @model.setter
     def model(self, model: "MaskablePPO") -> None:
-        from slide_agents.policy import answers_of
-
-        self._require_ppo()
-        self._actor_critic.network = answers_of(model).network.to(self._rules.goal.device)
-        self._model, self._fit = model, None
-
-    @property
-    def env_kwargs(self) -> dict[str, Any]:
-        """`gym.make("SlidePuzzle-v0", **these)` is the env that this agent expects."""
-        stored = copy.deepcopy(self._spec.env_kwargs)
-        return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
-
-    @property
-    def goal(self) -> Board:
-        return self._spec.env.goal.board
+        theirs = self._sb3_policy().actor_critic_of(model)
+        shared = ActorCritic(self.spec, self._actor_critic.factory, network=theirs.network)
+        Agent.__init__(self, shared.to(theirs.device), model.num_timesteps, self.source)
+        self._model = model
 
     def for_goal(self, goal: Any) -> "Agent":
-        """An agent with these weights that plays for `goal`, a name or a board.
+        """An agent with these weights that plays towards `goal`, a name or a board.
 
-        Renaming the tiles and turning the board must make that goal its own. So an agent for the
-        default goal serves every goal whose blank is in a corner.
+        Renaming the tiles and turning the board must make that goal the agent's own. So an agent
+        for the default goal serves every goal whose blank is in a corner.
         """
-        if (spec := self._spec.for_goal(goal)) is self._spec:
-            return self
-        actor_critic = ActorCritic(spec).to(self._rules.goal.device)
-        actor_critic.network = self._actor_critic.network
-        other = Agent(actor_critic, self._steps)
-        other._source = self._source
-        return other
+        return self._with_spec(self.spec.for_goal(goal))
 
-    def act(self, board: Board, last_move: int | None = None) -> Action:
-        """The policy's best move, masked as in training. Give `last_move` wherever there is one."""
-        return Action(int(self.policy_value([board], [last_move])[0].argmax()))
+    def with_image(self, image: Any) -> "Agent":
+        """An agent with these weights that is shown other pictures, given as the env's `image`."""
+        if isinstance(image, str | os.PathLike):
+            image = str(Path(image).expanduser().absolute())
+        env_kwargs = self.spec.env_kwargs | {"image": image}
+        return self._with_spec(replace(self.spec, env_kwargs=env_kwargs))
+
+    def act(self, board: Board, last_move: Any = ...) -> Action:
+        """The move that `solve` makes from this board.
+
+        Most agents are trained never to undo a move, so their choice depends on the last one.
+
+        Args:
+            board: The board to move on.
+            last_move: The action that led to `board`, or None at the start of a game. If you leave
+                it out, the agent follows its own games: when its latest move in a game leads to
+                `board`, that was the last move.
+        """
+        board, spec = as_board(board, self.shape), self.spec
+        follows = last_move is ... and spec.masks and spec.env.mask_undo
+        if last_move is ...:
+            last_move = self._games.last_move(board)
+        tiles = np.array([board.tiles], np.uint8)
+        masks = self._masks(tiles, [last_move])
+        if spec.algo == "vi":
+            move = Action(best_successors(self.heuristic, spec.env.goal, tiles, masks).item())
+        else:
+            move = Action(self._best_moves(tiles, None, masks).item())
+        if follows:
+            self._games.expect(board.move(move), move)
+        return move
 
     def policy_value(
         self, boards: Any, last_moves: Any = None
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """`(N, 4)` move probabilities, and `(N,)` estimates of the moves that it still needs."""
+        """`(N, 4)` move probabilities and `(N,)` estimated moves to go.
+
+        Args:
+            boards: One board or many, in any form.
+            last_moves: For each board, the action that led to it or None. Its undo is masked if it
+                was in training.
+        """
         if is_one_board(self.shape, boards) and not hasattr(boards, "__next__"):
             boards = [boards]
         tiles = as_tiles(self.shape, boards, "boards")
-        table = rules.move_masks(self.shape, self._spec.env.mask_undo)
-        masks = table[tiles.argmin(axis=1), _as_last_moves(last_moves, len(tiles))]
-        logits, values = self._predict(on_device := self._tensor(tiles))
-        if self._spec.temperature is not None:
-            logits = look_ahead(self._estimate, on_device, self._rules, self._spec.temperature)
-        to_go = self._moves_to_go(values, on_device)
-        return self._masked(logits, masks).exp().cpu().numpy(), to_go.cpu().numpy()
-
-    def heuristic(self, tiles: Tiles) -> NDArray[np.float32]:
-        """`(N,)` estimated moves to go, for `beam_search`, `astar` or a search of your own."""
-        return self._estimate(self._tensor(as_tiles(self.shape, tiles, "tiles"))).cpu().numpy()
+        probabilities, moves = self._ask(self._fitted(), tiles, self._masks(tiles, last_moves))
+        return probabilities, moves
 
     def solve(self, board: Board, beam_width: int = 1) -> Solution:
-        """Play the policy's best move each time, or search with a wider beam.
+        """Play the best move each time, or with a wider beam, `beam_search` by `heuristic`.
 
-        Where it loops or runs out of steps, the solution has `solved=False`.
+        If the agent loops or runs out of steps, the solution has `solved=False`.
         """
         board = as_board(board, self.shape)
         return self.play(np.array([board.tiles], np.uint8), beam_width).solution(0, board)
 
-    def play(self, tiles: Tiles, beam_width: int = 1) -> Attempts:
-        """`solve` for `(N, cells)` boards at once, as arrays."""
-        beam_width = whole_number("beam_width", beam_width, 1)
-        tiles, env = as_tiles(self.shape, tiles, "boards"), self._spec.env
+    def play(self, tiles: Tiles, beam_width: int = 1, *, pictures: Any = None) -> Attempts:
+        """`solve` for `(N, cells)` boards at once, with the results as arrays.
+
+        An agent on pixels sees each board cut from the picture with its index in `pictures`. By
+        default that is the first picture.
+        """
+        width, env = whole_number("beam_width", beam_width, 1), self.spec.env
+        tiles = as_tiles(self.shape, tiles, "boards")
         require_solvable(env.goal, tiles, "boards")
-        if beam_width > 1 or self._spec.algo == "vi":
-            from slide_agents.search.beam import search_many  # greedy play need not wait for numba
-
-            return search_many(tiles, env.goal, self.heuristic, beam_width, env.max_steps)
-
-        def choose(tiles: Tiles, last: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[Any]:
-            # Solutions merge as they near the goal, so many boards in play are the same.
-            whole = np.ascontiguousarray(tiles).view(f"V{env.cells}")[:, 0]
-            _, distinct, places = np.unique(whole, return_index=True, return_inverse=True)
-            logits = self._predict(self._tensor(tiles[distinct]))[0][self._tensor(places)]
-            return self._masked(logits, masks).argmax(dim=1).cpu().numpy()
-
-        return play_out(choose, tiles, env, deterministic=True)
+        if pictures is not None:
+            pictures, count = np.asarray(pictures), env.picture_count
+            if pictures.shape != (len(tiles),) or not np.isin(pictures, range(count)).all():
+                raise refuse("pictures", f"an index below {count:,} for each board", pictures)
+            pictures = pictures.astype(np.intp)
+        if width == 1 and self.spec.algo != "vi":
+            return play_out(self._best_moves, tiles, env, deterministic=True, pictures=pictures)
+        return search_many(tiles, env.goal, self.heuristic, width, env.max_steps, pictures=pictures)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the weights, which `load` opens, and under PPO a `model.zip` for SB3."""
-        path = Path(folder).expanduser()
+        """Write the weights, which `load` opens, and under PPO a `model.zip` for SB3.
+
+        Args:
+            folder: Where to write them. An agent's pictures are copied there too.
+            overwrite: Replace an agent that the folder already holds.
+        """
+        path, spec = Path(folder).expanduser(), self.spec
         taken = (storage.WEIGHTS, storage.CHECKPOINT, storage.MODEL_ZIP)
         if not overwrite and any((path / name).exists() for name in taken):
             raise ValueError(f"{path} already holds an agent: pass overwrite=True to replace it")
         if (path / storage.REPLACED).is_dir():
             raise ValueError(f"the run in {path} is being replaced: resume it, or save elsewhere")
-        spec, image = self._spec, self._spec.env_kwargs.get("image")
+        image = spec.env_kwargs.get("image")
+        if not isinstance(image, str | None):
+            raise refuse("the image of an agent that is saved", "a file or a folder", image)
         if image is not None and Path(image).exists():
             spec = spec.with_image(inputs.keep("image", Path(image), path))
-        metadata = {"spec": spec.for_folder(path), "steps": self._steps}
+        metadata = {"spec": spec.for_folder(path), "steps": self.steps}
         storage.write_tensors(path / storage.WEIGHTS, self._actor_critic.state_dict(), metadata)
         (path / storage.MODEL_ZIP).unlink(missing_ok=True)
         if spec.algo != "ppo":
@@ -207,68 +237,108 @@ class Agent:
         else:
             write_atomically(path / storage.MODEL_ZIP, archive.getvalue())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data, so that a pickle names none of our other classes."""
+        factory = self._actor_critic.factory
+        return {
+            "spec": asdict(self.spec),
+            "network": factory and factory.function,
+            "weights": self._actor_critic.network.state_dict(),
+            "device": str(self._actor_critic.device),
+            "steps": self.steps,
+            "source": self.source and str(self.source),
+        }
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_blueprint" not in state:
-            vars(self).update(state)
-            return
-        # A pickle from before format 3, when the model owned the network.
-        old, model = vars(state["_blueprint"]), state["model"]
-        stored = {field.name: old[field.name] for field in fields(AgentSpec) if field.name in old}
-        weights = model.policy.features_extractor.network.state_dict()
-        actor_critic = ActorCritic(AgentSpec(**migrations.spec(stored))).with_weights(weights)
-        Agent.__init__(self, actor_critic.to(model.device), model.num_timesteps)
+        if "weights" not in state:
+            return _moved.restore_agent(self, state)
+        factory = state["network"] and UserCode("network", state["network"])
+        actor_critic = ActorCritic(AgentSpec(**migrations.spec(state["spec"])), factory)
+        actor_critic.with_weights(state["weights"]).to(state["device"])
+        source = state["source"] and Path(state["source"])
+        return Agent.__init__(self, actor_critic, state["steps"], source)
 
-    @property
-    def _steps(self) -> int:
-        return self._trained_steps if self._model is None else self._model.num_timesteps
+    def _with_spec(self, spec: AgentSpec) -> "Agent":
+        if spec is self.spec:
+            return self
+        own = self._actor_critic
+        shared = ActorCritic(spec, own.factory, network=own.network).to(own.device)
+        return Agent(shared, self.steps, self.source)
 
-    def _require_ppo(self) -> None:
-        if self._spec.algo != "ppo":
+    def _sb3_policy(self) -> Any:
+        if self.spec.algo != "ppo":
             raise AttributeError(
                 "this agent has no SB3 model: value iteration learns no policy for PPO to hold. "
                 "Use its act, solve and heuristic, or train(from_=..., algo='ppo')"
             )
+        from slide_agents import policy  # SB3 is slow to import
 
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.tensor(array, device=self._rules.goal.device)
+        return policy
 
-    def _masked(self, logits: Tensor, masks: NDArray[np.bool_]) -> Tensor:
-        return mask_logits(logits, self._tensor(masks | (not self._spec.masks)))
+    def _masks(self, tiles: Tiles, last_moves: Any) -> NDArray[np.bool_]:
+        moves = [None] * len(tiles) if last_moves is None else last_moves
+        moves = moves.tolist() if isinstance(moves, np.ndarray) else moves
+        if not isinstance(moves, list | tuple) or len(moves) != len(tiles):
+            raise refuse("last_moves", f"a list of {len(tiles):,}, each an action or None", moves)
+        last = [NO_MOVE if move is None else int(as_action(move, "last_move")) for move in moves]
+        return rules.move_masks(self.shape, self.spec.env.mask_undo)[tiles.argmin(axis=1), last]
+
+    def _best_moves(
+        self, tiles: Tiles, last: Any, masks: Array, pictures: Array | None = None
+    ) -> Array:
+        # Games merge as they near the goal, so many boards in play are the same.
+        _, first, places = np.unique(
+            hashes(tiles, pictures), return_index=True, return_inverse=True
+        )
+        shown = None if pictures is None else pictures[first]
+        logits = self._ask(self._answers.outputs, tiles[first], pictures=shown)[0][places]
+        return np.asarray(np.where(masks | (not self.spec.masks), logits, -np.inf).argmax(axis=1))
+
+    def _estimate(self, tiles: Tiles, pictures: Array | None) -> NDArray[np.float32]:
+        return self._ask(self._fitted().moves_to_go, tiles, pictures=pictures)[0]
+
+    def _fitted(self) -> PolicyValue:
+        """The agent's answers. Under a user's reward, they are fitted to its own solutions."""
+        if self.spec.reward is not None and self._fitted_steps != self.steps:
+            env, stream = self.spec.env, SplitMix64(0)
+            depths = [1 + game % (env.cells * sum(env.shape)) for game in range(_GAMES_TO_FIT)]
+            tiles = np.array([scrambling.walk(env.goal, n, stream)[0] for n in depths], np.uint8)
+            games, values = self.play(tiles), self._ask(self._answers.outputs, tiles)[1]
+            examples = (self._tensor(each[games.solved]) for each in (values, tiles, games.lengths))
+            self._answers.fit_moves(*examples)
+            self._fitted_steps = self.steps
+        return self._answers
 
     @torch.no_grad()
-    def _predict(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's logits and values, worked out in pieces that keep memory flat."""
-        spec, actor_critic, parts = self._spec, self._actor_critic, []
-        if actor_critic.network.training:  # as `model.learn` leaves it
-            actor_critic.eval()
-        floats = max(*spec.layers, spec.env.cells**2, spec.env.observer.bytes_each // 4)
-        for part in tiles.split(max(1, _FLOATS_AT_ONCE[tiles.device.type] // floats)):
+    def _ask(
+        self, method: Callable[..., Any], tiles: Tiles, *more: Array, pictures: Array | None = None
+    ) -> list[Array]:
+        """Call a method of `PolicyValue` on arrays, in pieces that keep memory small."""
+        spec, results = self.spec, []
+        if self._actor_critic.network.training:  # as `model.learn` leaves it
+            self._actor_critic.eval()
+        floats = _FLOATS_ON_CPU if self._actor_critic.device.type == "cpu" else _FLOATS_ON_GPU
+        each = max(*spec.layers, spec.env.cells**2, spec.env.observer.bytes_each // 4)
+        step = max(1, floats // each)
+        for first in range(0, max(len(tiles), 1), step):
+            part = slice(first, first + step)
+            arrays = [array[part] for array in (tiles, *more)]
             if spec.sees_pixels:
-                part = self._tensor(spec.env.observer.many(part.cpu().numpy()))
-            parts.append(actor_critic.predict(part))
-        logits, values = (torch.cat(outputs) for outputs in zip(*parts, strict=True))
-        actor_critic.require_finite(logits=logits, values=values)
-        return logits, values
+                shown = None if pictures is None else pictures[part]
+                arrays.append(spec.env.observer.many(tiles[part], shown))
+            results.append(method(*map(self._tensor, arrays)))
+        return [torch.cat(parts).cpu().numpy() for parts in zip(*results, strict=True)]
 
-    def _estimate(self, tiles: Tensor) -> Tensor:
-        return self._moves_to_go(self._predict(tiles)[1], tiles)
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.tensor(array, device=self._actor_critic.device)
+
+    # TEMPORARY: the old private names
+    _spec = property(lambda self: self.spec, lambda self, new: setattr(self, "spec", new))
+    _steps = property(lambda self: self.steps)
+    _source = property(lambda self: self.source, lambda self, new: setattr(self, "source", new))
+
+    def _masked(self, logits: Tensor, masks: Any) -> Tensor:
+        return torch.where(self._tensor(masks | (not self.spec.masks)), logits, -1e8)
 
     def _moves_to_go(self, values: Tensor, tiles: Tensor) -> Tensor:
-        return moves_to_go(values, tiles, self._spec, self._rules, self._value_fit())
-
-    def _value_fit(self) -> Tensor | None:
-        if self._spec.reward is None:
-            return None
-        if self._fit is None or self._fit[0] != self._steps:
-            fit = fit_moves_to_go(self.play, lambda tiles: self._predict(tiles)[1], self._rules)
-            self._fit = self._steps, fit
-        return self._fit[1]
-
-
-def _as_last_moves(moves: Any, count: int) -> list[int]:
-    if moves is None:
-        return [NO_MOVE] * count
-    moves = moves.tolist() if isinstance(moves, np.ndarray) else moves
-    if not isinstance(moves, list | tuple) or len(moves) != count:
-        raise refuse("last_moves", f"a list of {count:,}, each an action or None", moves)
-    return [NO_MOVE if move is None else int(as_action(move, "last_move")) for move in moves]
+        return self._fitted().as_moves(values, tiles)

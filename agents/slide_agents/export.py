@@ -7,36 +7,12 @@ import warnings
 from typing import Any
 
 import torch
-from torch import Tensor, nn
 
 from slide_agents.agent import Agent, load
 from slide_agents.hooks import Hook
-from slide_agents.networks.actor_critic import mask_logits
-from slide_agents.networks.values import look_ahead, moves_to_go
 from slide_agents.outputs import check_outputs
 from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
-
-
-class _PolicyValue(nn.Module):
-    """`Agent.policy_value`, with the masks as an input."""
-
-    def __init__(self, agent: Agent) -> None:
-        super().__init__()
-        self.actor_critic, self.spec = agent._actor_critic, agent._spec
-        self.rules, self.fit = agent._rules, agent._value_fit()
-
-    def forward(
-        self, boards: Tensor, masks: Tensor, pixels: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        logits, values = self.actor_critic.predict(boards if pixels is None else pixels)
-        if self.spec.temperature is not None:
-            logits = look_ahead(self._estimate, boards, self.rules, self.spec.temperature)
-        probs = mask_logits(logits, masks if self.spec.masks else masks | ~masks).exp()
-        return probs, moves_to_go(values, boards, self.spec, self.rules, self.fit)
-
-    def _estimate(self, boards: Tensor) -> Tensor:
-        return moves_to_go(self.actor_critic.predict(boards)[1], boards, self.spec, self.rules)
 
 
 def export_onnx(
@@ -60,7 +36,9 @@ def export_onnx(
         agent = load(agent, network=network)
     elif network is not None:
         raise ValueError("network is for an agent given by name: an Agent has its own")
-    module = _PolicyValue(agent if goal is None else agent.for_goal(goal)).eval()
+    agent = agent if goal is None else agent.for_goal(goal)
+    # The file is the same from any device, so the CPU traces a copy.
+    module = Agent(agent._actor_critic.clone(), agent.steps)._fitted().eval()
     inputs = {
         "boards": module.rules.goal.int().repeat(3, 1),
         "masks": torch.ones(3, 4, dtype=torch.bool),

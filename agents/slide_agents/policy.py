@@ -1,10 +1,11 @@
 """An agent's network as an sb3-contrib policy, and the stock `MaskablePPO` that holds it.
 
-A `model.zip` names `BoardPolicy` and `Answers` by this module, so neither may move.
+A `model.zip` names this module's `BoardPolicy` and `ActorCriticExtractor`, so neither may move.
 """
 
 import math
 from dataclasses import asdict
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -15,56 +16,38 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from torch import Tensor, nn
 
-from slide_agents import migrations
+from slide_agents import _moved, migrations
 from slide_agents.hooks import UserCode
 from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.spec import PPO, AgentSpec
-from slide_agents.training.config import TrainConfig
+from slide_agents.spec import AgentSpec
 
+__getattr__ = partial(_moved.find, __name__)
 _Model = TypeVar("_Model", bound=MaskablePPO)
-# A run's rate decays to zero, where nothing would be learned. This is where it is just before.
+# A run's learning rate decays to zero. The model goes on at this share of the initial rate.
 _LAST_RATE_SHARE = 1e-3
 
 
-class Answers(ActorCritic):
-    """The network's four logits and value, as five of what SB3 calls features."""
+class ActorCriticExtractor(ActorCritic):
+    """The whole network as SB3's features extractor. The features are four logits and the value."""
 
     features_dim = 5
 
     def __init__(
-        self,
-        observation_space: spaces.Space[Any],
-        blueprint: dict[str, Any],
-        network: Any = None,
-        value_scale: float = 1.0,
+        self, space: Any, blueprint: dict[str, Any], network: Any = None, value_scale: float = 1.0
     ) -> None:
-        # SB3 is handed its frames, so the picture need not be at hand.
-        env_kwargs = {
-            key: value for key, value in blueprint["env_kwargs"].items() if key != "image"
-        }
-        spec = AgentSpec(**migrations.spec(blueprint | {"env_kwargs": env_kwargs}))
-        super().__init__(spec, network and UserCode("network", network))
+        # SB3 gets its frames from the env, so the picture's file is not needed.
+        env_kwargs = {k: v for k, v in blueprint["env_kwargs"].items() if k != "image"}
+        fields = migrations.spec(blueprint | {"env_kwargs": env_kwargs})
+        super().__init__(AgentSpec(**fields), network and UserCode("network", network))
         self.value_scale = value_scale
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)  # type: ignore[no-untyped-call]
-        if "spec" not in state:  # a pickle from before format 3, when the network did the folding
-            old = self.network
-            self.factory, self.value_scale, self.fold = None, 1.0, getattr(old, "fold", False)
-            self.sees_pixels = "eyes" in old._modules
-            if self.sees_pixels:
-                old.encoder = old._modules.pop("eyes")
-            for name in () if self.sees_pixels else ("mirror_cells", "mirror_names"):
-                self.register_buffer(name, getattr(old, name), persistent=False)
-
     def forward(self, observations: Tensor) -> Tensor:
-        # SB3 hands over tiles one-hot encoded, and images with their channels first.
+        # SB3 gives tiles one-hot encoded, and images with their channels first.
         if self.sees_pixels:
             inputs = observations.permute(0, 2, 3, 1).to(torch.uint8)
         else:
-            inputs = observations.unflatten(1, (math.isqrt(observations.shape[1]), -1)).argmax(
-                dim=2
-            )
+            cells = math.isqrt(observations.shape[1])
+            inputs = observations.unflatten(1, (cells, cells)).argmax(dim=2)
         logits, values = self.predict(inputs)
         # The network learned scaled rewards, and SB3 gets the env's own. So the value is given in
         # the env's units, with the gradient that it had in the run's: `vf_coef` means the same.
@@ -83,9 +66,7 @@ class _Columns(nn.Module):
 
 
 class BoardPolicy(MaskableActorCriticPolicy):
-    """A policy whose heads only pick from `Answers`."""
-
-    features_extractor: Answers  # type: ignore[assignment]
+    """A policy whose two heads only pick their columns from the extractor's features."""
 
     def _build(self, lr_schedule: Schedule) -> None:
         self._build_mlp_extractor()
@@ -99,7 +80,7 @@ def policy_kwargs(actor_critic: ActorCritic) -> dict[str, Any]:
     return {
         "net_arch": [],
         "normalize_images": False,
-        "features_extractor_class": Answers,
+        "features_extractor_class": ActorCriticExtractor,
         "features_extractor_kwargs": {
             "blueprint": asdict(spec),
             "network": factory and factory.function,
@@ -111,10 +92,9 @@ def policy_kwargs(actor_critic: ActorCritic) -> dict[str, Any]:
 def sb3_view(
     kind: type[_Model], actor_critic: ActorCritic, env: VecEnv | None = None, **changes: Any
 ) -> _Model:
-    """An SB3 model that shares this network, with the settings of the run that made it."""
+    """An SB3 model that shares this network, with the settings that its run had at the end."""
     spec = actor_critic.spec
-    recipe = TrainConfig(size=spec.env.shape, observation=spec.env.observation)
-    settings = {name: spec.ppo.get(name, getattr(recipe, name)) for name in PPO}
+    settings = dict(spec.ppo)
     settings["learning_rate"] *= _LAST_RATE_SHARE
     settings["ent_coef"] *= settings.pop("ent_decay")
     if settings["clip_range_vf"] is not None:
@@ -124,7 +104,7 @@ def sb3_view(
         env,  # type: ignore[arg-type]
         gamma=spec.gamma,
         policy_kwargs=policy_kwargs(actor_critic),
-        device=actor_critic.mirror_cells.device,
+        device=actor_critic.device,
         _init_setup_model=False,
         **settings | changes,
     )
@@ -134,12 +114,16 @@ def sb3_view(
             space = VecTransposeImage.transpose_space(space)
         model.observation_space, model.action_space, model.n_envs = space, spaces.Discrete(4), 1
     model._setup_model()
-    answers_of(model).network = actor_critic.network
-    model.policy._build(model.lr_schedule)
+    actor_critic_of(model).network = actor_critic.network
+    model.policy._build(model.lr_schedule)  # for an optimizer of the shared weights
     return model
 
 
-def answers_of(model: MaskablePPO) -> Answers:
-    if not isinstance(getattr(model, "policy", None), BoardPolicy):
+def actor_critic_of(model: MaskablePPO) -> ActorCritic:
+    extractor = getattr(getattr(model, "policy", None), "features_extractor", None)
+    if not isinstance(extractor, ActorCritic):
         raise ValueError("an agent's model must be one that train made, as from its model.zip")
-    return model.policy.features_extractor  # type: ignore[return-value]
+    return extractor
+
+
+answers_of = actor_critic_of  # TEMPORARY

@@ -5,8 +5,7 @@ import torch
 from tiny import agent_of, trainer, uniform_tiles
 
 from slide_agents import load
-from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.networks.values import moves_to_go
+from slide_agents.networks.values import PolicyValue
 from slide_agents.search.greedy import play_out
 from slide_env import Action, Board, rules, scramble
 from slide_env.env.config import EnvConfig
@@ -53,7 +52,9 @@ def test_a_value_is_read_as_the_moves_that_earn_it(reward, gamma):
     env.reset(options={"board": board})
     value = sum(gamma**n * env.step(move.opposite)[1] for n, move in enumerate(reversed(walk)))
     values, tiles = torch.tensor([value * spec.reward_scale]), torch.tensor([board.tiles])
-    moves = moves_to_go(values, tiles, spec, TorchRules(spec.env, torch.device("cpu")))
+    moves = PolicyValue(trainer(size=3, reward=reward, gamma=gamma).actor_critic).as_moves(
+        values, tiles
+    )
     # Discounted shaping is only estimated, since it matters when the distance falls.
     slack = 2 if reward == "manhattan" and gamma < 1 else 0.01
     assert float(moves) == pytest.approx(14, abs=slack)

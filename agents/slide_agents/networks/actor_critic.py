@@ -30,10 +30,10 @@ class ActorCritic(nn.Module):
     view_cells: Tensor
     view_names: Tensor
     view_actions: Tensor
-    has_view = False
-    """Whether boards are turned to the standard goal on their way in."""
 
-    def __init__(self, spec: AgentSpec, factory: UserCode | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, spec: AgentSpec, factory: UserCode | None = None, seed: int = 0, network: Any = None
+    ) -> None:
         super().__init__()
         self.spec, self.factory = spec, factory
         self.fold, self.mirror, self.sees_pixels = spec.fold, spec.mirror, spec.sees_pixels
@@ -47,12 +47,18 @@ class ActorCritic(nn.Module):
             raise ValueError(
                 f"{factory.label} is an instance: give its class, Net(shape) -> module"
             )
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self.network = self._ours() if factory is None else factory(spec.env.shape)
-            if factory is not None:
-                self._probe(factory)
+        self.network: nn.Module = network
+        if network is None:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(seed)
+                self.network = self._ours() if factory is None else factory(spec.env.shape)
+                if factory is not None:
+                    self._probe(factory)
         self.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.mirror_cells.device
 
     def outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """`(N, 4)` logits and `(N,)` values, as training sees them."""

@@ -1,12 +1,15 @@
 """SB3's usual convolutions on `(N, height, width, 3)` pixels, then residual blocks."""
 
-from typing import Any
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from slide_agents import _moved
 from slide_agents.networks.residual import Residual
 from slide_env.goals import Goal
+
+__getattr__ = partial(_moved.find, __name__)
 
 
 class Network(Residual):
@@ -21,16 +24,10 @@ class Network(Residual):
         )
         features = self.encoder(torch.zeros(1, 3, *frame[:2])).shape[1]
         self.project = nn.Linear(features, width)
-        self.register_load_state_dict_pre_hook(_rename_old_keys)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(_moved.rename_old_weights)
 
     def embed(self, pixels: Tensor) -> Tensor:
         x = pixels.permute(0, 3, 1, 2).float()
         x = (x - x.mean(dim=(2, 3), keepdim=True)) / 64
         embedded: Tensor = self.project(self.encoder(x))
         return embedded
-
-
-def _rename_old_keys(module: Any, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:
-    """Formats 1 and 2 store the encoder as `eyes`."""
-    for key in [key for key in weights if key.startswith(f"{prefix}eyes.")]:
-        weights[key.replace(f"{prefix}eyes.", f"{prefix}encoder.", 1)] = weights.pop(key)

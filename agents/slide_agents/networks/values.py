@@ -1,83 +1,91 @@
-"""Reading a value as a number of moves, and numbers of moves as a policy."""
+"""What an agent says about boards: move probabilities, and its value as a number of moves."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.search.greedy import Attempts
-from slide_agents.spec import AgentSpec
-from slide_env import scrambling
-from slide_env.goals import as_goal
-from slide_env.rng import SplitMix64
-from slide_env.rules import Tiles, usual_step_limit
+from slide_agents.networks.actor_critic import ActorCritic, mask_logits
+from slide_env.rules import usual_step_limit
 
-_GAMES_TO_FIT, _RIDGE = 1024, 1e-3
-_SURE = 1e7
+_RIDGE = 1e-3
+_SURE = 1e7  # the logit of a move that solves the board
 
 
-def moves_to_go(
-    values: Tensor, tiles: Tensor, spec: AgentSpec, rules: TorchRules, fit: Tensor | None = None
-) -> Tensor:
-    """The length of the episode from each board whose discounted return would be its value.
+class PolicyValue(nn.Module):
+    """An agent's answers as tensors. `Agent` calls it, and `export_onnx` traces it.
 
-    A user's reward has no formula to invert, so it needs `fit`, from `fit_moves_to_go`.
+    Each method takes `(N, cells)` boards, and their frames too if the network reads pixels.
     """
-    returns, gamma, potential = values / spec.reward_scale, spec.gamma, rules.potential_of(tiles)
-    if fit is not None:
-        moves = (_features(values, tiles, rules) @ fit).clamp(min=1)
-    elif not spec.env.rewards.each_step:
-        moves = 1 + returns.clamp(min=1e-9).log() / math.log(gamma)
-    elif gamma == 1:
-        moves = potential - returns
-    else:
-        # With the potential paid evenly, n moves return (potential/n - 1)(1 - gamma^n)/(1 - gamma).
-        most = 4.0 * usual_step_limit(rules.shape)
-        moves, high = torch.zeros_like(returns), torch.full_like(returns, most)
-        for _ in range(24):
-            n = (moves + high) / 2
-            longer = (potential / n - 1) * (1 - gamma**n) / (1 - gamma) > returns
-            moves, high = torch.where(longer, n, moves), torch.where(longer, high, n)
-    # Training never asks for the goal's value.
-    return moves.masked_fill(rules.is_solved(tiles), 0)
 
+    def __init__(self, actor_critic: ActorCritic) -> None:
+        super().__init__()
+        self.actor_critic, self.spec = actor_critic, actor_critic.spec
+        self.rules = TorchRules(self.spec.env, actor_critic.device)
+        self.fit: Tensor | None = None
 
-def look_ahead(
-    estimate: Callable[[Tensor], Tensor], tiles: Tensor, rules: TorchRules, temperature: float
-) -> Tensor:
-    """`(N, 4)` logits, by the estimates after each move. A move that solves the board is taken."""
-    blank = tiles.int().argmin(dim=1)
-    moved = [rules.move(tiles, blank, torch.full_like(blank, move))[0] for move in range(4)]
-    children = torch.stack(moved, dim=1).flatten(0, 1)
-    logits = (estimate(children) / -temperature).masked_fill(rules.is_solved(children), _SURE)
-    return logits.reshape(-1, 4)
+    def forward(
+        self, boards: Tensor, masks: Tensor, pixels: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """`(N, 4)` move probabilities and `(N,)` moves to go."""
+        logits, values = self.outputs(boards, pixels)
+        if self.spec.temperature is not None:
+            logits = self._look_ahead(boards, self.spec.temperature)
+        probabilities = mask_logits(logits, masks if self.spec.masks else masks | ~masks).exp()
+        return probabilities, self.as_moves(values, boards)
 
+    def outputs(self, boards: Tensor, pixels: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The network's logits and values."""
+        logits, values = self.actor_critic.predict(boards if pixels is None else pixels)
+        if not torch.compiler.is_compiling():
+            self.actor_critic.require_finite(logits=logits, values=values)
+        return logits, values
 
-def fit_moves_to_go(
-    play: Callable[[Tiles], Attempts], value_of: Callable[[Tensor], Tensor], rules: TorchRules
-) -> Tensor:
-    """Least squares from `_features` to the lengths of the agent's own solutions of seeded walks.
+    def moves_to_go(self, boards: Tensor, pixels: Tensor | None = None) -> tuple[Tensor]:
+        return (self.as_moves(self.outputs(boards, pixels)[1], boards),)
 
-    Shaping adds some measure of the board to the value, and the two usual ones are features.
-    """
-    stream, deepest = SplitMix64(0), len(rules.goal) * sum(rules.shape)
-    goal = as_goal(rules.goal.tolist(), rules.shape)
-    walks = [scrambling.walk(goal, 1 + n % deepest, stream)[0] for n in range(_GAMES_TO_FIT)]
-    starts = np.array(walks, np.uint8)
-    games = play(starts)
-    tiles = torch.tensor(starts[games.solved], device=rules.goal.device)
-    # An agent that solves nothing is left with the Manhattan distance.
-    weights = np.array([1.0, 0, 0, 0])
-    if len(tiles):
-        x = _features(value_of(tiles), tiles, rules).double().cpu().numpy()
-        errors = games.lengths[games.solved] - x @ weights
+    def as_moves(self, values: Tensor, boards: Tensor) -> Tensor:
+        """The length of the episode from each board whose discounted return would be its value."""
+        spec, gamma = self.spec, self.spec.gamma
+        returns, potential = values / spec.reward_scale, self.rules.potential_of(boards)
+        if self.fit is not None:
+            moves = (self._features(values, boards) @ self.fit).clamp(min=1)
+        elif not spec.env.rewards.each_step:
+            moves = 1 + returns.clamp(min=1e-9).log() / math.log(gamma)
+        elif gamma == 1:
+            moves = potential - returns
+        else:
+            # With the potential paid evenly, n moves return (potential/n - 1)(1 - g^n)/(1 - g).
+            most = 4.0 * usual_step_limit(self.rules.shape)
+            moves, high = torch.zeros_like(returns), torch.full_like(returns, most)
+            for _ in range(24):
+                n = (moves + high) / 2
+                longer = (potential / n - 1) * (1 - gamma**n) / (1 - gamma) > returns
+                moves, high = torch.where(longer, n, moves), torch.where(longer, high, n)
+        return moves.masked_fill(self.rules.is_solved(boards), 0)  # training never asks about it
+
+    def fit_moves(self, values: Tensor, boards: Tensor, lengths: Tensor) -> None:
+        """Learn `as_moves` by least squares, since a user's reward has no formula to invert.
+
+        With no examples, the result is the Manhattan distance.
+        """
+        x, weights = self._features(values, boards).double().cpu().numpy(), np.array([1.0, 0, 0, 0])
+        errors = lengths.cpu().numpy() - x @ weights
         weights += np.linalg.solve(x.T @ x + _RIDGE * np.eye(4), x.T @ errors)
-    return torch.tensor(weights, dtype=torch.float32, device=rules.goal.device)
+        self.fit = torch.tensor(weights, dtype=torch.float32, device=values.device)
 
+    def _features(self, values: Tensor, boards: Tensor) -> Tensor:
+        """A shaped reward often adds the Manhattan distance or the misplaced tiles to the value."""
+        away = self.rules.distances[boards.long(), self.rules.cells]
+        columns = [away.sum(1), away.clamp(max=1).sum(1), values, torch.ones_like(values)]
+        return torch.stack(columns, dim=1)
 
-def _features(values: Tensor, tiles: Tensor, rules: TorchRules) -> Tensor:
-    away = rules.distances[tiles.long(), rules.cells]
-    return torch.stack([away.sum(1), away.clamp(max=1).sum(1), values, torch.ones_like(values)], 1)
+    def _look_ahead(self, boards: Tensor, temperature: float) -> Tensor:
+        """Value iteration's logits, from the estimates after each move."""
+        blank = boards.int().argmin(dim=1)
+        moved = [self.rules.move(boards, blank, torch.full_like(blank, m))[0] for m in range(4)]
+        children = torch.stack(moved, dim=1).flatten(0, 1)
+        logits = self.moves_to_go(children)[0] / -temperature
+        return logits.masked_fill(self.rules.is_solved(children), _SURE).reshape(-1, 4)

@@ -4,14 +4,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slide_agents.search import kernels
-from slide_agents.search.heuristic import Heuristic, aimed, checked, start_of
+from slide_agents.search.greedy import Array
+from slide_agents.search.heuristic import Heuristic, checked, with_goal
 from slide_agents.search.kernels import BEST_COST, BEST_LINK, NODES, QUEUED, Tree
 from slide_env import Board, Solution
 from slide_env._utils.checks import real_number, whole_number
 from slide_env._utils.limits import require_memory
+from slide_env.arrays import require_solvable
 from slide_env.board import as_board
 
 _UNSOLVED = np.iinfo(np.int64).max
@@ -29,8 +30,8 @@ def astar(
 ) -> Solution:
     """Expand the boards with the lowest `moves so far + weight * heuristic`, a batch at a time.
 
-    It stops once no open board promises less than its best solution. So if the heuristic never
-    overestimates, that is at most `weight` times the optimum, whatever the batch size.
+    It stops once no open board could beat its best solution. If the heuristic never overestimates,
+    that solution is at most `weight` times as long as the optimum, whatever the batch size.
 
     Args:
         board: The board to solve.
@@ -42,8 +43,10 @@ def astar(
         goal: As in `beam_search`.
     """
     board = as_board(board)
-    heuristic, goal = aimed(heuristic, goal, board.shape)
-    tiles, solution = start_of(board, goal), partial(Solution, board=board, goal=goal.board)
+    heuristic, goal = with_goal(heuristic, goal, board.shape)
+    tiles = np.array([board.tiles], np.uint8)
+    require_solvable(goal, tiles, "board")
+    solution = partial(Solution, board=board, goal=goal.board)
     estimate, weight = checked(heuristic, board.shape), real_number("weight", weight, 0)
     max_nodes = whole_number("max_nodes", max_nodes, 1)
     batch = min(max(max_nodes // 4000, 1), 256) if batch_size is None else batch_size
@@ -60,7 +63,8 @@ def astar(
         known = state.item(NODES)
         if known + 4 * batch > len(tree.keys):
             tree = Tree._make(_grown(array, known + 4 * batch) for array in tree)
-        table = kernels.with_room(table, known + 4 * batch)
+        if 2 * (known + 4 * batch) > len(table):
+            table = kernels.resized(table, kernels.slots_for(known + 4 * batch))
         heap = _grown(heap, state.item(QUEUED) + known - unqueued + 4 * batch)
         arrays = (kernels.rules_of(goal), tree, table, heap, state)
         if not kernels.expand_tree(*arrays, unqueued, batch):
@@ -81,7 +85,7 @@ def astar(
     return solution(moves[::-1], True, len(moves) == goal.manhattan(tiles)[0], evaluated)
 
 
-def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+def _grown(array: Array, length: int) -> Array:
     if length <= len(array):
         return array
     larger = np.empty((length * 3 // 2, *array.shape[1:]), array.dtype)

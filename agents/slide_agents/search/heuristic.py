@@ -1,7 +1,8 @@
-"""What the searches share: a user's heuristic, held to its contract, and the board to solve."""
+"""Heuristics: an agent's own, and the checks on any that a search is given."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,32 +10,70 @@ from numpy.typing import NDArray
 from slide_agents.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
-from slide_env.env.starts import require_solvable
+from slide_env.arrays import as_tiles, successors
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Shape, Tiles
 
-Heuristic: TypeAlias = Callable[[Tiles], Any]
+if TYPE_CHECKING:
+    from slide_agents.agent import Agent
+
+Heuristic: TypeAlias = Callable[..., Any]
 """From uint8 `(N, cells)` tiles to `(N,)` estimated moves to go."""
 
 
-def checked(heuristic: Heuristic, shape: Shape) -> Callable[[Tiles], NDArray[np.float64]]:
+@dataclass(frozen=True)
+class AgentHeuristic:
+    """`agent.heuristic`: a heuristic that knows its size and its goal."""
+
+    agent: "Agent"
+    __name__ = "heuristic"
+
+    def __call__(self, tiles: Tiles, pictures: NDArray[Any] | None = None) -> NDArray[np.float32]:
+        """`(N,)` estimated moves to go. `pictures` is as in `Agent.play`."""
+        return self.agent._estimate(as_tiles(self.shape, tiles, "tiles"), pictures)
+
+    @property
+    def __self__(self) -> "Agent":  # TEMPORARY
+        return self.agent
+
+    @property
+    def shape(self) -> Shape:
+        return self.agent.shape
+
+    @property
+    def goal(self) -> Board:
+        return self.agent.goal
+
+    def for_goal(self, goal: Any) -> "AgentHeuristic":
+        return self.agent.for_goal(goal).heuristic
+
+
+def with_goal(heuristic: Heuristic, goal: Any, shape: Shape) -> tuple[Heuristic, Goal]:
+    """The heuristic to search with, and its goal. An agent's own goal is the default."""
+    if isinstance(heuristic, AgentHeuristic) and heuristic.shape == shape:
+        heuristic = heuristic if goal is None else heuristic.for_goal(goal)
+        goal = heuristic.goal
+    return heuristic, as_goal(goal, shape)
+
+
+aimed = with_goal  # TEMPORARY
+
+
+def checked(heuristic: Heuristic, shape: Shape) -> Callable[..., NDArray[np.float64]]:
+    """The same function, which now raises unless it returns a finite number for each board."""
     if not callable(heuristic):
         raise refuse("heuristic", "a function from (N, cells) tiles to (N,) moves to go", heuristic)
     code = UserCode("heuristic", heuristic)
     # It gets a copy, which it may keep or change.
-    return lambda tiles: code.numbers(code(tiles.copy()), tiles, shape)
+    return lambda tiles, *pictures: code.numbers(code(tiles.copy(), *pictures), tiles, shape)
 
 
-def aimed(heuristic: Heuristic, goal: Any, shape: Shape) -> tuple[Heuristic, Goal]:
-    """An agent's own heuristic knows its goal, and may serve another."""
-    agent: Any = getattr(heuristic, "__self__", None)
-    if not (hasattr(agent, "for_goal") and heuristic == agent.heuristic and agent.shape == shape):
-        return heuristic, as_goal(goal, shape)
-    agent = agent if goal is None else agent.for_goal(goal)
-    return agent.heuristic, as_goal(agent.goal, shape)
-
-
-def start_of(board: Board, goal: Goal) -> Tiles:
-    tiles = np.array([board.tiles], np.uint8)
-    require_solvable(goal, tiles, "board")
-    return tiles
+def best_successors(
+    heuristic: Heuristic, goal: Goal, tiles: Tiles, masks: NDArray[np.bool_], *pictures: Any
+) -> NDArray[np.intp]:
+    """For each board, the allowed move that solves it, or else the one with the lowest estimate."""
+    children, parents = successors(tiles, goal.shape)[0], masks.nonzero()[0]
+    estimates = np.full(masks.shape, np.inf)
+    estimates[masks] = heuristic(children[masks], *(each[parents] for each in pictures))
+    estimates[masks & (children == goal.tiles).all(axis=2)] = -np.inf
+    return np.asarray(estimates.argmin(axis=1))

@@ -1,37 +1,32 @@
 """The compiled loops of both searches. They check nothing, and the caller makes room first.
 
-A board is known by its Zobrist key. Two of a million boards share one about once in 4e7 searches.
+A board is known by its Zobrist key: the XOR of a random word for each tile in its cell. The goal's
+key is 0. Two of a million boards share a key about once in 4e7 searches. A hash table has a key at
+the start of each row, or 0 if the row is empty, and is kept at most half full.
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from slide_agents.search.greedy import Array
 from slide_env import rules
 from slide_env._utils.jit import inline, kernel
 from slide_env.goals import Goal
 from slide_env.rules import Tiles
 
-Array: TypeAlias = NDArray[Any]
-CLOSED = -1
-
 
 class Rules(NamedTuple):
-    sources: Array
-    words: Array
-    """`[tile, cell]`. A key is the XOR of its tiles' words, and the goal's is `GOAL_KEY`."""
-
-
-GOAL_KEY = 0
+    sources: Array  # [blank, move]: the cell whose tile slides, or -1
+    words: Array  # [tile, cell]
 
 
 @lru_cache(maxsize=16)
 def rules_of(goal: Goal) -> Rules:
     cells = len(goal.tiles)
     words = np.random.default_rng(0).integers(-(1 << 63), 1 << 63, (cells, cells))
-    words[0] = words[goal.tiles, np.arange(cells)] = GOAL_KEY
+    words[0] = words[goal.tiles, np.arange(cells)] = 0
     return Rules(rules.source_cells(goal.shape).copy(), words)
 
 
@@ -40,18 +35,24 @@ def keys_of(tiles: Tiles, goal: Goal) -> Array:
     return np.asarray(np.bitwise_xor.reduce(words, axis=1))
 
 
-def with_room(table: Array, entries: int) -> Array:
-    """A hash table, as rows of `(key, value)`, that `entries` leave at least half empty."""
-    if 2 * entries <= len(table):
-        return table
-    larger = np.zeros((1 << (3 * entries).bit_length(), 2), np.int64)
-    insert(larger, table)
+def slots_for(entries: int) -> int:
+    return 1 << (3 * entries).bit_length()
+
+
+@kernel
+def resized(table: Array, slots: int) -> Array:
+    larger = np.zeros((slots, table.shape[1]), np.int64)
+    for row in range(len(table)):
+        if table[row, 0] != 0:
+            slot = _slot(larger, table[row, 0])
+            for column in range(table.shape[1]):
+                larger[slot, column] = table[row, column]
     return larger
 
 
 @inline
 def _slot(table: Array, key: int) -> int:
-    """Where `key` is, or would go. 0 marks an empty row, and the goal is never stored."""
+    """The row that holds `key`, or the empty row where it would go."""
     slot = key & (len(table) - 1)
     while table[slot, 0] != 0 and table[slot, 0] != key:
         slot = (slot + 1) & (len(table) - 1)
@@ -74,32 +75,19 @@ def _copy_moved(tiles: Array, row: int, blank: int, source: int, to: Array, plac
 
 
 @kernel
-def insert(table: Array, rows: Array) -> None:
-    for row in range(len(rows)):
-        if rows[row, 0] != 0:
-            slot = _slot(table, rows[row, 0])
-            table[slot, 0], table[slot, 1] = rows[row, 0], rows[row, 1]
-
-
-@kernel
 def expand_beam(
-    rules: Rules,
-    tiles: Array,
-    keys: Array,
-    owners: Array,
-    salts: Array,
-    table: Array,
-    depth: int,
-    endings: Array,
-    children: Array,
-    facts: Array,
-) -> int:
-    """Fill `children`, and `facts[(key, link, slot), child]`, with the boards that are new.
+    rules: Rules, tiles: Array, keys: Array, owners: Array, salts: Array, visited: Array
+) -> tuple[Array, Array, Array, Array]:
+    """Add the beam to `visited`, and give the tiles, keys and links of its new children.
 
-    A link is `parent * 4 + move`, and `endings` gets the one that solves an owner's board. The
-    table holds `key ^ salts[owner]`, with `CLOSED` or the last depth at which it was made.
+    A link is `parent * 4 + move`. A fourth array has each owner's link to the goal, or -1.
     """
-    count = 0
+    for key in keys:
+        visited[_slot(visited, key), 0] = key
+    children, count = np.empty((4 * len(tiles), tiles.shape[1]), np.uint8), 0
+    new_keys, links = np.empty(len(children), np.int64), np.empty(len(children), np.int64)
+    made = np.zeros((8 << int(np.log2(len(tiles)) + 1), 1), np.int64)
+    endings = np.full(len(salts), -1)
     for row in range(len(tiles)):
         blank = _blank(tiles, row)
         for move in range(4):
@@ -108,17 +96,14 @@ def expand_beam(
                 continue
             tile = tiles[row, source]
             key = keys[row] ^ rules.words[tile, source] ^ rules.words[tile, blank]
-            if key == GOAL_KEY:
+            slot = _slot(made, key)
+            if key == salts[owners[row]]:
                 endings[owners[row]] = row * 4 + move
-                continue
-            slot = _slot(table, key ^ salts[owners[row]])
-            if table[slot, 1] == CLOSED or table[slot, 1] == depth:
-                continue
-            table[slot, 0], table[slot, 1] = key ^ salts[owners[row]], depth
-            _copy_moved(tiles, row, blank, source, children, count)
-            facts[0, count], facts[1, count], facts[2, count] = key, row * 4 + move, slot
-            count += 1
-    return count
+            elif made[slot, 0] == 0 and visited[_slot(visited, key), 0] == 0:
+                made[slot, 0], new_keys[count], links[count] = key, key, row * 4 + move
+                _copy_moved(tiles, row, blank, source, children, count)
+                count += 1
+    return children[:count], new_keys[:count], links[:count], endings
 
 
 class Tree(NamedTuple):
@@ -198,7 +183,7 @@ def expand_tree(
                 continue
             tile = tree.tiles[node, source]
             key = tree.keys[node] ^ rules.words[tile, source] ^ rules.words[tile, blank]
-            if key == GOAL_KEY:
+            if key == 0:
                 if cost < state[BEST_COST]:
                     state[BEST_COST], state[BEST_LINK] = cost, node * 4 + move
                 continue
