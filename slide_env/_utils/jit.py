@@ -1,30 +1,15 @@
 """The one way that this project compiles with numba."""
 
 import contextlib
+import hashlib
+import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_FunctionCache: Any = caching.FunctionCache  # numba leaves it untyped
-
-
-class _ForgivingCache(_FunctionCache):  # type: ignore[misc]
-    """A damaged or unwritable cache costs a compilation, not a crash."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(Exception):
-            super().save_overload(sig, data)
 
 
 def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
@@ -33,10 +18,32 @@ def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     The cache only notices changes in the kernel's own file, so keep its callees there and pass
     tables as arguments. Kernels check no bounds: check every value before it reaches one.
     """
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
-    with contextlib.suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _ForgivingCache(function)
-    return cast(_Function, compiled)
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    uncached = numba.njit(**options)(function)
+    try:
+        # numba names its files after the function, and writes the index before the machine code.
+        # With the source's hash in the name, no index can point to the code of another version.
+        source = Path(inspect.getfile(function)).read_bytes() + numba.__version__.encode()
+        function.__qualname__ += f"_{hashlib.sha256(source).hexdigest()[:12]}"
+        cached = numba.njit(cache=True, **options)(function)
+        load_or_compile, folder = cached.compile, Path(cached.stats.cache_path)
+    except (OSError, RuntimeError, AttributeError):  # no source, no folder, or NUMBA_DISABLE_JIT
+        return cast(_Function, uncached)
+
+    def compile_whatever_the_cache_does(signature: Any) -> Any:
+        for _ in range(2):
+            try:
+                return load_or_compile(signature)
+            except Exception:  # reading a damaged file can raise anything
+                with contextlib.suppress(OSError):
+                    for file in sorted(folder.glob(f"*.{function.__qualname__}-*")):
+                        file.unlink()
+        uncached.compile(signature)
+        cached.add_overload(uncached.overloads[signature])
+        return load_or_compile(signature)
+
+    cached.compile = compile_whatever_the_cache_does
+    return cast(_Function, cached)
 
 
 def summing_kernel(function: _Function) -> _Function:

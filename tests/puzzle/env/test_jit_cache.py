@@ -1,5 +1,7 @@
-"""numba's disk cache is used where it works, and costs only a compilation where it does not."""
+"""numba's disk cache is used where it works, and never gives the code of an older source."""
 
+import contextlib
+import os
 import runpy
 import shutil
 import sys
@@ -12,8 +14,12 @@ SOURCE = """
 from slide_env._utils.jit import kernel
 
 @kernel
-def double(number):
-    return 2 * number
+def factor():
+    return {}
+
+@kernel
+def scale(number):
+    return factor() * number
 """
 
 
@@ -21,9 +27,9 @@ def double(number):
 def load(tmp_path, monkeypatch):
     """Defines the kernel anew, as a new process would."""
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
-    monkeypatch.setitem(sys.modules, "doubling", types.ModuleType("doubling"))
-    (tmp_path / "doubling.py").write_text(SOURCE)
-    return lambda: runpy.run_path(str(tmp_path / "doubling.py"), run_name="doubling")["double"]
+    monkeypatch.setitem(sys.modules, "scaling", types.ModuleType("scaling"))
+    (tmp_path / "scaling.py").write_text(SOURCE.format(2))
+    return lambda: runpy.run_path(str(tmp_path / "scaling.py"), run_name="scaling")["scale"]
 
 
 def came_from_disk(kernel):
@@ -31,16 +37,46 @@ def came_from_disk(kernel):
     return bool(kernel.stats.cache_hits)
 
 
+@contextlib.contextmanager
+def machine_code_cannot_be_written(error):
+    replace = os.replace
+
+    def replace_only_an_index(old, new):
+        if str(new).endswith(".nbc"):
+            raise error
+        replace(old, new)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "replace", replace_only_an_index)
+        yield
+
+
 def test_a_kernel_is_compiled_once(load):
     assert [came_from_disk(load()) for _ in range(2)] == [False, True]
 
 
+def test_a_failed_write_never_brings_back_old_code(load, tmp_path):
+    assert load()(1) == 2
+    (tmp_path / "scaling.py").write_text(SOURCE.format(30))
+    with machine_code_cannot_be_written(OSError("No space left on device")):
+        assert load()(1) == 30
+    assert load()(1) == 30
+
+
+def test_an_interrupted_write_never_brings_back_old_code(load, tmp_path):
+    assert load()(1) == 2
+    (tmp_path / "scaling.py").write_text(SOURCE.format(30))
+    with machine_code_cannot_be_written(KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        load()(1)
+    assert load()(1) == 30
+
+
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: b"rubbish"])
-def test_a_damaged_cache_is_mended(load, tmp_path, pattern, damage):
+def test_a_file_that_cannot_be_read_is_replaced(load, tmp_path, pattern, damage):
     came_from_disk(load())
-    (file,) = tmp_path.rglob(pattern)
-    file.write_bytes(damage(file.read_bytes()))
+    for file in tmp_path.rglob(pattern):
+        file.write_bytes(damage(file.read_bytes()))
     assert [came_from_disk(load()) for _ in range(2)] == [False, True]
 
 
