@@ -1,62 +1,39 @@
-"""Reading the moves out of a language model's reply, in time linear in its length.
-
-Every repeat in the patterns here is possessive, so none of them backtracks.
-"""
+"""Find the final answer in a language model's reply, in time linear in the reply's length."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from slide_env.rules import Action
+from slide_env.text.moves import has_words, parse_moves
 
-_NAMES = [action.name.lower() for action in Action]
-_ACTIONS = {name[0]: action for name, action in zip(_NAMES, Action, strict=True)}
-_FILLERS = ("then", "and", "move", "moves", "step", "steps", "slide", "tile")
-_USUAL_WORDS: dict[str, list[Action]] = {word: [] for word in _FILLERS} | {
-    word: [_ACTIONS[name[0]]] for name in _NAMES for word in (name, name[0])
-}
-_QUOTED = 20  # characters of a word that is not a move
-
-_MARK = re.compile(r"<\s*+/?+\s*+answer\s*+>|\\boxed\s*+\{|\{|\}")
-_MARKUP = re.compile(
-    # LaTeX, where \left( and \rightarrow are no moves; then Markdown, HTML and end-of-turn tokens.
-    r"\\(?:(?:text|math)[a-z]*+|(?:long)?+rightarrow|to|quad|qquad|cdot|(?:left|right)[(\[)\]\\])"
-    r"|```(?:(?:plain)?+text|json)|<br\b|<\|\w++\|>"
-)
-# "U (up)" and "up (U)" are one move.
-_GLOSS = re.compile(
-    "|".join(
-        rf"\((?<=\b{first}{space}\(){second}\)"
-        for name in _NAMES
-        for first, second in [(name, name[0]), (name[0], name)]
-        for space in ("", " ")
-    )
-)
-# A power, as in U*2, stays with its word, so that it is refused and not misread.
-_WORD = re.compile(r"[^\W_]++(?:[*^\u00d7][0-9]++)?+")
-_SPELLED_OUT = re.compile(rf"(?=(.))(?:{'|'.join(_NAMES)})(?:wards?+)?+")
+_END_OF_TURN = re.compile(r"</s>|<eos>|<end_of_turn>|<[|\uff5c](?:im_end|eot|end[_\u2581]?of)")
+# Reasoning and tools' output, as different models mark them.
+_ASIDE = r"(?:(?:\w++:)?+think(?:ing)?+|thoughts?+|reasoning|scratchpad|tool_(?:call|response))"
+_ASIDE_OPENS = re.compile(rf"< ?{_ASIDE} ?>|\[think\]|<\|channel\|>analysis")
+_ASIDE_CLOSES = re.compile(rf"< ?/{_ASIDE} ?>|\[/think\]|<\|channel\|>final")
+_ANSWER_MARK = re.compile(r"\\boxed\s*+\{|<\s*+/?+\s*+answer\s*+>(?!\W{1,2}tags?\b)")
 
 
 def read_moves(reply: object) -> list[Action]:
-    """The moves of the last `<answer>` or `\\boxed{}`, or else of a reply that is moves alone.
+    """The moves of the assistant's final answer. An empty answer has none.
 
-    Raises `ValueError` with the reason if there are none to read. An empty answer is no moves.
+    Raises:
+        ValueError: The moves cannot be read. The message says why.
     """
-    text = _as_text(reply).lower()
-    answer = _last_answer(text)
-    text = text.rpartition("</think>")[2] if answer is None else answer
-    moves: list[Action] = []
-    for word in _WORD.findall(_GLOSS.sub(" ", _MARKUP.sub(" ", text))):
-        found = _USUAL_WORDS[word] if word in _USUAL_WORDS else _moves_in(word)
-        if found is not None:
-            moves += found
-        elif answer is None:
-            raise ValueError("the reply has no <answer></answer>, and is not moves alone")
-        else:
-            shown = word[:_QUOTED] + "..." * (len(word) > _QUOTED)
-            raise ValueError(f"the answer holds {shown!a}, which is not a move")
-    if answer is None and not moves:
+    text = _without_reasoning(_assistant_text(reply).lower())
+    # A reply may go on to mention the tags, or to box a number. Those are not answers.
+    answer = next(filter(has_words, _answers(text)), None)
+    if answer is None:
+        answer = next(_answers(text), None)
+    if answer is not None:
+        return parse_moves(answer)
+    if not has_words(text):
         raise ValueError("the reply holds no moves")
-    return moves
+    try:
+        return parse_moves(text)
+    except ValueError as error:
+        raise ValueError(f"the reply has no <answer></answer>, and {error}") from None
 
 
 def is_reply(value: object) -> bool:
@@ -70,40 +47,65 @@ def _is_message(value: object) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "content") or hasattr(value, "role")
 
 
-def _moves_in(word: str) -> list[Action] | None:
-    """Moves that are run together, as in ULDR or UpLeft. A number counts moves or names a tile."""
-    if word.isdecimal():
-        return []
-    letters = _SPELLED_OUT.sub(r"\1", word) if word.strip("udlr") else word
-    return None if letters.strip("udlr") else [_ACTIONS[letter] for letter in letters]
+def _field(item: object, name: str) -> Any:
+    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
 
 
-def _as_text(reply: object) -> str:
-    """Chat libraries give a message, or a list of them that ends with the reply."""
-    message = reply[-1] if isinstance(reply, list) and reply else reply
-    text = message.get("content") if isinstance(message, Mapping) else reply
-    if not isinstance(text, str):
-        raise ValueError(f"the reply is {type(text).__name__}, not text")
-    return text
+def _assistant_text(reply: object) -> str:
+    if isinstance(reply, str):
+        return reply
+    if not is_reply(reply):
+        raise ValueError(f"the reply is {type(reply).__name__}, not text")
+    for message in reversed(reply if isinstance(reply, list | tuple) else [reply]):
+        role = _field(message, "role") or _field(message, "type")  # LangChain has a type
+        if role in ("assistant", "ai", "model", None):
+            return _content_text(_field(message, "content"))
+    raise ValueError("the reply has no message from the assistant")
 
 
-def _last_answer(text: str) -> str | None:
-    """What lies in the tag or box that opens last, of those that close."""
-    last, tag = (0, 0), 0  # 0 is none, as nothing inside a tag or a box starts there
-    braces: list[int] = []
-    for mark in _MARK.finditer(text):
-        found, start = mark[0], 0
-        if found[-1] == "{":
-            braces.append(0 if found == "{" else mark.end())
-        elif found == "}":
-            start = braces.pop() if braces else 0
-        elif "/" in found:
-            start, tag = tag, 0
+def _content_text(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list | tuple):
+        return "".join(map(_content_text, content))
+    if content is None:
+        raise ValueError("the message's content is missing, not text")
+    # Other parts hold reasoning, pictures and calls of tools.
+    is_text = _field(content, "type") in ("text", "output_text") and not _field(content, "thought")
+    return str(_field(content, "text")) if is_text else ""
+
+
+def _without_reasoning(text: str) -> str:
+    text = _END_OF_TURN.split(text, 1)[0]
+    # The opening tag may be in the prompt, so a closing tag alone is enough.
+    first, *later = _ASIDE_CLOSES.split(text)
+    if later and later[-1].strip():
+        first = later[-1]
+    elif later and not _ASIDE_OPENS.search(first):
+        first = ""
+    outside, *reasoning = _ASIDE_OPENS.split(first, 1)
+    if (later or reasoning) and not outside.strip():
+        raise ValueError("the reply ends in its reasoning, with no answer")
+    return outside
+
+
+def _answers(text: str) -> Iterator[str]:
+    """The text in each tag and box, last first. Generation may stop before the closing mark."""
+    tag_end = box_end = len(text)
+    for mark in reversed(list(_ANSWER_MARK.finditer(text))):
+        if mark[0].endswith("{"):
+            yield _before_closing_brace(text[mark.end() : box_end])
         else:
-            tag = mark.end()
-        if start > last[0]:
-            last = start, mark.start()
-    answer = text[last[0] : last[1]]
-    if tag and not answer:  # a model that is stopped at </answer> never writes it
-        return text[tag:]
-    return answer if last[0] else None
+            if "/" not in mark[0]:
+                yield text[mark.end() : tag_end]
+            tag_end = mark.start()
+        box_end = mark.start()
+
+
+def _before_closing_brace(text: str) -> str:
+    depth = 0
+    for brace in re.finditer("[{}]", text):
+        depth += 1 if brace[0] == "{" else -1
+        if depth < 0:
+            return text[: brace.start()]
+    return text

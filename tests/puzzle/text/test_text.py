@@ -1,5 +1,6 @@
 import pickle
-from functools import reduce
+from contextlib import closing
+from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
@@ -45,7 +46,36 @@ BOARD = Board.parse("1 2 3/4 0 6/7 5 8")
         "\\boxed{DR} No: <answer>UL</answer> \\boxed{",
         "<answer>It is \\boxed{UL}</answer>",
         "}} {{ \\boxed{<answer>UL</answer>}",
+        "<think>Try <answer>D R</answer>? No.</think>U L",
+        "Try <answer>D R</answer>, as <think> tags allow.</think>U L",
+        "<think>Use <answer>...</answer>.</think><answer>U L",
+        "<answer>U L</answer><think>Or <answer>D R</answer>?</think>",
+        "[THINK]\\boxed{DR}[/THINK]U L",
+        "<|channel|>analysis<|message|>\\boxed{DR}<|end|><|channel|>final<|message|>U L<|return|>",
+        "<answer>U L</answer> I used <answer></answer> as asked.",
+        "<answer>U L</answer> It is in <answer> tags, like <answer>...</answer>.",
+        "<answer>U L</answer> That is \\boxed{2} moves.",
+        "<answer>U L</answer> That is \\boxed{2 \\text{ moves}}.",
+        "<answer>D R</answer> No, wait. <answer>U L",
+        *(f"U L{end}" for end in ("</s>", "<eos><pad>", "<end_of_turn>", "<|endoftext|>")),
+        "U L<\uff5cend\u2581of\u2581sentence\uff5c>",
+        "\\boxed{\\displaystyle U\\,L}",
+        "<answer>\n```plaintext\nU L\n```\n</answer>",
+        "<answer>```python\n['U', 'L']\n```</answer>",
+        "<answer>```\nUL\n```</answer>",
+        "U: tile 5 up, L: tile 8 left",
+        "1. **Up** - tile 5 up\n2. **Left** - tile 8 left",
+        "U (tile 5 up) L (tile 8)",
+        "UL (up, left)",
+        "U => L",
+        "U, left",
+        "Move tile 5 up, then tile 8 left",
         {"role": "assistant", "content": "UL"},
+        {"role": "assistant", "content": [{"type": "text", "text": "<answer>U"}, " L</answer>"]},
+        {"content": [{"type": "text", "text": "U L"}, {"type": "reasoning", "text": "D R"}]},
+        SimpleNamespace(role="assistant", content="U L"),
+        [SimpleNamespace(type="ai", content=[SimpleNamespace(type="text", text="U L")])],
+        [{"role": "assistant", "content": "U L"}, {"role": "tool", "content": "D R"}],
         [
             {"role": "user", "content": "<answer>DR</answer>"},
             {"role": "assistant", "content": "UL"},
@@ -66,7 +96,22 @@ def test_replies_as_models_write_them(reply):
         ("I would go up and left", "no <answer>"),
         ("<answer>blank up, left</answer>", "'blank', which is not a move"),
         ("<answer>U2 L</answer>", "'u2'"),
-        ("<answer>U*2 L</answer>", "'u*2'"),
+        ("<answer>U*2 L</answer>", "'2'"),
+        ("<think>Try <answer>U L</answer>? No.</think>D R", "do not reach the goal"),
+        ("Try <answer>U L</answer>? No.</think>D R", "do not reach the goal"),
+        ("<think>Try <answer>U L</answer>, and", "ends in its reasoning"),
+        ("<think>Hm.</think><thinking>\\boxed{UL}", "ends in its reasoning"),
+        ("<think><answer>U L</answer></think>", "ends in its reasoning"),
+        ("<answer>U L</answer></think><|im_end|>", "ends in its reasoning"),
+        ("<answer>U L</answer> No, wait. <answer>D R", "do not reach the goal"),
+        ("<answer>U L</answer> No, it is <answer>unsolvable</answer>", "'unsolvable'"),
+        ("D R<|im_end|><|im_start|>user\n<answer>U L</answer>", "do not reach the goal"),
+        ("<tool_response><answer>U L</answer></tool_response>D R", "do not reach the goal"),
+        ({"role": "user", "content": "U L"}, "no message from the assistant"),
+        (SimpleNamespace(type="human", content="U L"), "no message from the assistant"),
+        ([{"role": "assistant", "content": "D"}, {"role": "tool", "content": "U L"}], "not reach"),
+        ([{"role": "assistant", "content": "U L"}, {"role": "assistant"}], "missing"),
+        ({"content": [{"type": "thinking", "text": "U L"}]}, "no moves"),
         ("<answer>\u4e0a\ud800</answer>", "'\\u4e0a'"),
         ("<answer>" + "x" * 999, "x" * 20 + "...'"),
         ("<answer> </answer>", "no moves"),
@@ -83,7 +128,32 @@ def test_a_reply_that_fails_earns_nothing_and_is_told_why(reply, reason):
     assert reason in verdict.reason
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("U L^{2}", "U L\u00b2", "U L \u00d7 2", "U L x2", "U 2L", "U, 2 left", "U L (2)"),
+        *("(U L)2", "U L^{-1}", "up, left 3 steps", "up, move 3 steps left", "Up 2. Left 3."),
+        *("U up L left", "UL up left", "U (down) L (right)", "U L: up, left", "U - up"),
+        *("U \u2190", "U \\leftarrow", "U \\textuparrow", "~~D R~~ U L", "<u>U L</u>"),
+    ],
+)
+def test_an_answer_that_could_mean_other_moves_gets_a_reason_and_no_moves(answer):
+    for reply in (answer, f"<answer>{answer}</answer>", f"\\boxed{{{answer}}}"):
+        verdict = text.verify(BOARD, reply)
+        assert (verdict.moves, verdict.reward) == ((), 0)
+        assert "the answer" in verdict.reason
+
+
 PIECES = ["<answer>", "</answer>", "\\boxed{", "{", "}", "U", "L", "down", "right", " ", "\\", "("]
+PIECES += ["<think>", "1. ", "U: ", "U (up)"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, "</think>", "<answer>UL</answer>"])).map("".join))
+def test_reasoning_changes_no_verdict(reasoning):
+    for answer in ("U L", "D R", "<answer>U L"):
+        for opening in ("<think>", ""):
+            reply = f"{opening}{reasoning}</think>{answer}"
+            assert text.verify(BOARD, reply) == text.verify(BOARD, answer)
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join))
@@ -106,17 +176,28 @@ def test_a_walk_undone_earns_the_optimum_over_its_length(seed, goal, separator, 
     assert text.verify(board, reply, goal) == text.Verdict(True, moves, reward, "")
 
 
-@pytest.mark.parametrize("piece", [*PIECES, "<", "< ", "<|", "1", "\\text", "u (", "`"])
+@pytest.mark.parametrize("piece", [*PIECES, "<", "< ", "<|", "1", "\\text", "u (", "`", "a:"])
 def test_long_replies_are_read_to_the_end(piece):
     """A reader that backtracks would take minutes over these."""
-    filler = piece * 30_000
-    assert text.verify(BOARD, f"{filler}<answer>UL</answer>").solved
+    filler = piece * 20_000
+    assert text.verify(BOARD, f"{filler}</think><answer>UL</answer>").solved
     assert not text.verify(BOARD, f"<answer>{filler}x</answer>").solved
 
 
-def test_on_a_large_board_the_reward_is_the_ratio_if_that_is_proven_and_otherwise_1():
+def test_padding_lowers_the_reward_where_no_optimum_is_proven():
     assert text.verify(Board.goal(5).move(Action.DOWN), "DUU").reward == 1 / 3
-    board, walk = scramble(5, 2000, rng=0)
+    board, walk = scramble(6, 2000, rng=0)
+    solution = solve(board)
+    assert not solution.optimal
+    assert text.verify(board, str(solution)).reward == 1
+    assert text.verify(board, f"{solution}{'DU' * 5000}").reward < 0.1
+    undone = " ".join(move.opposite.name for move in walk[::-1])
+    assert text.verify(board, undone).reward == len(solution.moves) / len(walk)
+
+
+def test_a_reply_that_beats_the_solver_earns_1():
+    board, walk = scramble(8, 200, rng=0)
+    assert len(solve(board).moves) > len(walk)
     assert text.verify(board, " ".join(move.opposite.name for move in walk[::-1])).reward == 1
 
 
@@ -148,7 +229,7 @@ def test_the_prompt_says_which_tile_each_move_takes():
     places = {"below": 5, "above": 2, "to the right of": 6, "to the left of": 4}
     for place, tile in places.items():
         (line,) = (line for line in text.prompt(BOARD).splitlines() if f"tile {place} " in line)
-        assert reduce(Board.move, text.read_moves(line[0]), BOARD).tiles[4] == tile
+        assert BOARD.move(text.verify(BOARD, line[0]).moves[0]).tiles[4] == tile
 
 
 def playing(wrap=lambda env: env, **options):
@@ -199,13 +280,22 @@ def test_the_wrapper_passes_gymnasiums_checks(size):
     assert gym.make(env.spec).reset(seed=0)[0] == env.reset(seed=0)[0]
 
 
-def test_many_games_side_by_side():
-    options = {"vectorization_mode": "sync", "wrappers": [text.TextPlay], "start_boards": [BOARD]}
-    envs = gym.make_vec("SlidePuzzle-v0", 2, **options)
-    envs.reset(seed=0)
-    observations, _, solved, _, info = envs.step(("U L", "?"))
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_many_games_side_by_side(mode):
+    options = {"vectorization_mode": mode, "wrappers": [text.TextPlay], "start_boards": [BOARD]}
+    with closing(gym.make_vec("SlidePuzzle-v0", 2, **options)) as envs:
+        first, _ = envs.reset(seed=0)
+        observations, _, solved, _, info = envs.step(("U L", "?"))
+    assert first == (playing().reset()[0],) * 2
+    assert observations == (playing().step("U L")[0], playing().step("?")[0])
     assert solved.tolist() == [True, False]
     assert info["reason"][1] in observations[1].splitlines()[0]
+
+
+def test_a_turn_reads_a_reply_as_verify_does():
+    env = playing()
+    env.step("<think>Try <answer>U L</answer>? No.</think>D R")
+    assert env.unwrapped.board == BOARD.move(Action.DOWN).move(Action.RIGHT)
 
 
 def test_the_wrapper_refuses_misuse():

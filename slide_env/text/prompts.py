@@ -1,0 +1,49 @@
+"""The text that a language model is shown."""
+
+from typing import Any
+
+from slide_env.board import Board, as_board
+from slide_env.goals import Goal, as_goal, why_unsolvable
+from slide_env.rules import shape_name
+
+_RULES = """\
+Solve this {size} sliding-tile puzzle in as few moves as you can. The dot is the blank.
+
+A move slides one tile into the blank, and is named for the way that the tile slides:
+U: the tile below the blank slides up.
+D: the tile above the blank slides down.
+L: the tile to the right of the blank slides left.
+R: the tile to the left of the blank slides right.
+A move is invalid if there is no such tile.
+
+Goal:
+{goal}"""
+_ASK_FOR_ALL = "Give all the moves in order, as letters with spaces between, in <answer></answer>."
+ASK_FOR_ONE = "Give your next move, as a letter, in <answer></answer>."
+
+
+def prompt(board: Any, goal: Any = None) -> str:
+    """The rules, the goal and the board, with a request for the moves in `<answer></answer>`.
+
+    `goal` is a name or a board, as in `Board.goal`. An unsolvable board raises `ValueError`.
+    """
+    board = as_board(board)
+    goal = as_goal(goal, board.shape)
+    require_solvable(board, goal)
+    return f"{rules_text(goal)}\n\nBoard:\n{board}\n\n{_ASK_FOR_ALL}"
+
+
+def rules_text(goal: Goal) -> str:
+    return _RULES.format(size=shape_name(goal.shape), goal=goal.board)
+
+
+def require_solvable(board: Board, goal: Goal) -> None:
+    """`Goal.solvable` in plain Python. For one board, NumPy takes longer than all of `verify`."""
+    tiles, cols = list(board.tiles), board.shape[1]
+    parity = sum(divmod(tiles.index(0), cols) + divmod(goal.blank, cols))
+    for cell, tile in enumerate(goal.board.tiles):
+        if tiles[cell] != tile:
+            tiles[tiles.index(tile, cell)] = tiles[cell]
+            parity += 1
+    if parity % 2:
+        raise ValueError(why_unsolvable(board, goal))
