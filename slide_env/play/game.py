@@ -1,8 +1,10 @@
 """The game that the window and the notebook widget both show."""
 
+import contextlib
 import time
-from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -12,56 +14,61 @@ from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board, as_boards
 from slide_env.env.starts import Depth, as_depth, scrambled_starts
 from slide_env.goals import as_goal, why_unsolvable
-from slide_env.play.advice import Agent, AgentAdvice, Opinion, Route, SolverAdvice, own_goal
+from slide_env.play.advice import AgentAdvice, Opinion, Route, SolverAdvice, own_goal
+from slide_env.render.frames import Painter
+from slide_env.render.pixels import Pictures
 from slide_env.rng import as_stream
 from slide_env.rules import Action, Size, as_action, as_shape, shape_name
 
-_SECONDS_A_MOVE, _SECONDS_A_SOLUTION = 0.25, 30
+# For each method of `Game` that has a button: the button's label, and its key.
+BUTTONS = {
+    "new_game": ("New game", "N"),
+    "reset": ("Reset", "R"),
+    "undo": ("Undo", "U"),
+    "hint": ("Hint", "H"),
+    "solve": ("Solve", "Space"),
+}
+SECONDS_PER_MOVE, SECONDS_PER_SOLUTION = 0.25, 30  # a long solution is played faster
 _CATCH_UP = 0.1  # seconds: a slow front end gets several moves at once, but none after a stall
 _LONG_WAIT = 3  # seconds, after which the player is told why
 
 
 @dataclass(frozen=True)
 class View:
-    """All that a front end shows.
-
-    Attributes:
-        board: The board now.
-        moves: How many moves lead to it from the start.
-        best: The solver's answer for the start, once known.
-        distance: Its answer for this board, and
-        opinion: the agent's, once known, if `update` was asked to analyse.
-        hint: The move that was suggested.
-        solving: Whether Solve is under way.
-        busy: Whether the view is going to change by itself.
-        message: One line for the player.
-        solved: Whether the board is the game's goal.
-    """
+    """Everything that a front end shows. An answer that is not ready is None."""
 
     board: Board
     moves: int
-    best: Route | None
-    distance: Route | None
+    solved: bool
+    best: Route | None  # from the start of the game
+    distance: Route | None  # from this board
     opinion: Opinion | None
     hint: Action | None
     solving: bool
-    busy: bool
+    busy: bool  # whether the view is going to change by itself
     message: str
-    solved: bool
+
+    def button(self, command: str) -> tuple[str, bool]:
+        """The label of one of `BUTTONS`, and whether it can be used now."""
+        label = "Stop" if command == "solve" and self.solving else BUTTONS[command][0]
+        if command in ("reset", "undo"):
+            return label, self.moves > 0
+        return label, command == "new_game" or not self.solved
 
 
 class Game:
-    """A puzzle to play, with undo, hints and a Solve that plays itself out.
+    """A puzzle to play, with undo, hints, and a Solve that plays the rest.
 
-    No method waits for a search. Searches run on other threads, and `update` takes up what they
-    found, so a front end calls it after each command and for as long as the view is `busy`.
+    No method waits for a search. A front end calls `update` after each command, and again for as
+    long as the view is `busy`.
 
     Args:
-        size: A side or `(rows, cols)`. By default that of the board, agent or goal, or else 4.
-        board: The first board to play, in place of a drawn one.
+        size: A side or `(rows, cols)`. By default that of the board, goal or agent, or else 4.
+        board: The first board to play, in place of a random one.
         goal: A name or a board, as in `Board.goal`. By default the agent's, or `1, 2, ..., 0`.
-        agent: Gives the hints and solutions, in place of the solver.
-        beam_width: How widely the agent searches for them. 1 is its policy alone.
+        agent: Gives the hints and solutions, in place of the solver. It needs `shape`, `act`,
+            `policy_value` and `solve`, as a `slide_agents.Agent` has them.
+        beam_width: How widely the agent searches. 1 is its policy alone.
         scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
     """
@@ -72,7 +79,7 @@ class Game:
         *,
         board: Any = None,
         goal: Any = None,
-        agent: Agent | None = None,
+        agent: Any = None,
         beam_width: int = 1,
         scramble_depth: Depth = "uniform",
         seed: int | np.random.Generator | None = None,
@@ -80,13 +87,9 @@ class Game:
         needed = ("shape", "act", "policy_value", "solve")
         if agent is not None and not all(hasattr(agent, name) for name in needed):
             raise refuse("agent", "an agent, such as slide_agents.load('4x4') gives", agent)
-        if size is None and agent is not None and board is None:
-            size = agent.shape
-        if size is None and board is None and _is_board(goal):
-            [goal] = as_boards([goal], name="goal")
-            size = goal.shape
-        first = None if board is None else _first_board(board, size, goal)
-        self.shape = first.shape if first else as_shape(4 if size is None else size)
+        size = _implied_size(board, goal, agent) if size is None else size
+        first = None if board is None else as_board(board, size)
+        self.shape = as_shape(4 if size is None else size)
         if agent is not None and as_shape(agent.shape) != self.shape:
             plays, wanted = shape_name(as_shape(agent.shape)), shape_name(self.shape)
             raise ValueError(f"the agent plays {plays} boards, not {wanted}")
@@ -101,208 +104,189 @@ class Game:
         self._stream = as_stream(seed)
         self._solver = SolverAdvice(self._goal)
         self._agent = None if agent is None else AgentAdvice(agent, beam_width, self._goal)
-        self._helper = self._agent or self._solver
-        self._due, self._pace = 0.0, _SECONDS_A_MOVE
-        self._begin(first or self._draw())
+        # The first of these gives the hints and solutions.
+        self._advisers = (self._agent, self._solver) if self._agent else (self._solver,)
+        self._begin(first)
 
     @property
     def board(self) -> Board:
-        return self._boards[-1]
+        """The board as it is now."""
+        return self._board
 
     @property
     def start(self) -> Board:
-        return self._boards[0]
+        """The board that this game began with."""
+        return self._start
 
     @property
     def goal(self) -> Board:
+        """The board to reach."""
         return self._goal.board
 
     @property
     def is_solved(self) -> bool:
-        """Whether the board is this game's goal. `board.is_solved` means the default one."""
+        """Whether the board is this game's goal. `board.is_solved` means the default goal."""
         return self.board == self.goal
 
     @property
     def moves(self) -> tuple[Action, ...]:
-        """The moves from the start to the board, less those that were undone."""
+        """The moves from the start to the board, without those that were undone."""
         return tuple(self._moves)
 
-    @property
-    def has_agent(self) -> bool:
-        return self._agent is not None
-
     def move(self, action: int) -> None:
-        """Slide a tile that way, if one can. It takes over from Solve."""
+        """Slide a tile that way, if one can slide. This stops Solve."""
         action = as_action(action)
         if action in self.board.valid_moves():
-            self._interrupt()
-            self._push(action)
+            self._request(None)
+            self._slide(action)
+            self._moves.append(action)
 
     def click(self, cell: int) -> None:
         """Slide the tile in that cell, if it is beside the blank."""
         cell = whole_number("cell", cell, 0, len(self.board.tiles) - 1)
-        for action in self.board.valid_moves():
-            if source_cell(self.board, action) == cell:
-                return self.move(action)
+        if cell in (sources := source_cells(self.board)):
+            self.move(sources.index(cell))
 
     def undo(self) -> None:
-        self._interrupt()
+        """Take back the last move."""
+        self._request(None)
         if self._moves:
-            del self._boards[-1], self._moves[-1]
+            self._slide(self._moves.pop().opposite)
 
     def reset(self) -> None:
         """Go back to the start of this game."""
-        self._interrupt()
-        del self._boards[1:], self._moves[:]
+        self._request(None)
+        while self._moves:
+            self.undo()
 
     def new_game(self) -> None:
-        self._begin(self._draw())
+        """Start again with a random board."""
+        self._begin(None)
 
     def hint(self) -> None:
-        """Ask for the move that Solve would make next to be pointed out."""
+        """Ask for the move that Solve would make next."""
         self._request("hint")
 
     def solve(self) -> None:
-        """Ask for the rest to be played out, or stop that."""
-        if self._plan or self._wanted == "solve":
-            self._interrupt()
-        else:
-            self._request("solve")
+        """Start playing the rest of the game, or stop if that is under way."""
+        self._request(None if self._wanted == "solve" else "solve")
 
     def update(self, *, analyse: bool = False) -> View:
-        """Take up finished searches, and play Solve's next moves if they are due.
+        """Collect finished searches, play Solve's moves that are due, and return what to show.
 
-        `analyse` also asks for each board's distance and for the agent's opinion of it.
+        With `analyse`, the view also gets the board's distance and the agent's opinion.
         """
         self._serve_request()
-        now = time.monotonic()
-        while self._plan and now >= self._due:
-            self._due = max(self._due, now - _CATCH_UP) + self._pace
-            self._push(self._plan.popleft())
-        best = self._solver.route(self.start)
         distance = self._solver.route(self.board) if analyse else None
-        solver_is_done = bool(best and (distance or not analyse))
-        busy = bool(self._wanted or self._plan or not (solver_is_done or self._solver.worker.error))
+        best = self._solver.best()
+        busy = not (distance if analyse else best) and not self._solver.worker.error
         opinion = None
         if analyse and self._agent and not self.is_solved:
-            opinion = self._agent.opinion(self.board, self._last_move)
-            busy |= not (opinion or self._agent.worker.error)
-        solving = bool(self._plan) or self._wanted == "solve"
-        moves, message = len(self._moves), self._message(best)
+            opinion = self._agent.opinion(self.board)
+            busy |= not opinion and not self._agent.worker.error
         return View(
-            self.board,
-            moves,
-            best,
-            distance,
-            opinion,
-            self._hint,
-            solving,
-            busy,
-            message,
-            self.is_solved,
+            board=self.board,
+            moves=len(self._moves),
+            solved=self.is_solved,
+            best=best,
+            distance=distance,
+            opinion=opinion,
+            hint=self._hint,
+            solving=self._wanted == "solve",
+            busy=busy or self._wanted is not None,
+            message=self._message(best),
         )
 
     def close(self) -> None:
-        """Begin no more searches."""
-        self._interrupt()
-        if self._agent:  # torch can abort a process that exits in the middle of a call
-            self._agent.worker.finish(timeout=2)
+        """Let the agent finish its call: torch can abort a process that exits during one."""
+        if self._agent:
+            self._agent.worker.wait(seconds=2)
 
-    @property
-    def _last_move(self) -> Action | None:
-        return self._moves[-1] if self._moves else None
-
-    def _draw(self) -> Board:
-        return Board(self._starts.draw(self._goal, self._stream)[0], self.shape)
-
-    def _begin(self, board: Board) -> None:
-        self._boards, self._began = [board], time.monotonic()
+    def _begin(self, board: Board | None) -> None:
+        board = board or Board(self._starts.draw(self._goal, self._stream)[0], self.shape)
+        self._board, self._start, self._began = board, board, time.monotonic()
         self._moves: list[Action] = []
-        self._interrupt()
-        self._solver.forget()
-        self._helper.forget()
+        for adviser in self._advisers:
+            adviser.worker.answers, adviser.worker.error = {}, None
+            adviser.begin(board)
+        self._request(None)
 
-    def _push(self, action: Action) -> None:
-        self._boards.append(self.board.move(action))
-        self._moves.append(action)
-        self._drop_questions()
+    def _slide(self, action: Action) -> None:
+        self._board = self._board.move(action)
+        for adviser in self._advisers:
+            adviser.follow(action)
 
-    def _interrupt(self) -> None:
-        """The player has acted, so what was asked for earlier no longer holds."""
-        self._wanted: Literal["hint", "solve"] | None = None
-        self._hint: Action | None = None
-        self._plan: deque[Action] = deque()
-        self._gave_up = False
-        self._drop_questions()
-
-    def _drop_questions(self) -> None:
-        self._solver.worker.drop_waiting()
-        self._helper.worker.drop_waiting()
-
-    def _request(self, wanted: Literal["hint", "solve"]) -> None:
-        self._interrupt()
-        self._helper.worker.error = None  # asking again tries again
+    def _request(self, wanted: Literal["hint", "solve"] | None) -> None:
+        """Replace whatever the player asked for earlier."""
         self._wanted = None if self.is_solved else wanted
+        self._hint: Action | None = None
+        self._reply, self._due, self._pace = "", time.monotonic(), SECONDS_PER_MOVE
+        if wanted:
+            self._advisers[0].worker.error = None  # asking again tries again
 
     def _serve_request(self) -> None:
-        if self._wanted == "hint":
-            self._hint = self._helper.hint(self.board, self._last_move)
-            if self._hint is not None:
+        adviser, now = self._advisers[0], time.monotonic()
+        while self._wanted and now >= self._due and (solution := adviser.solution(self.board)):
+            move, to_go = solution.moves[0], len(solution.moves)
+            if self._wanted == "hint":
+                tile = self.board.tiles[source_cells(self.board)[move]]
+                self._reply = f"The {adviser.name} would slide {tile} {move.name.lower()}."
+                self._wanted, self._hint = None, move
+            elif not solution.solved:
+                self._reply = "The agent found no solution. A wider beam may find one."
                 self._wanted = None
-        elif self._wanted == "solve" and (
-            solution := self._helper.solution(self.board, self._last_move)
-        ):
-            self._wanted, self._gave_up = None, not solution.solved
-            if solution.solved:
-                self._plan, self._due = deque(solution.moves), time.monotonic()
-                self._pace = min(_SECONDS_A_MOVE, _SECONDS_A_SOLUTION / len(solution.moves))
-        if self._helper.worker.error:
+            else:
+                self._slide(move)
+                self._moves.append(move)
+                self._reply = f"The {adviser.name} is playing: {to_go - 1:,} to go."
+                self._wanted = None if self.is_solved else "solve"
+                self._pace = min(self._pace, SECONDS_PER_SOLUTION / to_go)
+                self._due = max(self._due, now - _CATCH_UP) + self._pace
+        if adviser.worker.error and now >= self._due:
             self._wanted = None
 
     def _message(self, best: Route | None) -> str:
-        helper = self._helper.name
         if self._moves and self.is_solved:
             return _verdict(len(self._moves), best)
-        if self._plan:
-            return f"The {helper} is playing: {len(self._plan):,} to go."
-        if self._hint is not None:
-            tile = self.board.tiles[source_cell(self.board, self._hint)]
-            return f"The {helper} would slide {tile} {self._hint.name.lower()}."
-        if self._gave_up:
-            return "The agent found no solution. A wider beam may find one."
-        for advice in (self._helper, self._solver):
-            if advice.worker.error:
-                return f"The {advice.name} failed: {advice.worker.error}"
+        if self._reply:
+            return self._reply
+        for adviser in self._advisers:
+            if adviser.worker.error:
+                return f"The {adviser.name} failed: {adviser.worker.error}"
         waits_for_agent = self._wanted and self._agent
         if not best and not waits_for_agent and time.monotonic() - self._began > _LONG_WAIT:
             return "The solver is working. Its first run builds tables."
         if self._wanted:
-            return f"The {helper} is thinking\N{HORIZONTAL ELLIPSIS}"
+            return f"The {self._advisers[0].name} is thinking…"
         return "Click a tile, or use the arrow keys or WASD."
 
 
-def source_cell(board: Board, action: Action) -> int:
-    """The cell whose tile that action slides, or -1."""
-    return int(rules.source_cells(board.shape)[board.tiles.index(0), action])
+def source_cells(board: Board) -> list[int]:
+    """For each action, the cell whose tile it slides, or -1."""
+    return list(map(int, rules.source_cells(board.shape)[board.tiles.index(0)]))
 
 
-def _is_board(goal: Any) -> bool:
-    """Whether a goal is meant as a board, and not as a name."""
-    return any(map(str.isdigit, goal)) if isinstance(goal, str) else goal is not None
+def game_painter(game: Game, image: object) -> Callable[[int], Painter]:
+    """A function from a tile's side to a painter. Each new game picks its picture from `image`."""
+    goal, (rows, cols) = as_goal(game.goal, game.shape), game.shape
+    pictures = None if image is None else Pictures(game.shape, image, (rows * 8, cols * 8), goal)
+    count = pictures.count if pictures else 1
+    painter = lru_cache(2)(Painter)
+    return lambda side: painter(game.shape, side, pictures, hash(game.start) % count, goal)
 
 
-def _first_board(board: Any, size: Size | None, goal: Any) -> Board:
-    """A flat board that is not square takes its size from the goal."""
-    try:
-        return as_board(board, size)
-    except ValueError:
-        if size is not None or not _is_board(goal):
-            raise
-    return as_board(board, as_boards([goal], name="goal")[0].shape)
+def _implied_size(board: Any, goal: Any, agent: Any) -> Size | None:
+    if board is not None:
+        with contextlib.suppress(ValueError):  # a flat board that is not square has no size
+            return as_board(board).shape
+    is_name = isinstance(goal, str) and not any(map(str.isdigit, goal))
+    if goal is not None and not is_name and agent is None:
+        return as_boards([goal], name="goal")[0].shape
+    return getattr(agent, "shape", None)
 
 
 def _verdict(moves: int, best: Route | None) -> str:
-    solved = f"Solved in {moves:,} move{'' if moves == 1 else 's'}"
+    solved = "Solved in 1 move" if moves == 1 else f"Solved in {moves:,} moves"
     if not best or not best.optimal:
         return f"{solved}!"
     if moves == best.length:

@@ -3,192 +3,152 @@
 
 const POLL_MS = 40;
 const PATIENCE_MS = 3000;
-const RESTARTED = "The kernel has restarted. Run this cell again to play.";
-const SILENT = "No answer from the kernel. Wait if it is busy, or else run this cell again.";
-const MOVES = ["↑ Up", "↓ Down", "← Left", "→ Right"];
-const BUTTONS = { new_game: "New game", reset: "Reset", undo: "Undo", hint: "Hint", solve: "Solve" };
+const RERUN = "For a new game, run the cells above and then this one.";
+const RESTARTED = `The kernel has restarted. ${RERUN}`;
+const SILENT = `No answer from the kernel. Wait if it is busy. ${RERUN}`;
 const MOVE_KEYS = { arrowup: 0, arrowdown: 1, arrowleft: 2, arrowright: 3, w: 0, s: 1, a: 2, d: 3 };
-const COMMAND_KEYS = { n: "new_game", r: "reset", u: "undo", h: "hint", " ": "solve" };
 
-function add(parent, tag, className, text = "") {
-  const element = parent.appendChild(document.createElement(tag));
-  element.className = className;
-  element.textContent = text;
-  return element;
+const figure = (name, caption) =>
+  `<div><div class="sp-caption">${caption}</div><div class="sp-number sp-${name}"></div></div>`;
+const action = (name) =>
+  `<div class="sp-action">${name}<div class="sp-bar"></div><div class="sp-percent"></div></div>`;
+const page = ({ shows_goal, has_agent }) => `
+  <div class="sp-label"></div>
+  <div class="sp-body">
+    <div class="sp-board" tabindex="0" role="group" aria-label="Puzzle: use the arrow keys"></div>
+    <div class="sp-goal" ${shows_goal ? "" : "hidden"}><div class="sp-caption">Goal</div></div>
+    <div class="sp-panel">
+      <div class="sp-figures">
+        ${figure("moves", "Moves")} ${figure("best", "Optimal")}
+        ${has_agent ? figure("value", "Agent's value") : ""} ${figure("distance", "True distance")}
+      </div>
+      <div class="sp-policy" ${has_agent ? "" : "hidden"}>
+        <div class="sp-caption">Agent's move probabilities</div>
+        ${["↑ Up", "↓ Down", "← Left", "→ Right"].map(action).join("")}
+      </div>
+      <div class="sp-message" role="status"></div>
+    </div>
+  </div>
+  <div class="sp-controls"></div>
+  <div class="sp-warning" role="alert"></div>`;
+
+function add(parent, tag, properties) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-function addFigure(parent, name, caption) {
-  const figure = add(parent, "div", "sp-figure");
-  add(figure, "div", "sp-caption", caption);
-  return add(figure, "div", `sp-number sp-${name}`);
-}
-
-function makeBoard(parent, { shape: [rows, cols], goal }, send) {
-  const board = add(parent, "div", "sp-board");
-  board.style.setProperty("--rows", rows);
-  board.style.setProperty("--cols", cols);
-  const side = Math.floor(300 / Math.max(rows, cols));
-  board.style.setProperty("--full-side", `clamp(34px, ${side}px, 92px)`);
-  const tiles = new Map();
-  goal.forEach((number, home) => {
-    if (number === 0) return;
-    const tile = add(board, "div", "sp-tile");
-    add(tile, "span", "", number);
+// Fills a board with tiles, and returns the function that puts them in their cells.
+function makeTiles(board, { shape: [rows, cols], goal, side }, onClick) {
+  board.style = `--rows: ${rows}; --cols: ${cols}; --side: ${side}px`;
+  const tiles = goal.map((number) => {
+    const tile = add(board, "div", { className: "sp-tile", textContent: number, hidden: !number });
     tile.dataset.tile = number;
-    tile.style.setProperty("--home-row", Math.floor(home / cols));
-    tile.style.setProperty("--home-col", home % cols);
-    tile.addEventListener("click", () => send("click", Number(tile.dataset.cell)));
-    tiles.set(number, tile);
+    tile.onclick = () => onClick?.(Number(tile.dataset.cell));
+    return tile;
   });
-
-  function show(view) {
-    view.tiles.forEach((number, cell) => {
-      const tile = tiles.get(number);
-      if (!tile) return;
+  return (view) =>
+    tiles.forEach((tile, home) => {
+      const cell = view.tiles.indexOf(goal[home]);
       tile.dataset.cell = cell;
-      tile.style.setProperty("--row", Math.floor(cell / cols));
-      tile.style.setProperty("--col", cell % cols);
-      tile.classList.toggle("sp-home", number === goal[cell]);
+      tile.style = `--tile:${goal[home]}; --row:${Math.floor(cell / cols)}; --col:${cell % cols}`;
+      tile.classList.toggle("sp-home", cell === home && !tile.hidden);
       tile.classList.toggle("sp-movable", view.sources.includes(cell));
-      tile.classList.toggle("sp-hint", cell === view.hint);
+      tile.classList.toggle("sp-hint", cell === view.sources[view.hint]);
     });
-  }
-  return { board, show };
 }
 
-function makeGoal(parent, view) {
-  const figure = add(parent, "div", "sp-goal");
-  add(figure, "div", "sp-caption", "Goal");
-  const { board, show } = makeBoard(figure, view, () => {});
-  show({ tiles: view.goal, sources: [] });
-  board.setAttribute("role", "img");
-  board.setAttribute("aria-label", `The goal, row by row, with 0 as the blank: ${view.goal}`);
-}
-
-function makePolicy(parent) {
-  const policy = add(parent, "div", "sp-policy");
-  add(policy, "div", "sp-caption", "Agent's move probabilities");
-  const rows = MOVES.map((name) => {
-    const row = add(policy, "div", "sp-action");
-    add(row, "span", "", name);
-    const bar = add(add(row, "div", "sp-track"), "div", "sp-bar");
-    return { row, bar, percent: add(row, "span", "sp-percent") };
+// JupyterLab's plain keys cut and change cells. So any click in the widget gives the keys to the
+// board, which passes on only the shortcuts with a modifier, such as Ctrl+S and Shift+Enter.
+function takeKeys(root, board, commands, send) {
+  root.addEventListener("mousedown", (event) => {
+    event.preventDefault(); // the browser would move the focus to the cell
+    board.focus({ preventScroll: true });
   });
-  return ({ probabilities, valid }) => {
-    policy.classList.toggle("sp-unknown", !probabilities);
-    rows.forEach(({ row, bar, percent }, action) => {
-      const share = probabilities ? probabilities[action] : 0;
-      row.classList.toggle("sp-invalid", !valid.includes(action));
-      bar.style.width = `${100 * share}%`;
-      percent.textContent = probabilities ? `${Math.round(100 * share)}%` : "–";
-    });
-  };
-}
-
-// JupyterLab's plain keys cut and change cells, so none gets past the board but Escape, the way
-// out. Keys with a modifier are the notebook's, as for saving. A capital letter counts as plain.
-function isForNotebook({ key, ctrlKey, metaKey, altKey, shiftKey }) {
-  if (["Control", "Meta", "Alt", "Shift"].includes(key)) return false; // it would take the focus
-  return key === "Escape" || ctrlKey || metaKey || altKey || (shiftKey && key.length > 1);
+  root.addEventListener("keydown", (event) => {
+    const key = event.key === " " ? "space" : event.key.toLowerCase();
+    const { ctrlKey, metaKey, altKey, shiftKey } = event;
+    const isShortcut = ctrlKey || metaKey || altKey || (shiftKey && event.key.length > 1);
+    // A modifier that is pressed alone must stay here too, or the notebook takes the focus.
+    if (isShortcut && !["control", "meta", "alt", "shift"].includes(key)) return;
+    event.stopPropagation();
+    if (key === "escape") {
+      event.target.blur();
+      (root.closest(".jp-Cell") ?? root.closest("[tabindex]"))?.focus({ preventScroll: true });
+    }
+    if (key === "space" && event.target !== board) return; // it presses the button that has focus
+    if (key in MOVE_KEYS || key in commands) event.preventDefault();
+    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
+    else if (key in commands && !(key === "space" && event.repeat)) send(commands[key]);
+  });
 }
 
 function render({ model, el }) {
-  const first = model.get("_view");
-  const root = add(el, "div", "slide-puzzle");
-  add(root, "style", "", `.${model.get("_still")} { display: none; }`);
+  const setup = model.get("_setup");
+  const root = add(el, "div", { className: "slide-puzzle", innerHTML: page(setup) });
+  add(root, "style", { textContent: `.${setup.still_class} { display: none; }` });
+  const part = (name, within = root) => within.querySelector(`.sp-${name}`);
   let pollTimer, silenceTimer;
+
   function send(command, ...args) {
     silenceTimer ??= setTimeout(() => warn(SILENT), PATIENCE_MS);
     model.send({ command, arguments: args });
   }
   function warn(text) {
-    if (warning.textContent !== RESTARTED || !text) warning.textContent = text;
+    if (text !== SILENT || !part("warning").textContent) part("warning").textContent = text;
     root.classList.toggle("sp-cut-off", Boolean(text));
   }
-  const label = add(root, "div", "sp-label");
-  const body = add(root, "div", "sp-body");
-  const { board, show: showBoard } = makeBoard(body, first, send);
-  board.tabIndex = 0;
-  board.setAttribute("role", "group");
-  board.setAttribute("aria-label", "Sliding puzzle. The arrow keys slide a tile.");
-  if (first.shows_goal) makeGoal(body, first);
-  const panel = add(body, "div", "sp-panel");
-  const figures = add(panel, "div", "sp-figures");
-  const moves = addFigure(figures, "moves", "Moves");
-  const best = addFigure(figures, "best", "Optimal");
-  const value = first.has_agent && addFigure(figures, "value", "Agent's value");
-  const distance = addFigure(figures, "distance", "True distance");
-  const showPolicy = first.has_agent && makePolicy(panel);
-  const message = add(panel, "div", "sp-message");
-  message.setAttribute("role", "status");
-  const controls = add(root, "div", "sp-controls");
-  const warning = add(root, "div", "sp-warning");
-  warning.setAttribute("role", "alert");
-  const buttons = {};
-  for (const [command, name] of Object.entries(BUTTONS)) {
-    buttons[command] = add(controls, "button", "", name);
-    buttons[command].addEventListener("click", ({ detail: clicks }) => {
-      // Solve is also Stop, so a double click would take itself back.
-      if (command !== "solve" || clicks < 2) send(command);
-      board.focus({ preventScroll: true }); // a button that gets disabled would drop the keys
-    });
-  }
 
-  root.addEventListener("keydown", (event) => {
-    if (isForNotebook(event)) return;
-    event.stopPropagation();
-    const key = event.key.toLowerCase();
-    if (key === " " && event.target !== board) return; // it presses the button that has focus
-    if (!(key in MOVE_KEYS || key in COMMAND_KEYS)) return;
-    event.preventDefault();
-    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
-    else if (key !== " " || !event.repeat) send(COMMAND_KEYS[key]);
+  takeKeys(root, part("board"), setup.keys, send);
+  const showTiles = makeTiles(part("board"), setup, (cell) => send("click", cell));
+  const goalBoard = setup.shows_goal && add(part("goal"), "div", { className: "sp-board" });
+  if (goalBoard) makeTiles(goalBoard, setup)({ tiles: setup.goal, sources: [] });
+  const buttons = Object.values(setup.keys).map((command) => {
+    // Solve is also Stop, so the second click of a double click would cancel the first.
+    const onclick = ({ detail: clicks }) => (command !== "solve" || clicks < 2) && send(command);
+    return add(part("controls"), "button", { name: command, onclick });
   });
 
   function show() {
     const view = model.get("_view");
-    const unknown = view.busy ? "…" : "–";
-    showBoard(view);
-    moves.textContent = view.moves;
-    best.textContent = view.best ?? unknown;
-    distance.textContent = view.distance ?? unknown;
-    if (view.has_agent) {
-      value.textContent = view.value?.toFixed(1) ?? unknown;
-      showPolicy(view);
+    const texts = { ...view, value: view.value?.toFixed(1), label: model.get("label") };
+    for (const name of ["label", "moves", "best", "distance", "value", "message"]) {
+      const text = String(texts[name] ?? (view.busy ? "…" : "–"));
+      // A screen reader announces every write, even of the same text.
+      if (part(name) && part(name).textContent !== text) part(name).textContent = text;
     }
-    if (message.textContent !== view.message) message.textContent = view.message;
-    buttons.reset.disabled = buttons.undo.disabled = view.moves === 0;
-    buttons.hint.disabled = buttons.solve.disabled = view.solved;
-    buttons.solve.textContent = view.solving ? "Stop" : BUTTONS.solve;
-    root.classList.toggle("sp-solved", view.solved);
+    showTiles(view);
+    root.querySelectorAll(".sp-action").forEach((row, move) => {
+      const percent = view.probabilities && Math.round(100 * view.probabilities[move]);
+      row.setAttribute("aria-disabled", view.sources[move] < 0);
+      part("bar", row).style.width = `${percent ?? 0}%`;
+      part("percent", row).textContent = percent === null ? "–" : `${percent}%`;
+    });
+    for (const button of buttons) {
+      const [label, isUsable] = view.buttons[button.name];
+      if (button.textContent !== label) button.textContent = label;
+      // Not `disabled`: the browser reports no click on such a button, and drops its focus.
+      button.setAttribute("aria-disabled", !isUsable);
+    }
     warn("");
     clearTimeout(silenceTimer);
     silenceTimer = undefined;
-    // One poll for each answer, so none pile up while the kernel runs another cell.
+    // One poll for each answer, so that none pile up while the kernel runs another cell.
     clearTimeout(pollTimer);
     if (view.busy) pollTimer = setTimeout(() => send("poll"), POLL_MS);
   }
+  const showSheet = () => root.style.setProperty("--sheet", `url("${model.get("_sheet")}")`);
 
-  function showExtras() {
-    const picture = model.get("_picture");
-    label.textContent = model.get("label");
-    body.classList.toggle("sp-picture", Boolean(picture));
-    body.style.setProperty("--picture", picture ? `url("${picture}")` : "none");
-  }
-
-  const listeners = {
+  const listeners = Object.entries({
     "change:_view": show,
-    "change:label": showExtras,
-    "change:_picture": showExtras,
+    "change:label": show,
+    "change:_sheet": showSheet,
     comm_live_update: () => warn(RESTARTED), // any other loss of the kernel shows as silence
-  };
-  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
-  showExtras();
+  });
+  for (const [event, listener] of listeners) model.on(event, listener);
+  showSheet();
   show();
   return () => {
-    clearTimeout(pollTimer);
-    clearTimeout(silenceTimer);
-    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    [pollTimer, silenceTimer].forEach((timer) => clearTimeout(timer));
+    for (const [event, listener] of listeners) model.off(event, listener);
   };
 }
 

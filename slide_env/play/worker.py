@@ -1,72 +1,39 @@
-"""Slow calls, made on another thread and polled for, so that a game never waits."""
+"""Slow calls run on another thread, so that a game never waits for one."""
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 _Answer = TypeVar("_Answer")
-_Call = tuple[Callable[..., Any], tuple[Hashable, ...]]
 
 
 class Worker:
-    """Makes one call at a time and remembers the answers. Its thread ends when it is idle.
+    """Makes one call at a time, and remembers the answers.
 
-    Unlike an executor's, the thread is a daemon: a long search does not hold up the exit.
-
-    Attributes:
-        error: What the last call that failed raised, until `forget`.
+    There is no queue. A caller asks again until it gets its answer, so a question that no longer
+    matters is never started.
     """
 
     def __init__(self) -> None:
-        self.error: Exception | None = None
-        self._lock = threading.Lock()
-        self._waiting: list[_Call] = []
-        self._answers: dict[_Call, Any] = {}
-        self._running: _Call | None = None
-        self._thread: threading.Thread | None = None
+        self.error: Exception | None = None  # no call starts until this is cleared
+        self.answers: dict[Hashable, Any] = {}
+        self._thread = threading.Thread()
 
     def ask(self, function: Callable[..., _Answer], *arguments: Hashable) -> _Answer | None:
-        """The call's answer if it is known. If not, None, and the call gets in line."""
-        call = (function, arguments)
-        with self._lock:
-            if call in self._answers or self.error:
-                return cast("_Answer | None", self._answers.get(call))
-            if call != self._running and call not in self._waiting:
-                self._waiting.append(call)
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._work, name="slide-play", daemon=True)
-                self._thread.start()
-        return None
+        """The result of the call, or None if it is not ready yet."""
+        call = (function, *arguments)
+        if not self._thread.is_alive() and self.error is None and call not in self.answers:
+            # A long search must not delay the program's exit, as it would in an executor.
+            self._thread = threading.Thread(None, self._run, "slide-play", call, daemon=True)
+            self._thread.start()
+        return self.answers.get(call)
 
-    def drop_waiting(self) -> None:
-        """Drop the calls that have not begun, once they no longer matter."""
-        with self._lock:
-            self._waiting.clear()
+    def wait(self, seconds: float) -> None:
+        if self._thread.is_alive():
+            self._thread.join(seconds)
 
-    def forget(self) -> None:
-        with self._lock:
-            self._waiting.clear()
-            self._answers.clear()
-            self.error = None
-
-    def finish(self, timeout: float) -> None:
-        """Give the call under way that many seconds to end, and begin no other."""
-        self.drop_waiting()
-        if thread := self._thread:
-            thread.join(timeout)
-
-    def _work(self) -> None:
-        while True:
-            with self._lock:
-                if not self._waiting:
-                    self._thread = self._running = None
-                    return
-                function, arguments = call = self._running = self._waiting.pop(0)
-            try:
-                answer = function(*arguments)
-            except Exception as error:  # the game shows it, and play goes on
-                with self._lock:
-                    self.error, self._running = error, None
-            else:
-                with self._lock:
-                    self._answers[call], self._running = answer, None
+    def _run(self, function: Callable[..., Any], *arguments: Hashable) -> None:
+        try:
+            self.answers[(function, *arguments)] = function(*arguments)
+        except Exception as error:  # the game shows it, and play goes on
+            self.error = error

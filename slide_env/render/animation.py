@@ -1,10 +1,9 @@
 """A solution as an animated GIF."""
 
-import io
 import os
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -13,10 +12,10 @@ from slide_env._utils.checks import real_number, refuse, whole_number
 from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
 from slide_env.board import Board, as_board
-from slide_env.goals import Goal, as_goal
+from slide_env.goals import as_goal
 from slide_env.render import palette
 from slide_env.render.frames import Painter
-from slide_env.render.shapes import Pixels, lettering, paint, rounded_box
+from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.solution import Solution
 
 # In milliseconds. A GIF counts in tens, and browsers slow down any frame shorter than 20.
@@ -59,10 +58,11 @@ def write_gif(
     painter = Painter(start.shape, whole_number("tile_size", tile_size, 24, 256), goal=home)
     move_time = 10 * round(100 / real_number("moves_per_second", moves_per_second, 0.1, 50))
     boards = list(accumulate(solution.moves, Board.move, initial=start))
-    colours = _colour_table(painter, home)
-    gif = io.BytesIO()
-    _encode(_frames(painter, boards, move_time), colours, gif)
-    write_atomically(path, gif.getbuffer())
+    # One small palette serves every frame. It comes from a sample of tiles at home and away.
+    sample = [painter.draw(home.tiles), painter.draw(np.roll(home.tiles, 1))]
+    colours = Image.fromarray(np.vstack([*sample, _counter(painter, 1, 2)]))
+    colours = colours.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    write_atomically(path, *_encode(_frames(painter, boards, move_time), colours))
 
 
 def _frames(painter: Painter, boards: list[Board], move_time: int) -> Iterator[tuple[Pixels, int]]:
@@ -81,33 +81,16 @@ def _frames(painter: Painter, boards: list[Board], move_time: int) -> Iterator[t
 
 
 def _counter(painter: Painter, done: int, total: int) -> Pixels:
-    """The strip under the board: a progress bar, and "12/55"."""
-    width = painter.frame_shape[1]
-    height, inset = max(9, width // 26), painter.margin * 3 // 2
-    strip = np.full((height + inset + 2, width, 3), palette.TRAY, np.uint8)
-    widest = "4" * len(str(total))
-    room = lettering(f"{widest}/{widest}", height)
-    length, thickness = width - 2 * inset - room.shape[1] - height, height // 3
-    if length < height:  # a tiny board with a long solution
-        return strip[:0]
-    text = lettering(f"{done}/{total}", height)
-    paint(strip, text, palette.MUTED, 2, width - inset - text.shape[1])
-    bar, top = rounded_box(thickness, length, thickness / 2), 2 + (height - thickness) // 2
-    paint(strip, bar // 4, palette.MUTED, top, inset)
-    paint(strip, bar[:, : length * done // max(total, 1)], palette.ACCENT, top, inset)
+    """The strip under the board, which says "12/55"."""
+    width, text = painter.frame_shape[1], f"{done}/{total}"
+    height = min(max(9, width // 22), width // (2 * len(str(total)) + 2))
+    strip = np.full((height + 2 * painter.margin, width, 3), palette.TRAY, np.uint8)
+    paint_centred(strip[: -painter.margin], lettering(text, height), palette.MUTED)
     return strip
 
 
-def _colour_table(painter: Painter, goal: Goal) -> Image.Image:
-    """One small palette for every frame, from a sample of tiles at home and away."""
-    sample = np.vstack(
-        [painter.draw(goal.tiles), painter.draw(np.roll(goal.tiles, 1)), _counter(painter, 1, 2)]
-    )
-    return Image.fromarray(sample).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
-
-
-def _encode(frames: Iterator[tuple[Pixels, int]], colours: Image.Image, file: BinaryIO) -> None:
-    """Write what changed in each frame. `Image.save` would hold thousands of them in memory."""
+def _encode(frames: Iterator[tuple[Pixels, int]], colours: Image.Image) -> Iterator[bytes]:
+    """Write only what changed in each frame. `Image.save` would hold thousands in memory."""
     previous = None
     for frame, duration in frames:
         differs = np.ones(frame.shape, bool) if previous is None else frame != previous
@@ -117,10 +100,10 @@ def _encode(frames: Iterator[tuple[Pixels, int]], colours: Image.Image, file: Bi
         patch = patch.quantize(palette=colours, dither=Image.Dither.NONE)
         options = {"duration": duration, "disposal": 1}
         if previous is None:
-            file.writelines(GifImagePlugin.getheader(patch, info={"loop": 0})[0])
+            yield from GifImagePlugin.getheader(patch, info={"loop": 0})[0]
         elif np.asarray(changed.crop(box)).mean() < _SPARSE:
             patch = Image.composite(patch, Image.new("P", patch.size, _COLOURS), changed.crop(box))
             options["transparency"] = _COLOURS
-        file.writelines(GifImagePlugin.getdata(patch, (left, top), **options))
+        yield from GifImagePlugin.getdata(patch, (left, top), **options)
         previous = frame
-    file.write(b";")
+    yield b";"

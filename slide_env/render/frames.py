@@ -15,12 +15,7 @@ _COLOURS = ((palette.AWAY, palette.AWAY_INK), (palette.HOME, palette.HOME_INK))
 class Painter:
     """Draws boards of one shape, with tiles whose longer side is `side` pixels.
 
-    A tile that lies where `goal` has it gets the home colour.
-
-    Attributes:
-        tile_shape: One cell's `(height, width)`, with its share of the gaps.
-        margin: The pixels of tray around the cells.
-        frame_shape: `(height, width, 3)`. Both sides are even, which video codecs need.
+    Both sides of a frame are even, which video codecs need.
     """
 
     def __init__(
@@ -39,11 +34,12 @@ class Painter:
         self.margin = max(2, side // 12)
         self.frame_shape = (rows * height + 2 * self.margin, cols * width + 2 * self.margin, 3)
         self._tray = np.full(self.frame_shape, palette.TRAY, np.uint8)
-        self._sprites = np.full((2, rows * cols, height, width, 3), palette.TRAY, np.uint8)
+        # [is home, tile]
+        self.sprites = np.full((2, rows * cols, height, width, 3), palette.TRAY, np.uint8)
         if pictures:
-            _draw_pieces(self._sprites, pictures.pieces(picture, height, width))
+            _draw_pieces(self.sprites, pictures.pieces(picture, height, width))
         else:
-            _draw_numbers(self._sprites)
+            _draw_numbers(self.sprites)
 
     def draw(self, tiles: ArrayLike, before: ArrayLike | None = None, time: float = 1) -> Pixels:
         """A fresh frame. With `before`, the slide from that board, at a `time` from 0 to 1."""
@@ -59,7 +55,7 @@ class Painter:
                 top = round(from_top + (top - from_top) * eased)
                 left = round(from_left + (left - from_left) * eased)
             is_home = self._goal[cell] == tile and origin == cell
-            frame[top : top + height, left : left + width] = self._sprites[int(is_home), tile]
+            frame[top : top + height, left : left + width] = self.sprites[int(is_home), tile]
         return frame
 
     def corner(self, cell: int) -> tuple[int, int]:
@@ -69,7 +65,6 @@ class Painter:
 
 
 def _draw_numbers(sprites: Pixels) -> None:
-    """Fill in `[is home, tile]`."""
     _, cells, side, _, _ = sprites.shape
     gap, lip = max(1, side // 28), side // 22
     size = side - 2 * gap
@@ -85,7 +80,7 @@ def _draw_numbers(sprites: Pixels) -> None:
 
 
 def _draw_pieces(sprites: Pixels, pieces: Pixels) -> None:
-    """Fill in `[is home, tile]` with a picture's pieces, each with its number in a corner."""
+    """Each piece of a picture gets its number in a corner."""
     _, cells, height, width, _ = sprites.shape
     side = min(height, width)
     outline = rounded_box(height - 2, width - 2, side / 16)

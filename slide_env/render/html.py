@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from slide_env.render import palette
 from slide_env.render.palette import css
-from slide_env.rules import Shape, goal_tiles
+from slide_env.rules import Shape
 
 _LETTERS_SHOWN = 200
 
@@ -19,7 +19,7 @@ def board_html(tiles: Sequence[int], shape: Shape, goal: Sequence[int] | None = 
     box = f"width:{side}px;height:{side}px;padding:0"
     face = f"{box};text-align:center;border-radius:5px;background:"
     cells = []
-    for tile, wanted in zip(tiles, goal or goal_tiles(shape).tolist(), strict=True):
+    for tile, wanted in zip(tiles, goal or [*range(1, len(tiles)), 0], strict=True):
         if tile == 0:
             cells.append(f'<td style="{box}"></td>')
         elif tile == wanted:

@@ -1,10 +1,9 @@
-"""Reading the user's pictures as they come: any shape, grey, with alpha, turned by EXIF."""
+"""Reading the user's pictures of any shape and kind: grey, transparent or turned by EXIF."""
 
-import math
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -25,77 +24,46 @@ _SUFFIXES = (
 _DECODING_BYTES = 16  # a pixel, over the copies that turning and flattening make
 
 
-def find(image: object) -> list[Source]:
-    """The pictures that `image` stands for, in an order that is the same on every system."""
-    if not isinstance(image, list | tuple) or _holds_pixels(image):
-        return _find_one(image)
-    sources: list[Source] = []
-    for index, item in enumerate(image):
-        try:
-            sources += _find_one(item)
-        except ValueError as error:
-            raise ValueError(f"image[{index}]: {str(error).removeprefix('image: ')}") from None
-    return sources
-
-
-def _holds_pixels(items: Sequence[Any]) -> bool:
-    """Whether a list is the rows of one picture, and not several pictures."""
-    if not items:
-        raise ValueError("image: the list holds no picture")
-    shape = _leading_shape(items)
-    has_channels = len(shape) == 3 and shape[2] <= 4
-    if has_channels and isinstance(items[0], np.ndarray):
-        raise ValueError(
-            f"image: arrays of shape {shape[1:]} could be grey pictures or one picture's rows: "
-            "give each picture the shape (height, width, channels), or np.stack the rows"
-        )
-    return has_channels or len(shape) == 2
-
-
-def _leading_shape(value: Any) -> tuple[int, ...]:
-    """The shape of nested lists, from their first items alone."""
-    shape: list[int] = []
-    while isinstance(value, list | tuple) and value and len(shape) <= 4:
-        shape.append(len(value))
-        value = value[0]
-    return (*shape, *(value.shape if isinstance(value, np.ndarray) else ()))
-
-
-def _find_one(image: object) -> list[Source]:
+def find(image: Any, name: str = "image") -> list[Source]:
+    """The pictures that `image` stands for, in the same order on every system."""
+    if isinstance(image, list | tuple) and not _is_one_picture(image, name):
+        return [each for at, item in enumerate(image) for each in find(item, f"{name}[{at}]")]
+    if isinstance(image, list | tuple | np.ndarray):
+        return [_from_array(image, name)]
     if isinstance(image, Image.Image):
+        if 0 in image.size:
+            raise ValueError(f"{name}: the picture is empty")
         return [image]
-    if isinstance(image, np.ndarray):
-        return [_from_array(image)]
-    if isinstance(image, list | tuple):
-        return [_from_array(_stacked(image))]
     if not isinstance(image, str | os.PathLike) or image == "":
         kinds = "a picture file, a folder of them, an array, a PIL image or a list of these"
-        raise refuse("image", kinds, image)
+        raise refuse(name, kinds, image)
     path = Path(image).expanduser().absolute()
     if not path.exists():
-        raise ValueError(f"image: there is no file or folder {os.fspath(image)!r}")
-    if not path.is_dir():
-        return [path]
-    files = files_in(path)
+        raise ValueError(f"{name}: there is no file or folder {os.fspath(image)!r}")
+    files = files_in(path) if path.is_dir() else [path]
     if not files:
-        raise ValueError(f"image: the folder {path} holds no {', '.join(_SUFFIXES)} file")
+        raise ValueError(f"{name}: the folder {path} holds no {', '.join(_SUFFIXES)} file")
+    for file in files:
+        with _naming_errors(file):
+            Image.open(file).close()  # this reads only the header
     return [*files]
 
 
 def files_in(folder: Path) -> list[Path]:
-    return sorted(_picture_files(folder), key=lambda file: file.parts)
-
-
-def check(source: Source) -> None:
-    """Refuse a file that is no picture, or too large, from its header alone."""
-    with _opened(source):
-        pass
+    """Hidden names are skipped, such as macOS's "._photo.jpg" and Jupyter's checkpoint copies."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted((f for f in files if f.suffix.lower() in _SUFFIXES), key=lambda f: f.parts)
 
 
 def load(source: Source, height: int, width: int) -> Image.Image:
     """The middle of the picture, upright, in RGB and of that size. It is never stretched."""
-    with _opened(source) as picture:
-        if isinstance(source, Path):  # a JPEG decodes much faster at a fraction of its size
+    is_file = isinstance(source, Path)
+    with _naming_errors(source if is_file else "the picture"), ExitStack() as files:
+        picture = files.enter_context(Image.open(source)) if isinstance(source, Path) else source
+        if is_file:  # a JPEG decodes much faster at a fraction of its size
             picture.draft(None, (2 * max(height, width),) * 2)
         require_memory("image pixels", picture.width * picture.height, _DECODING_BYTES)
         upright = ImageOps.exif_transpose(picture) or picture
@@ -103,38 +71,19 @@ def load(source: Source, height: int, width: int) -> Image.Image:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
-    name = source if isinstance(source, Path) else "the picture"
+def _naming_errors(name: object) -> Iterator[None]:
     try:
+        # Pillow warns of sizes that cameras now make, and of EXIF fields that we do not use.
         with warnings.catch_warnings():
-            # Pillow warns of sizes that cameras now make, and of EXIF fields that we do not use.
             warnings.filterwarnings("ignore", module=r"PIL\.")
-            if isinstance(source, Path):
-                with Image.open(source) as picture:
-                    yield picture
-            elif 0 in source.size:
-                raise ValueError("image: the picture is empty")
-            else:
-                yield source
+            yield
     except Image.DecompressionBombError as error:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
         raise ValueError(f"image: {name} is too large; the limit is {limit:,} pixels") from error
     except UnidentifiedImageError as error:
-        kinds = "PNG, JPEG, WebP, GIF, BMP or TIFF"
-        raise ValueError(
-            f"image: {name} is not a picture that Pillow reads: use {kinds}"
-        ) from error
+        raise ValueError(f"image: {name} is not a picture: use PNG, JPEG or the like") from error
     except (OSError, SyntaxError) as error:  # Pillow raises the second for a damaged PNG
         raise ValueError(f"image: {name} cannot be read: {error}") from error
-
-
-def _picture_files(folder: Path) -> Iterator[Path]:
-    # Hidden names cover macOS's "._photo.jpg" and Jupyter's checkpoint copies.
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in names:
-            if not name.startswith(".") and name.lower().endswith(_SUFFIXES):
-                yield Path(parent, name)
 
 
 def _flatten(picture: Image.Image) -> Image.Image:
@@ -149,15 +98,27 @@ def _flatten(picture: Image.Image) -> Image.Image:
     return picture.convert("RGB")
 
 
-def _stacked(rows: Sequence[Any]) -> NDArray[Any]:
-    require_memory("image values", math.prod(_leading_shape(rows)), 8)
+def _is_one_picture(items: Sequence[Any], name: str) -> bool:
+    """Whether a list holds the rows of one picture, and not several pictures."""
+    if not items:
+        raise ValueError(f"{name}: the list holds no picture")
+    first = np.shape(items[0]) if isinstance(items[0], list | tuple | np.ndarray) else ()
+    is_row = len(first) == 1 or (len(first) == 2 and first[1] <= 4)
+    if is_row and len(first) == 2 and isinstance(items[0], np.ndarray):
+        raise ValueError(
+            f"{name}: arrays of shape {first} could be grey pictures or one picture's rows: "
+            "give each picture the shape (height, width, channels), or np.stack the rows"
+        )
+    if is_row:
+        require_memory("image values", len(items) * int(np.prod(first)), 8)
+    return is_row
+
+
+def _from_array(array: Any, name: str) -> Image.Image:
     try:
-        return np.array(rows)
+        array = np.asarray(array)
     except ValueError:
-        raise ValueError("image: the rows of pixels differ in length") from None
-
-
-def _from_array(array: NDArray[Any]) -> Image.Image:
+        raise ValueError(f"{name}: the rows of pixels differ in length") from None
     if array.ndim not in (2, 3) or not array.size or (array.ndim == 3 and array.shape[2] > 4):
         shapes = "(height, width), or (height, width, channels) with 1 to 4 channels"
         raise refuse("the shape of an image array", shapes, array.shape)

@@ -1,6 +1,6 @@
 """Pixel observations: tiles are cut once, and a frame is one gather of their rows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,6 @@ from slide_env._utils.limits import require_memory
 from slide_env.goals import Goal, as_goal
 from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.rules import Shape, Tiles, shape_name
-
-if TYPE_CHECKING:
-    from slide_env.render.photos import Source
 
 MIN_TILE, MAX_IMAGE_SIDE = 4, 4096
 _MIN_DIGIT_HEIGHT = 6
@@ -24,43 +21,26 @@ _BATCH_BYTES = 1 << 19  # frames are gathered in groups that stay in the CPU's c
 class Pictures:
     """Turns boards into `(height, width, 3)` frames of numbered tiles or of a picture's pieces.
 
-    Every tile has the same size, and looks the same wherever it lies. The blank is black, and so
-    is the border that is left where the board does not divide the frame. A picture is whole at
-    `goal`.
-
-    Attributes:
-        frame_shape: `(height, width, 3)`.
-        tile_shape: One tile's `(height, width)`.
-        count: How many pictures there are to draw from.
+    A tile looks the same wherever it lies, and a picture is whole at `goal`. The blank is black,
+    and so is the border that is left where the board does not divide the frame.
     """
 
     def __init__(
         self, shape: Shape, image: object, image_size: object, goal: Goal | None = None
     ) -> None:
-        rows, cols = self._shape = shape
-        self._goal = as_goal(goal, shape)
-        height, width = _frame_size(shape, image_size)
-        self.frame_shape = (height, width, 3)
-        self.tile_shape = (height // rows, width // cols)
-        self._inner = (height - height % rows, width - width % cols)
-        self._sources: list[Source] = []
+        self._shape, self._goal = shape, as_goal(goal, shape)
+        self.frame_shape = (*_frame_size(shape, image_size), 3)
+        self._sources: list[Any] = []
         if image is not None:
-            from slide_env.render import photos
+            from slide_env.render import photos  # numbered tiles need no Pillow
 
             self._sources = photos.find(image)
-        self.count = len(self._sources) or 1
-        require_memory("pictures in image", self.count, height * width * 3)
         self._allocate()
-        if image is None:
-            self._pieces[0] = _numbered_tiles(rows * cols, *self.tile_shape)
-            self._is_cut[0] = True
-            return
-        for source in self._sources[_READ_AT_ONCE:]:
-            photos.check(source)
         for picture in range(min(self.count, _READ_AT_ONCE)):
             self._cut(picture)
-        if self.count == 1:  # from here on the user may change or delete the original
-            kept = (max(1, side * _KEPT_SIDE // max(self._inner)) for side in self._inner)
+        if len(self._sources) == 1:  # from here on the user may change or delete the original
+            inner = np.multiply(shape, self.tile_shape).tolist()
+            kept = (max(1, side * _KEPT_SIDE // max(inner)) for side in inner)
             self._sources = [photos.load(self._sources[0], *kept)]
 
     def one(self, tiles: Tiles, picture: int) -> Pixels:
@@ -100,21 +80,26 @@ class Pictures:
         return pieces
 
     def _cut(self, picture: int) -> None:
-        self._pieces[picture] = self.pieces(picture, *self.tile_shape)
+        if self._sources:
+            self._pieces[picture] = self.pieces(picture, *self.tile_shape)
+        else:
+            self._pieces[picture] = _numbered_tiles(len(self._goal.tiles), *self.tile_shape)
         self._is_cut[picture] = True
 
     def _allocate(self) -> None:
-        """Room for every picture's pieces. The system backs only those that get cut."""
-        (rows, cols), (height, width) = self._shape, self.tile_shape
+        """Make room for every picture's pieces. Only those that get cut take real memory."""
+        (rows, cols), (frame_height, frame_width, _) = self._shape, self.frame_shape
+        height, width = self.tile_shape = frame_height // rows, frame_width // cols
+        self.count, pitch = len(self._sources) or 1, frame_width * 3
+        require_memory("pictures in image", self.count, frame_height * pitch)
         self._pieces = np.zeros((self.count, rows * cols, height, width, 3), np.uint8)
         self._is_cut = np.zeros(self.count, bool)
         # With one line of a tile as the element, NumPy copies lines and not single bytes.
         self._lines = np.ndarray(self._pieces.shape[:3], f"V{width * 3}", self._pieces)
-        top, left = ((self.frame_shape[axis] - self._inner[axis]) // 2 for axis in (0, 1))
-        pitch = self.frame_shape[1] * 3
-        self._offset = top * pitch + left * 3
-        self._strides = (self.frame_shape[0] * pitch, height * pitch, width * 3, pitch)
-        self._blank = np.empty if self._inner == self.frame_shape[:2] else np.zeros
+        border_y, border_x = frame_height % rows, frame_width % cols
+        self._offset = border_y // 2 * pitch + border_x // 2 * 3
+        self._strides = (frame_height * pitch, height * pitch, width * 3, pitch)
+        self._blank = np.zeros if border_y or border_x else np.empty
 
     def _grid(self, frames: Pixels) -> NDArray[np.void]:
         """A view of one or many frames as `[frame, row, col, line of that tile]`."""
@@ -125,7 +110,8 @@ class Pictures:
         return self  # its frames never change, and a tree search copies envs by the thousand
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_pieces": self._pieces[self._is_cut], "_lines": None}
+        stored = ("_shape", "_goal", "frame_shape", "_sources", "_is_cut")
+        return {key: vars(self)[key] for key in stored} | {"_pieces": self._pieces[self._is_cut]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -2,23 +2,23 @@
 
 import os
 import sys
-import weakref
-from typing import ClassVar
+from weakref import WeakValueDictionary
 
+from slide_env.render import RENDER_FPS
 from slide_env.render.shapes import Pixels
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL swallows a trainer's SIGTERM
 
-_INSTALL = "the window needs pygame-ce: pip install pygame-ce"
 try:
-    import pygame
+    import pygame as pygame
+    from pygame import IS_CE  # noqa: F401 (the original pygame has the same module name)
 except ImportError:
-    raise ImportError(_INSTALL) from None
-if not getattr(pygame, "IS_CE", False):
-    raise ImportError(f"{_INSTALL} (after pip uninstall pygame, which has the same module name)")
+    raise ImportError(
+        "the window needs pygame-ce, in place of any other pygame: pip install pygame-ce"
+    ) from None
 
-__all__ = ["Screen", "open_window", "pygame", "to_surface"]
+_open_screens: "WeakValueDictionary[pygame.Window, Screen]" = WeakValueDictionary()
 
 
 def open_window(title: str, size: tuple[int, int], *, resizable: bool = False) -> pygame.Window:
@@ -47,31 +47,25 @@ def to_surface(frame: Pixels) -> pygame.Surface:
 
 
 class Screen:
-    """A window that shows frames at a steady rate. Once it is closed, frames cost nothing."""
+    """A window that shows frames at a steady rate, until the user closes it."""
 
-    _open: ClassVar[weakref.WeakSet["Screen"]] = weakref.WeakSet()
-
-    def __init__(self, title: str, size: tuple[int, int], fps: int) -> None:
-        self._window = open_window(title, size)
-        self._clock, self._fps = pygame.time.Clock(), fps
-        self._open.add(self)
+    def __init__(self, title: str, size: tuple[int, int]) -> None:
+        self._window, self._clock = open_window(title, size), pygame.time.Clock()
+        _open_screens[self._window] = self
 
     @property
     def is_open(self) -> bool:
-        return self in self._open
+        return self._window in _open_screens
 
     def show(self, frame: Pixels) -> None:
-        self._clock.tick(self._fps)
+        self._clock.tick(RENDER_FPS)
+        self._window.get_surface().blit(to_surface(frame))
+        self._window.flip()
         # All windows share one queue of events, so whichever reads it serves the others too.
         for event in pygame.event.get():
-            if event.type == pygame.WINDOWCLOSE:
-                for screen in [each for each in self._open if each._window is event.window]:
-                    screen.close()
-        if self.is_open:
-            self._window.get_surface().blit(to_surface(frame))
-            self._window.flip()
+            if event.type == pygame.WINDOWCLOSE and event.window in _open_screens:
+                _open_screens[event.window].close()
 
     def close(self) -> None:
-        if self.is_open:
-            self._open.remove(self)
+        if _open_screens.pop(self._window, None):
             self._window.destroy()

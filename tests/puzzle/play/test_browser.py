@@ -36,11 +36,6 @@ widget = PuzzleWidget(board=TWO_AWAY, agent=agent, seed=0, label={LABEL!r})
 widget""",
     "PuzzleWidget(goal='5 0 3/1 2 4', scramble_depth=8, seed=1, image=np.linspace([0] * 9, 1, 60))",
     "solve(TWO_AWAY)",
-    """from slide_env._utils import progress
-progress._SECONDS_BETWEEN_REDRAWS = 0
-with progress.progress_bar(delay=0) as report:
-    report(0.5, "a longer text")
-    report(1, "done")""",
 ]
 NOTEBOOK = "notebooks/play.ipynb"
 LINK = "[the manual](../docs/play.md)"
@@ -146,6 +141,8 @@ def test_playing_in_jupyterlab(page, tmp_path):
     the_bars_are_never_an_earlier_boards(lab)
     a_double_click_solves(lab)
     a_picture_is_played_to_its_goal(lab)
+    any_click_keeps_the_keys_and_escape_gives_them_back(lab)
+    a_busy_kernel_is_shown(lab)
     a_restart_is_shown(lab)
     a_reopened_notebook_has_still_boards(lab)
     page.get_by_role("link", name="the manual").click()
@@ -157,7 +154,6 @@ def the_outputs_show(lab):
     lab.shows(percent=["10%", "10%", "10%", "70%"])
     expect(lab.puzzle.locator("img")).to_have_count(0)
     expect(lab.page.locator(".jp-RenderedHTML").get_by_text("2 moves")).to_be_visible()
-    expect(lab.page.locator(".jp-RenderedText").last).to_have_text("[##########] 100% done")
     expect(lab.page.locator(".sp-still")).to_have_count(2)
     expect(lab.page.locator(".sp-still:visible, .sp-warning:visible")).to_have_count(0)
 
@@ -212,26 +208,47 @@ def a_double_click_solves(lab):
 
 def a_picture_is_played_to_its_goal(lab):
     picture = lab.picture
-    expect(lab.puzzle.locator(".sp-goal")).to_have_count(0)
+    expect(lab.puzzle.locator(".sp-goal")).to_be_hidden()
     expect(picture.locator(".sp-goal .sp-home")).to_have_text(["5", "3", "1", "2", "4"])
     picture.get_by_role("button", name="Solve").click()
-    # Meanwhile the other widget gets no answer, as when its kernel has died.
-    lab.python("widget.on_msg(widget._receive, remove=True)")
-    lab.button("Hint").click()
-    expect(lab.puzzle.get_by_text("No answer from the kernel")).to_be_visible()
     expect(picture.locator(".sp-message")).to_contain_text("optimal!")
     expect(picture.locator(".sp-body > .sp-board .sp-home")).to_have_count(5)
     background = picture.locator(".sp-tile").first.evaluate("e => getComputedStyle(e).background")
     assert "data:image/jpeg" in background
     lab.screenshot("solved")
-    lab.python("widget.refresh()")
+
+
+def any_click_keeps_the_keys_and_escape_gives_them_back(lab):
+    cells, keyboard = lab.page.locator(".jp-CodeCell"), lab.page.keyboard
+    lab.python("widget.game = PuzzleWidget(board=TWO_AWAY, agent=agent).game; widget.refresh()")
+    parts = (".sp-label", ".sp-message", ".sp-moves", ".sp-controls", ".sp-percent >> nth=0")
+    for part in (lab.button("Undo"), lab.button("Reset"), *map(lab.puzzle.locator, parts)):
+        lab.shows(moves="0")
+        expect(lab.button("Undo")).to_be_disabled()
+        lab.page.locator(".jp-CodeCell .cm-content").last.click()  # from editing another cell
+        part.click(force=True)
+        for key in "dd":  # JupyterLab's keys to delete a cell
+            keyboard.press(key)
+        expect(cells).to_have_count(len(CELLS))
+        lab.shows(moves="1")
+        keyboard.press("u")
+    keyboard.press("Escape")
+    keyboard.press("b")  # JupyterLab's key to add a cell
+    expect(cells).to_have_count(len(CELLS) + 1)
+
+
+def a_busy_kernel_is_shown(lab):
+    lab.kernel(f"requestExecute({json.dumps({'code': 'import time; time.sleep(120)'})}) && 0")
+    lab.button("Hint").click()
+    expect(lab.puzzle.get_by_text("No answer from the kernel")).to_be_visible()
+    lab.kernel("interrupt()")
     expect(lab.page.locator(".sp-warning:visible")).to_have_count(0)
 
 
 def a_restart_is_shown(lab):
     lab.kernel("restart()")
     warnings = lab.page.locator(".sp-warning:visible")
-    expect(warnings).to_have_text(["The kernel has restarted. Run this cell again to play."] * 2)
+    expect(warnings).to_contain_text(["The kernel has restarted."] * 2)
     lab.screenshot("restarted")
 
 
@@ -242,6 +259,8 @@ def a_reopened_notebook_has_still_boards(lab):
     expect(errors).to_have_count(2)
     expect(errors.locator("visible=true")).to_have_count(0)
     stills = lab.page.locator(".sp-still:visible")
-    expect(stills).to_contain_text(["Run this cell to play"] * 2)
+    expect(stills).to_contain_text(["To play, run the cells above and then this one."] * 2)
     expect(stills.first.locator("td")).to_have_text(["1", "2", "3", "4", "", "6", "7", "5", "8"])
     lab.screenshot("reopened")
+    lab.command("notebook:run-all-cells")
+    lab.shows(moves="0", best="2")

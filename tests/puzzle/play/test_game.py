@@ -1,4 +1,5 @@
 import threading
+from functools import reduce
 
 import gymnasium as gym
 import numpy as np
@@ -82,9 +83,8 @@ def test_solve_plays_from_where_the_player_is():
 
 
 @pytest.mark.parametrize("stop", [Game.solve, Game.undo, Game.reset, lambda game: game.move(LEFT)])
-def test_the_player_can_take_over_from_solve(monkeypatch, stop):
-    monkeypatch.setattr("slide_env.play.game._SECONDS_A_MOVE", 1000)
-    monkeypatch.setattr("slide_env.play.game._SECONDS_A_SOLUTION", 1e6)
+@pytest.mark.usefixtures("solve_stalls_after_one_move")
+def test_the_player_can_take_over_from_solve(stop):
     game = Game(board=TWO_AWAY.move(DOWN))
     game.solve()
     assert until(game.update, lambda view: view.moves == 1).solving
@@ -134,6 +134,38 @@ def test_an_unproven_length_is_marked_until_the_end_is_near(monkeypatch):
     assert settle(game).message == "Solved in 31 moves!"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_bound_rises_by_at_most_one_with_each_move_or_undo(monkeypatch, seed):
+    rng, solve = np.random.default_rng(seed), solver.solve
+
+    def wasteful(board, goal, time_limit):
+        """As on large boards, whose neighbours get solutions of quite different lengths."""
+        move = board.valid_moves()[0]
+        return Solution([move, move.opposite] * int(rng.integers(10)) + [*solve(board).moves])
+
+    monkeypatch.setattr(solver, "solve", wasteful)
+    game = Game(3, seed=seed)
+    bound = settle(game, analyse=True).distance.length
+    for _ in range(25):
+        count = rng.choice([1, 1, 3])  # a quick player does not wait for each search
+        for _ in range(count):
+            game.undo() if rng.random() < 0.3 else game.move(rng.choice(game.board.valid_moves()))
+        route = settle(game, analyse=True).distance
+        assert route.length <= bound + count
+        assert reduce(Board.move, route.moves, game.board).is_solved
+        bound = route.length
+
+
+@pytest.mark.slow
+def test_the_bound_on_8x8_rises_by_at_most_one():
+    game, rng = Game(8, seed=0), np.random.default_rng(0)
+    bounds = [settle(game, analyse=True).distance.length]
+    for _ in range(6):
+        game.move(rng.choice(game.board.valid_moves()))
+        bounds.append(settle(game, analyse=True).distance.length)
+    assert max(np.diff(bounds)) <= 1
+
+
 def test_an_agent_gives_the_hints_and_solutions():
     agent = LastMoveAgent()
     game = Game(board=TWO_AWAY.move(DOWN), agent=agent, beam_width=7)
@@ -150,10 +182,8 @@ def test_an_agent_gives_the_hints_and_solutions():
 
 
 @pytest.mark.parametrize(("name", "width"), [("4x4", 1), ("3x3", 4)])
-def test_the_hint_the_bars_and_solve_agree(monkeypatch, name, width):
-    monkeypatch.setattr("slide_env.play.advice._search", lambda board, goal: {})
-    monkeypatch.setattr("slide_env.play.game._SECONDS_A_MOVE", 1000)
-    monkeypatch.setattr("slide_env.play.game._SECONDS_A_SOLUTION", 1e6)
+@pytest.mark.usefixtures("solve_stalls_after_one_move", "no_solver")
+def test_the_hint_the_bars_and_solve_agree(name, width):
     game = Game(agent=load(name), beam_width=width, scramble_depth=30, seed=0)
     rng, undos = np.random.default_rng(0), 0
     for _ in range(12):

@@ -83,7 +83,7 @@ def test_an_agent_that_says_nothing_of_goals_is_taken_at_its_word_and_checked():
     for ask in (game.hint, game.solve):
         ask()
         view = settle(game)
-        assert view.message == "The agent failed: its solution does not end at this game's goal"
+        assert "The agent failed: its solution does not end at this game's goal" in view.message
         assert (view.board, view.hint) == (TWO_AWAY, None)
 
 
@@ -97,12 +97,12 @@ def test_a_shipped_agent_plays_towards_a_corner_goal_and_refuses_another():
 
 
 def test_the_widget_shows_any_goal_but_the_default():
-    assert not PuzzleWidget(3).get_state()["_view"]["shows_goal"]
+    assert not PuzzleWidget(3).get_state()["_setup"]["shows_goal"]
     widget = PuzzleWidget(board=ONE_AWAY, goal="spiral")
     data, _ = widget._repr_mimebundle_()
     assert data["text/plain"] == f"{ONE_AWAY}\n\nGoal:\n{SPIRAL}"
     assert (data["text/html"].count("<table"), data["text/html"].count("<b>")) == (2, 7 + 8)
     widget.game.move(Action.LEFT)
     widget.refresh()
-    view = widget.get_state()["_view"]
+    view = widget.get_state()["_view"] | widget.get_state()["_setup"]
     assert (view["goal"], view["shows_goal"], view["solved"]) == (SPIRAL.tiles, True, True)

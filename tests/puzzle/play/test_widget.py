@@ -28,9 +28,15 @@ def test_commands_from_the_page_play_the_game():
     assert widget.board == TWO_AWAY.move(Action.DOWN)
     assert view["tiles"] == [1, 0, 3, 4, 2, 6, 7, 5, 8]
     assert (view["moves"], view["best"], view["distance"]) == (1, "2", "3")
-    assert sorted(view["sources"]) == [0, 2, 4]
-    assert send(widget, "hint")["hint"] == 4
+    assert view["sources"] == [4, -1, 2, 0]
+    assert send(widget, "hint")["hint"] == Action.UP
     assert send(widget, "solve")["solved"]
+
+
+def test_a_new_game_may_get_another_picture():
+    widget = PuzzleWidget(2, seed=0, image=[np.full((9, 9), grey, np.uint8) for grey in (50, 200)])
+    sheets = {send(widget, "new_game") and widget.get_state()["_sheet"] for _ in range(8)}
+    assert len(sheets) == 2
 
 
 def test_the_agents_opinion_follows_the_board():

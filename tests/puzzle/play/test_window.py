@@ -59,26 +59,25 @@ def test_clicks_reach_the_tiles_and_buttons(game, window):
     click(window, window.cell_rect(1))
     click(window, window.cell_rect(0))
     assert game.moves == (DOWN, RIGHT)
-    click(window, window.buttons["Undo"])
+    click(window, window.buttons["undo"])
     assert game.moves == (DOWN,)
-    click(window, window.buttons["Reset"])
+    click(window, window.buttons["reset"])
     assert game.moves == ()
-    click(window, window.buttons["Hint"])
+    click(window, window.buttons["hint"])
     until(lambda: share(window, 7, palette.ACCENT), bool)
-    click(window, window.buttons["Solve"])
+    click(window, window.buttons["solve"])
     until(window.step, lambda _: game.board.is_solved)
-    click(window, window.buttons["New game"])
+    click(window, window.buttons["new_game"])
     assert game.start != TWO_AWAY
 
 
 @pytest.mark.parametrize(("gap", "solving"), [(0.2, True), (1, False)])
+@pytest.mark.usefixtures("solve_stalls_after_one_move")
 def test_a_double_click_on_solve_does_not_stop_it(game, window, monkeypatch, gap, solving):
     clock = [1e6]
     monkeypatch.setattr("slide_env.play.window.monotonic", lambda: clock[0])
-    monkeypatch.setattr("slide_env.play.game._SECONDS_A_MOVE", 1000)
-    monkeypatch.setattr("slide_env.play.game._SECONDS_A_SOLUTION", 1e6)
     for _ in range(2):
-        click(window, window.buttons["Solve"])
+        click(window, window.buttons["solve"])
         clock[0] += gap
     assert game.update().solving == solving
 
@@ -97,8 +96,8 @@ def test_a_tile_slides_and_then_shows_that_it_is_home(window, monkeypatch):
 
 @pytest.mark.parametrize("goal", [None, "spiral"])
 @pytest.mark.parametrize("size", [2, (2, 15), (15, 2), 15])
-def test_the_board_fits_the_window_before_and_after_resizing(size, goal, monkeypatch):
-    monkeypatch.setattr("slide_env.play.advice._search", lambda board, goal: {})
+@pytest.mark.usefixtures("no_solver")
+def test_the_board_fits_the_window_before_and_after_resizing(size, goal):
     game = Game(size, goal=goal)
     window = GameWindow(game, np.full((40, 50), 200, np.uint8) if size == (2, 15) else None)
     for pixels in (window.window.size, window.window.minimum_size, (900, 700)):
@@ -132,15 +131,10 @@ def test_escape_and_the_close_button_leave(window):
 
 @pytest.mark.parametrize("goal", [None, "blank-first", "1 2 3/4 5 0/7 8 6"])
 def test_the_command_plays_until_the_window_closes(monkeypatch, goal):
-    games, step = [], GameWindow.step
-
-    def play_one_move(window):
-        games.append(window._game)
-        for key in (pygame.K_UP, pygame.K_ESCAPE):
-            pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key))
-        return step(window)
-
-    monkeypatch.setattr(GameWindow, "step", play_one_move)
+    games, init = [], Game.__init__
+    keys = [pygame.Event(pygame.KEYDOWN, key=key) for key in (pygame.K_UP, pygame.K_ESCAPE)]
+    monkeypatch.setattr(pygame.event, "get", lambda: keys)
+    monkeypatch.setattr(Game, "__init__", lambda *a, **k: games.append(a[0]) or init(*a, **k))
     assert main(["play", "--board", "1 2 3/4 0 6/7 5 8", *(["--goal", goal] if goal else [])]) == 0
     assert [(game.board, game.goal) for game in games] == [(TWO_AWAY.move(UP), Board.goal(3, goal))]
 

@@ -14,7 +14,6 @@ from slide_env.render import palette
 from slide_env.render.frames import Painter
 from slide_env.render.html import board_html
 from slide_env.render.pixels import Pictures
-from slide_env.render.renderer import Renderer
 
 NOISE = np.random.default_rng(0).integers(1, 256, (24, 24, 3), np.uint8)
 SPIRAL = as_goal("spiral", (3, 3))
@@ -46,10 +45,10 @@ def test_the_picture_is_whole_at_any_goal(shape):
 
 
 def test_a_copy_keeps_the_goal():
-    pictures = Pictures((3, 3), NOISE // 8, 24, SPIRAL)
-    renderer = Renderer("rgb_array", (3, 3), pictures, SPIRAL)
-    frame = pickle.loads(pickle.dumps(renderer)).render(ONE_AWAY.tiles)
-    assert np.array_equal(frame, renderer.render(ONE_AWAY.tiles))
+    options = {"observation": "pixels", "image": NOISE // 8, "render_mode": "rgb_array"}
+    env = gym.make("SlidePuzzle-v0", goal="spiral", **options).unwrapped
+    env.reset(seed=0)
+    assert np.array_equal(pickle.loads(pickle.dumps(env)).render(), env.render())
 
 
 def test_pictures_that_were_pickled_with_no_goal_have_the_default():

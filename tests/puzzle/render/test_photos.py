@@ -82,7 +82,7 @@ def test_a_folder_is_searched_in_order_without_its_clutter(tmp_path):
     wanted = ["B.PNG", "a.png", "cats/c.png"]
     for name in [*wanted, "._a.png", "notes.txt", ".ipynb_checkpoints/a-checkpoint.png"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
+        Image.fromarray(GREY).save(tmp_path / name, "PNG")
     assert photos.find(tmp_path) == [tmp_path / name for name in wanted]
 
 
@@ -147,7 +147,7 @@ def test_bad_files_are_named_at_once(tmp_path):
         (np.full((4, 4), "a"), "dtype of an image array"),
         (Image.new("RGB", (0, 0)), "empty"),
         ([], "holds no picture"),
-        ([GREY, 7], r"image\[1\]: image must be a picture file"),
+        ([GREY, 7], r"image\[1\] must be a picture file"),
         ([GREY, "nowhere.png"], r"image\[1\]: there is no file"),
         (list(np.zeros((8, 8, 3))), "could be grey pictures or one picture's rows"),
         ([[1, 2], [3]], "differ in length"),

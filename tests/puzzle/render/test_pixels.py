@@ -9,14 +9,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from slide_env import rules
+from slide_env import Board
 from slide_env.render.pixels import Pictures
 
 NOISE = np.random.default_rng(0).integers(1, 256, (84, 84, 3), np.uint8)
 
 
+def goal_tiles(shape):
+    return np.array(Board.goal(shape).tiles, np.uint8)
+
+
 def shuffled(shape, count):
-    tiles = np.tile(rules.goal_tiles(shape), (count, 1))
+    tiles = np.tile(goal_tiles(shape), (count, 1))
     return np.random.default_rng(1).permuted(tiles, axis=1)
 
 
@@ -31,7 +35,7 @@ def greys(tmp_path):
 def test_the_goal_is_the_picture_with_a_black_corner():
     expected = NOISE.copy()
     expected[56:, 63:] = 0
-    assert np.array_equal(Pictures((3, 4), NOISE, 84).one(rules.goal_tiles((3, 4)), 0), expected)
+    assert np.array_equal(Pictures((3, 4), NOISE, 84).one(goal_tiles((3, 4)), 0), expected)
 
 
 def test_each_cell_shows_its_tiles_piece():
@@ -44,7 +48,7 @@ def test_each_cell_shows_its_tiles_piece():
 
 def test_a_size_that_does_not_divide_leaves_an_even_black_border():
     white = np.full((5, 5), 255, np.uint8)
-    frame = Pictures((5, 5), white, (84, 47)).one(np.roll(rules.goal_tiles((5, 5)), 7), 0)
+    frame = Pictures((5, 5), white, (84, 47)).one(np.roll(goal_tiles((5, 5)), 7), 0)
     rows, cols, _ = np.nonzero(frame)
     assert frame.shape == (84, 47, 3)
     assert (rows.min(), rows.max(), cols.min(), cols.max()) == (2, 81, 1, 45)
@@ -53,7 +57,7 @@ def test_a_size_that_does_not_divide_leaves_an_even_black_border():
 def test_on_every_size_of_board_all_numbered_tiles_differ():
     for shape in np.ndindex(14, 14):
         shape = rows, cols = (shape[0] + 2, shape[1] + 2)
-        frame = Pictures(shape, None, 84).one(rules.goal_tiles(shape), 0)
+        frame = Pictures(shape, None, 84).one(goal_tiles(shape), 0)
         inner = frame[84 % rows // 2 :, 84 % cols // 2 :][: 84 - 84 % rows, : 84 - 84 % cols]
         tiles = [tile for row in np.vsplit(inner, rows) for tile in np.hsplit(row, cols)]
         assert len({tile.tobytes() for tile in tiles}) == rows * cols, shape
@@ -62,7 +66,7 @@ def test_on_every_size_of_board_all_numbered_tiles_differ():
 def test_numbered_observations_never_change():
     digest = hashlib.sha256()
     for shape, size in [((2, 2), 84), ((4, 4), 84), ((5, 3), (64, 100)), ((15, 15), 84)]:
-        digest.update(Pictures(shape, None, size).one(rules.goal_tiles(shape), 0).tobytes())
+        digest.update(Pictures(shape, None, size).one(goal_tiles(shape), 0).tobytes())
     assert digest.hexdigest()[:16] == "849488a2581b5170"
 
 
@@ -86,7 +90,7 @@ def test_frames_are_fresh():
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda p: pickle.loads(pickle.dumps(p))])
 def test_a_copy_has_the_pictures_that_were_cut_and_those_that_were_not(greys, clone):
     pictures = clone(Pictures((3, 3), greys, 84))
-    assert [pictures.one(rules.goal_tiles((3, 3)), n).max() for n in (0, 39)] == [1, 40]
+    assert [pictures.one(goal_tiles((3, 3)), n).max() for n in (0, 39)] == [1, 40]
 
 
 @pytest.mark.parametrize("size", [0, 11, (84, 11), 5000, 84.0, "84", (84, 84, 3), True])
@@ -103,7 +107,8 @@ def test_a_folder_that_cannot_fit_is_refused(greys, monkeypatch):
 
 def test_each_episode_draws_a_picture_and_the_vector_env_agrees(greys):
     arguments = {"observation": "pixels", "image": greys}
-    frames, _ = gym.make_vec("SlidePuzzle-v0", num_envs=12, **arguments).reset(seed=0)
+    envs = gym.make_vec("SlidePuzzle-v0", num_envs=12, **arguments)
+    frames, _ = envs.reset(seed=list(range(12)))
     env = gym.make("SlidePuzzle-v0", **arguments)
     assert np.array_equal(frames, [env.reset(seed=seed)[0] for seed in range(12)])
     assert len({frame.max() for frame in frames}) > 5
