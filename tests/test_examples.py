@@ -1,5 +1,6 @@
 """The example programs stay short, and they learn."""
 
+import re
 import runpy
 import sys
 
@@ -40,6 +41,23 @@ def test_an_example_learns_2x3(name, steps, max_ratio, tmp_path, monkeypatch, ca
     assert float(score["solved"].rstrip("%")) >= 90
     assert float(score["ratio"]) <= max_ratio
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", LINE_LIMITS)
+def test_an_example_prints_a_solve_rate_that_its_final_score_bears_out(name, monkeypatch, capsys):
+    # The weights stay as they are, so every true solve rate is the final one. Counting the
+    # episodes that have ended so far would give nearly 100%, since no failure has ended yet.
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda self: None)
+    options = ["--size", "2", "3", "--steps", "4096", "--num-envs", "256"]
+    monkeypatch.setattr(sys, "argv", [name, *options])
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+
+    output = capsys.readouterr().out
+    final = float(printed_score(output)["solved"].rstrip("%"))
+    rates = [float(rate) for rate in re.findall(r"([\d.]+)% (?:of .* )?solved", output)]
+    assert rates
+    assert rates == pytest.approx([final] * len(rates), abs=0.1)
+    assert "success_rate" not in output
 
 
 def test_gae_bootstraps_from_the_last_value_and_stops_at_an_episodes_end():

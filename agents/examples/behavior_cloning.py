@@ -57,7 +57,7 @@ def main(
         return np.asarray(np.where(masks, scores, -np.inf).argmax(axis=1))
 
     env_kwargs = {"size": size, "goal": goal, "mask_undo": True}
-    print(evaluate(policy=policy, env_kwargs=env_kwargs, boards=test).table(False))
+    print(evaluate(policy=policy, env_kwargs=env_kwargs, boards=test).table(by_distance=False))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import tyro
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from slide_agents import evaluate
+from slide_agents import Report, evaluate
 
 
 @dataclass
@@ -64,6 +64,17 @@ def gae(rewards: Tensor, values: Tensor, dones: Tensor, gamma: float, lam: float
     return advantages[:-1]
 
 
+def test(net: ActorCritic, env_kwargs: dict[str, Any]) -> Report:
+    """Play the standard test boards to their ends, always with the most likely move."""
+
+    @torch.no_grad()
+    def greedy(obs: np.ndarray, masks: np.ndarray) -> Any:
+        policy, _ = net(torch.tensor(obs), torch.tensor(masks))
+        return policy.mode.numpy()
+
+    return evaluate(policy=greedy, env_kwargs=env_kwargs, name="PPO")
+
+
 def main(args: Args) -> None:
     torch.set_num_threads(1)  # the network is too small to gain from more
     torch.manual_seed(args.seed)
@@ -79,7 +90,7 @@ def main(args: Args) -> None:
     depth, max_depth = 4, cells * sum(args.size)  # the last stage is uniformly random boards
     envs.set_scramble_depth((1, depth))
     envs.set_max_steps(2 * depth + 4)  # a lost agent should not wander for long
-    obs, info = envs.reset(seed=args.seed * args.num_envs)  # env i is seeded with this plus i
+    obs, info = envs.reset(seed=args.seed)
 
     net = ActorCritic(obs.shape[1], args.width)
     optimizer = torch.optim.Adam(net.parameters(), args.learning_rate, fused=True)
@@ -132,22 +143,19 @@ def main(args: Args) -> None:
                 nn.utils.clip_grad_norm_(net.parameters(), 0.5)
                 optimizer.step()
 
-        # 4. Curriculum: scramble more deeply once most episodes are being solved.
-        solve_rate = solved / max(1, episodes)
-        if iteration % max(1, iterations // 20) == 0:
-            print(f"iteration {iteration}/{iterations}: depth {depth}, {solve_rate:.0%} solved")
-        if solve_rate > 0.8 and depth < max_depth:
+        # 4. Curriculum: scramble more deeply once most of the episodes that end are solved.
+        if solved > 0.8 * episodes and depth < max_depth:
             depth += 1
             envs.set_scramble_depth((1, depth) if depth < max_depth else "uniform")
             envs.set_max_steps(2 * depth + 4)
 
-    @torch.no_grad()
-    def greedy(obs: np.ndarray, masks: np.ndarray) -> Any:
-        policy, _ = net(torch.tensor(obs), torch.tensor(masks))
-        return policy.mode.numpy()
+        # 5. Test. The rollout's own solve rate would flatter: successes end sooner than failures.
+        if iteration % max(1, iterations // 10) == 0:
+            rate = test(net, env_kwargs).summary()["solve_rate"]
+            print(f"iteration {iteration}: depth {depth}, {rate:.1%} of the test boards solved")
 
     # The ratio is the moves made over the fewest possible, so 1 is perfect play.
-    print(evaluate(policy=greedy, env_kwargs=env_kwargs, name="PPO").table(by_distance=False))
+    print(test(net, env_kwargs).table(by_distance=False))
 
 
 if __name__ == "__main__":

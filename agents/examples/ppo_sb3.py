@@ -1,12 +1,11 @@
 """Stock MaskablePPO from sb3-contrib learns the 3x3 puzzle on one CPU core."""
 
-import sys
 from typing import Any
 
 import torch
 import tyro
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import HumanOutputFormat, Logger
+from stable_baselines3.common.callbacks import ConvertCallback, EveryNTimesteps
 from stable_baselines3.common.utils import LinearSchedule
 
 from slide_agents import evaluate, make_vec_env
@@ -41,11 +40,17 @@ def main(
         learning_rate=LinearSchedule(start=3e-3, end=0.0, end_fraction=1.0),
         gae_lambda=0.7,  # lean on the critic: long sums of rewards are noisy
         ent_coef=0.2,  # keeps the policy exploring
-        seed=seed * num_envs,  # env i is seeded with this plus i, so keep the runs apart
+        seed=seed,
         device="cpu",
     )
-    model.set_logger(Logger(None, [HumanOutputFormat(sys.stdout)]))  # print, with no log folder
-    model.learn(steps, log_interval=25)
+
+    # SB3's own success rate would flatter, because successes end sooner than failures.
+    def test(*_: Any) -> bool:
+        rate = evaluate(model, env_kwargs=env_kwargs).summary()["solve_rate"]
+        print(f"step {model.num_timesteps:,}: {rate:.1%} of the test boards solved")
+        return True  # keep training
+
+    model.learn(steps, callback=EveryNTimesteps(steps // 10, ConvertCallback(test)))
 
     # The ratio is the moves made over the fewest possible, so 1 is perfect play.
     print(evaluate(model, env_kwargs=env_kwargs).table(by_distance=False))
