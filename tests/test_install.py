@@ -5,9 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
 from reference import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("one venv")]
@@ -27,14 +30,45 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+def distributions_for(requirements):
+    """The installed distributions that these requirements bring in, directly or not."""
+    found, seen = {}, set()
+    waiting = [(Requirement(text), "") for text in requirements]
+    while waiting:
+        requirement, extra_of_parent = waiting.pop()
+        if requirement.marker and not requirement.marker.evaluate({"extra": extra_of_parent}):
+            continue
+        distribution = metadata.distribution(requirement.name)
+        found[distribution.name] = distribution
+        for extra in {"", *requirement.extras}:
+            if (distribution.name, extra) not in seen:
+                seen.add((distribution.name, extra))
+                waiting += [(Requirement(text), extra) for text in distribution.requires or []]
+    return found.values()
+
+
+def new_venv(folder, requirements):
+    """Make a venv that holds these requirements and nothing else, and return its pip command.
+
+    They are links to the copies that the tests run with, since installing torch takes minutes.
+    """
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    [packages] = folder.glob("[Ll]ib/**/site-packages")
+    for distribution in distributions_for(requirements):
+        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():  # several share a namespace package
+                (packages / name).symlink_to(distribution.locate_file(name))
+    return [sys.executable, "-m", "pip", "--python", folder / BIN / "python"]
+
+
 @pytest.fixture(scope="module")
 def venv(tmp_path_factory, wheel):
     folder = tmp_path_factory.mktemp("venv")
-    run(sys.executable, "-m", "venv", folder)
-    pins = ROOT / "constraints.txt"
-    run(folder / BIN / "python", "-m", "pip", "install", "--constraint", pins, wheel)
-    yield folder
-    shutil.rmtree(folder)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    pip = new_venv(folder, project["dependencies"])
+    run(*pip, "install", "--no-deps", wheel)
+    run(*pip, "check")
+    return folder
 
 
 def assert_the_commands_work(venv, project, prefix=()):
@@ -80,11 +114,11 @@ assert text.verify(board, f"<answer>{slide_env.solve(board)}</answer>").reward =
 
 
 def test_the_light_install_needs_no_torch(wheel, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
-    pip = [sys.executable, "-m", "pip", "--python", python := tmp_path / BIN / "python", "install"]
-    run(*pip, "--no-deps", wheel)
-    run(*pip, "-r", ROOT / "requirements-light.txt", "--constraint", ROOT / "constraints.txt")
-    run(python, "-I", "-c", WITHOUT_TORCH)
+    lines = (ROOT / "requirements-light.txt").read_text("utf-8").splitlines()
+    pip = new_venv(tmp_path, [line for line in lines if not line.startswith("#")])
+    run(*pip, "install", "--no-deps", wheel)
+    run(*pip, "install", "--no-index", "--requirement", ROOT / "requirements-light.txt")
+    run(tmp_path / BIN / "python", "-I", "-c", WITHOUT_TORCH)
     run(tmp_path / BIN / "slide-puzzle", "boards", "--count", "2", "--out", tmp_path / "b.txt")
     assert "optimal" in run(tmp_path / BIN / "slide-puzzle", "solve", tmp_path / "b.txt")
 
@@ -101,9 +135,8 @@ def test_make_names_the_python_that_it_needs_and_leaves_no_venv(tmp_path):
 
 
 def test_a_read_only_install_from_the_wheel_works(venv, tmp_path):
-    folders = [
-        path for package in venv.rglob("site-packages/slide_*") for path in package.glob("**/")
-    ]
+    [packages] = venv.glob("[Ll]ib/**/site-packages")
+    folders = [path for package in packages.glob("slide_*") for path in package.glob("**/")]
     before = {path for folder in folders for path in folder.iterdir()}
     prefix = []
     if hasattr(os, "geteuid") and os.geteuid() == 0:
@@ -120,10 +153,17 @@ def test_a_read_only_install_from_the_wheel_works(venv, tmp_path):
     assert {path for folder in folders for path in folder.iterdir()} == before
 
 
-def test_an_install_from_a_git_url_works(venv, tmp_path):
+def test_an_install_from_a_git_url_holds_every_file_of_both_packages(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
-    pip = [venv / BIN / "python", "-m", "pip"]
-    run(*pip, "uninstall", "--yes", "slide-env")
-    run(*pip, "install", f"git+{ROOT.as_uri()}")
-    assert_the_commands_work(venv, tmp_path)
+    pip = new_venv(tmp_path, [])
+    run(*pip, "install", "--no-deps", "--no-compile", f"git+{ROOT.as_uri()}")
+    [packages] = tmp_path.glob("[Ll]ib/**/site-packages")
+    files = [path for path in packages.glob("slide_*/**/*") if path.is_file()]
+    installed = {path.relative_to(packages).as_posix() for path in files}
+    folders = ["slide_env", "agents/slide_agents"]
+    tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", *folders, cwd=ROOT).splitlines()
+    assert {name for name in installed if ".dist-info/" not in name} == {
+        name.removeprefix("agents/") for name in tracked
+    }
+    assert list((tmp_path / BIN).glob("slide-puzzle*"))
