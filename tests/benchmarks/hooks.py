@@ -2,57 +2,65 @@
 
 import csv
 import multiprocessing
-import statistics
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from measuring import heading, verdict
+from measuring import heading, short, table, verdict
 
 from slide_agents import train
 
 sys.path.append(str(Path(__file__).parents[1]))
+SECONDS = 8
 HOOKS = {
     "network": "own_code:Ours",
     "reward": "own_code:manhattan",
     "curriculum": "own_code:stages",
+    "fold": True,
 }
 
 
 def speed(options):
-    """The median steps a second of a 20-second run."""
+    """The steps a second of a short run, from its first row on, since that one compiles."""
     with tempfile.TemporaryDirectory() as folder:
-        train(**options, minutes=1 / 3, out=folder, device="cpu", quiet=True)
+        train(**options, minutes=SECONDS / 60, out=folder, device="cpu", quiet=True)
         with Path(folder, "progress.csv").open() as file:
-            return statistics.median(float(row["time/fps"]) for row in csv.DictReader(file))
+            first, *_, last = csv.DictReader(file)
+    steps, seconds = (
+        float(last[column]) - float(first[column])
+        for column in ("time/total_timesteps", "time/time_elapsed")
+    )
+    return steps / seconds
 
 
-def keep_going(names, _):
+def keep_going(local_names, global_names):
     return True
 
 
-def at_once(*runs):
-    with ProcessPoolExecutor(len(runs), multiprocessing.get_context("spawn")) as pool:
-        return list(pool.map(speed, runs))
+def rows_of(speeds):
+    first = next(iter(speeds.values()))
+    return [(name, short(own), f"{own / first:.0%}") for name, own in speeds.items()]
 
 
 def main():
-    heading("Training speed of the mlp on 3x3, the best of three turns each")
-    variants = {
-        "built in": {"network": "mlp"},
-        "a user's copies of all three": HOOKS | {"fold": True},
-        "built in, with a callback": {"network": "mlp", "callback": keep_going},
+    heading(f"The speed of training the mlp for {SECONDS} s")
+    built_in = speed({"network": "mlp"})
+    hooked = speed(HOOKS)
+    speeds = {
+        "Built in": built_in,
+        "A user's copies of the network, reward and curriculum": hooked,
+        "Built in, with a callback": speed({"network": "mlp", "callback": keep_going}),
     }
-    turns = [[speed(options) for options in variants.values()] for _ in range(3)]
-    speeds = list(map(max, zip(*turns, strict=True)))
-    for name, own in zip(variants, speeds, strict=True):
-        print(f"{name}: {own:,.0f} steps/s, {own / speeds[0]:.0%}", flush=True)
-    holds = verdict("hooks keep 70% of the speed", speeds[1] >= 0.7 * speeds[0])
+    table(["3x3 run", "Steps a second", "Share of the first row"], rows_of(speeds))
 
-    [alone], pair = at_once(four := {"size": 4, "network": "mlp"}), at_once(four, four)
-    shares = " and ".join(f"{own / alone:.0%}" for own in pair)
-    print(f"A 4x4 run: {alone:,.0f} steps/s alone, and {shares} of that beside another")
+    four = {"size": 4, "network": "mlp"}
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        pair = list(pool.map(speed, [four, four]))
+        alone = pool.submit(speed, four).result()
+    speeds = {"Alone": alone, "The slower of two at once": min(pair)}
+    table(["4x4 run", "Steps a second", "Share of the first row"], rows_of(speeds))
+    holds = verdict("hooks keep 70% of the speed", hooked >= 0.7 * built_in)
     return verdict("each of two runs gets about half", min(pair) >= 0.4 * alone) and holds
 
 

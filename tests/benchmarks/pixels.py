@@ -11,12 +11,12 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from measuring import best_seconds, heading, peer_python, result_of, verdict
+from measuring import best_in_turns, best_seconds, heading, peer_python, short, table, verdict
 from PIL import Image
 
 PEER = "sliding-puzzles==0.9.3"
-STEPS, TURNS, TARGET, PHOTOS, BATCH = 4_000, 3, 3, 8, 256
-OURS, NUMBERS, VECTOR = "slide-env, photos", "slide-env, numbers", f"slide-env, {BATCH} envs"
+STEPS, TURNS, TARGET, PHOTOS, BATCH = 4_000, 2, 3, 8, 256
+THEIRS, OURS, VECTOR = "`sliding-puzzles` 0.9.3", "slide-env, one env", f"slide-env, {BATCH} envs"
 
 
 def write_photos(folder):
@@ -28,11 +28,11 @@ def write_photos(folder):
 
 
 def make(case, folder):
-    if case == PEER:
+    if case == THEIRS:
         arguments = {"w": 4, "variation": "image", "image_folder": folder, "image_size": 84}
         env_id = "sliding_puzzles:SlidingPuzzles-v0"
     else:
-        arguments = {"observation": "pixels", "image": None if case == NUMBERS else folder}
+        arguments = {"observation": "pixels", "image": folder}
         env_id = "slide_env:SlidePuzzle-4x4-v0"
     if case == VECTOR:
         return gym.make_vec(env_id, num_envs=BATCH, max_steps=200, **arguments)
@@ -59,17 +59,14 @@ def steps_per_second(case, folder):
 
 def main():
     heading("84x84 pixel observations of a 4x4 board, resets included")
-    pythons = {PEER: peer_python("sliding-puzzles", PEER)}
-    pythons |= dict.fromkeys((OURS, NUMBERS, VECTOR), sys.executable)
-    rates = dict.fromkeys(pythons, 0)
+    peer = peer_python("sliding-puzzles", PEER)
+    pythons = {THEIRS: peer, OURS: sys.executable, VECTOR: sys.executable}
     with tempfile.TemporaryDirectory() as folder:
         write_photos(folder)
-        for _ in range(TURNS):  # in turns, so that all meet the same load
-            for case, python in pythons.items():
-                rates[case] = max(rates[case], result_of(python, __file__, case, folder))
-    for case, rate in rates.items():
-        print(f"{case:<28}{rate:>12,.0f} steps/s{rate / rates[PEER]:>7.1f}x")
-    return verdict(f"one env makes {TARGET}x the peer", rates[OURS] >= TARGET * rates[PEER])
+        rates = best_in_turns(__file__, pythons, TURNS, folder)
+    rows = [(case, short(rate), f"{rate / rates[THEIRS]:.1f}") for case, rate in rates.items()]
+    table(["Photos", "Steps a second", "Times the first row"], rows)
+    return verdict(f"one env makes {TARGET}x the peer", rates[OURS] >= TARGET * rates[THEIRS])
 
 
 if __name__ == "__main__":

@@ -8,14 +8,14 @@ import sys
 
 import gymnasium as gym
 import numpy as np
-from measuring import best_seconds, heading, peer_python, result_of, verdict
+from measuring import best_in_turns, best_seconds, heading, peer_python, short, table, verdict
 
-PEER = "sliding-puzzles==0.9.3"
-STEPS, TURNS, TARGET = 20_000, 5, 4
+PEER, THEIRS = "sliding-puzzles==0.9.3", "`sliding-puzzles` 0.9.3"
+STEPS, TURNS, TARGET = 20_000, 3, 4
 CASES = {
-    PEER: ("sliding_puzzles:SlidingPuzzles-v0", {"w": 4, "variation": "raw"}),
+    THEIRS: ("sliding_puzzles:SlidingPuzzles-v0", {"w": 4, "variation": "raw"}),
     "slide-env, uniform boards": ("slide_env:SlidePuzzle-4x4-v0", {}),
-    "slide-env, depth 80": ("slide_env:SlidePuzzle-v0", {"size": 4, "scramble_depth": 80}),
+    "slide-env, scramble depth 80": ("slide_env:SlidePuzzle-v0", {"size": 4, "scramble_depth": 80}),
 }
 
 
@@ -36,14 +36,11 @@ def steps_per_second(case):
 
 def main():
     heading("One 4x4 env through gym.make, resets included")
-    pythons = dict.fromkeys(CASES, sys.executable) | {PEER: peer_python("sliding-puzzles", PEER)}
-    rates = dict.fromkeys(CASES, 0)
-    for _ in range(TURNS):  # in turns, so that all meet the same load
-        for case, python in pythons.items():
-            rates[case] = max(rates[case], result_of(python, __file__, case))
-    for case, rate in rates.items():
-        print(f"{case:<28}{rate:>12,.0f} steps/s{rate / rates[PEER]:>7.1f}x")
-    peer = rates.pop(PEER)
+    pythons = dict.fromkeys(CASES, sys.executable) | {THEIRS: peer_python("sliding-puzzles", PEER)}
+    rates = best_in_turns(__file__, pythons, TURNS)
+    rows = [(case, short(rate), f"{rate / rates[THEIRS]:.1f}") for case, rate in rates.items()]
+    table(["One env", "Steps a second", "Times the first row"], rows)
+    peer = rates.pop(THEIRS)
     return verdict(f"{TARGET}x the peer", min(rates.values()) >= TARGET * peer)
 
 

@@ -13,22 +13,26 @@ import numpy as np
 import psutil
 from measuring import heading, verdict
 
-from slide_env import rules
-
 ENVS, SHAPE, EPISODE, REPORTS = 4096, (4, 4), 200, 10
 MOST_GROWTH_MIB = 8
 
 
 def count_unsound(boards, info):
-    whole = (np.sort(boards, axis=1) == np.arange(boards.shape[1])).all(axis=1)
-    tracked = rules.manhattan(boards, SHAPE) == info["manhattan"]
-    return int((~(whole & tracked & rules.solvable(boards, SHAPE))).sum())
+    """The boards that lack a tile, cannot be solved, or have a wrong distance in `info`."""
+    cells = np.argsort(boards, axis=1)  # the cell of each tile, with the blank's first
+    whole = (np.take_along_axis(boards, cells, axis=1) == np.arange(16)).all(axis=1)
+    rows, cols = np.divmod(cells[:, 1:], 4)
+    home_rows, home_cols = np.divmod(np.arange(15), 4)
+    tracked = (abs(rows - home_rows) + abs(cols - home_cols)).sum(axis=1) == info["manhattan"]
+    inversions = np.triu(cells[:, 1:, None] > cells[:, None, 1:]).sum(axis=(1, 2))
+    solvable = (inversions + cells[:, 0] // 4) % 2 == 1
+    return int((~(whole & tracked & solvable)).sum())
 
 
 def main(total_steps):
     heading(f"{total_steps:,} steps of {ENVS:,} 4x4 envs, depths 1 to 80")
     arguments = {"size": SHAPE, "scramble_depth": (1, 80), "max_steps": EPISODE}
-    envs = gym.make_vec("SlidePuzzle-v0", ENVS, **arguments)
+    envs = gym.make_vec("slide_env:SlidePuzzle-v0", ENVS, **arguments)
     envs.reset(seed=0)
     rng, process = np.random.default_rng(0), psutil.Process()
     spans = -(-total_steps // (ENVS * EPISODE * REPORTS))

@@ -5,7 +5,7 @@ import statistics
 import sys
 import time
 
-from measuring import heading, result_of, verdict
+from measuring import heading, result_of, table, verdict
 
 RUNS, TARGET_SECONDS = 9, 0.1
 
@@ -31,8 +31,11 @@ def main():
     heading(f"CPU time in a new process, the median of {RUNS}")
     runs = [result_of(sys.executable, __file__, "once") for _ in range(RUNS)]
     gymnasium, ours = (statistics.median(run[key] for run in runs) for key in ("gymnasium", "ours"))
-    print(f"import gymnasium{gymnasium:>38.3f} s")
-    print(f"then import slide_env, gym.make, reset, step{ours:>10.3f} s")
+    rows = [
+        ("`import gymnasium`", f"{gymnasium:.3f} s"),
+        ("Then `import slide_env`, `gym.make`, `reset` and `step`", f"{ours:.3f} s"),
+    ]
+    table(["In a new process", "CPU time"], rows)
     quick = verdict(f"at most {TARGET_SECONDS} s more", ours <= TARGET_SECONDS)
     return verdict("no torch, no numba", not any(run["heavy"] for run in runs)) and quick
 

@@ -10,10 +10,10 @@ import sys
 from functools import partial
 
 import numpy as np
-from measuring import best_seconds, heading, peer_python, result_of, verdict
+from measuring import best_in_turns, best_seconds, heading, peer_python, short, table, verdict
 
 PEER = "jumanji==1.1.2"
-ENVS, DEPTH, EPISODE, TURNS, TARGET = 4096, 80, 200, 3, 3
+ENVS, DEPTH, EPISODE, TURNS, TARGET = 4096, 80, 200, 2, 3
 
 
 def random_actions(steps):
@@ -58,26 +58,23 @@ def jumanji(autoreset):
     return ENVS * len(actions) / best_seconds(play, rounds=3 if autoreset else 10)
 
 
-BASELINE = f"{PEER}, no resets"
+BASELINE = "Jumanji 1.1.2, with no resets"
 CASES = {
     BASELINE: partial(jumanji, False),
-    f"{PEER}, autoreset": partial(jumanji, True),
-    "slide-env, next-step": partial(ours, "NextStep"),
-    "slide-env, same-step": partial(ours, "SameStep"),
+    "Jumanji 1.1.2, with its autoreset": partial(jumanji, True),
+    "slide-env, next-step autoreset": partial(ours, "NextStep"),
+    "slide-env, same-step autoreset": partial(ours, "SameStep"),
 }
 
 
 def main():
     heading(f"{ENVS:,} 4x4 envs, depth {DEPTH}, {EPISODE}-step episodes")
     peer = peer_python("jumanji", PEER, "dm-tree")
-    rates = dict.fromkeys(CASES, 0)
-    for _ in range(TURNS):  # in turns, so that all meet the same load
-        for case in CASES:
-            python = peer if case.startswith(PEER) else sys.executable
-            rates[case] = max(rates[case], result_of(python, __file__, case))
-    for case, rate in rates.items():
-        print(f"{case:<28}{rate / 1e6:>8.2f}M steps/s{rate / rates[BASELINE]:>8.2f}x")
-    slowest = min(rate for case, rate in rates.items() if not case.startswith(PEER))
+    pythons = {case: peer if case.startswith("Jumanji") else sys.executable for case in CASES}
+    rates = best_in_turns(__file__, pythons, TURNS)
+    rows = [(case, short(rate), f"{rate / rates[BASELINE]:.2f}") for case, rate in rates.items()]
+    table([f"{ENVS:,} envs", "Steps a second", "Times the first row"], rows)
+    slowest = min(rate for case, rate in rates.items() if case.startswith("slide-env"))
     return verdict(f"{TARGET}x the peer with no resets", slowest >= TARGET * rates[BASELINE])
 
 
