@@ -6,7 +6,7 @@ CHECK_PYTHON = @$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) an
 	"Python 3.11 or newer is needed, and $(PYTHON) is %d.%d. Name another: make PYTHON=python3.12" \
 	% sys.version_info[:2] or 0)'
 
-.PHONY: train test test-slow test-integrations test-floors lint notebooks setup
+.PHONY: train test test-slow test-integrations test-floors lint docs notebooks setup
 
 train: setup
 	$(BIN)/slide-puzzle train $(ARGS)
@@ -33,6 +33,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Warnings are errors. Every page is read anew, so that none of them is missed.
+docs: $(VENV)/installed-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
+	@echo "The manual is in site/index.html."
+
 # JupyterLab serves the whole project, so that the notebooks' links reach the manual.
 notebooks: setup
 	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks $(ARGS)
@@ -46,6 +51,11 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@test -e $@ || rm -f $(BIN)/python*
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python $(PIP_INSTALL) --editable ".[dev]"
+	touch $@
+
+# Only `make docs` needs these, so the first `make train` does not wait for them.
+$(VENV)/installed-docs: $(VENV)/installed
+	$(BIN)/python $(PIP_INSTALL) --editable ".[docs]"
 	touch $@
 
 # The other trainers choose their own versions, so only torch is pinned.

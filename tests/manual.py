@@ -74,4 +74,5 @@ if __name__ == "__main__":
             exec(code, names)
         else:
             for line in code.replace("\\\n", "").splitlines():
-                run_command(line)
+                if shlex.split(line, comments=True):
+                    run_command(line)

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import subprocess
 import sys
 
@@ -9,7 +10,8 @@ from manual import examples, run_command
 from reference import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OTHERS = [ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("agents/slide_agents/shipped/*/README.md"))]
+CARDS = sorted(ROOT.glob("agents/slide_agents/shipped/*/README.md"))
+OTHERS = [ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *CARDS]
 
 
 @pytest.mark.slow
@@ -44,3 +46,19 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_workflows_actions_run_on_node_24():
+    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6}
+    workflow = (ROOT / ".github" / "workflows" / "ci.yml").read_text("utf-8")
+    used = dict(re.findall(r"uses: (\S+)@v?(\S+)", workflow))
+    assert used.keys() == first_on_node_24.keys()
+    assert all(int(used[action]) >= first for action, first in first_on_node_24.items())
+
+
+def test_a_measured_table_replaces_the_one_with_its_headings():
+    with_tables = runpy.run_path(str(ROOT / "tests" / "benchmarks" / "run.py"))["with_tables"]
+    page = "Text.\n\n| A | B |\n|---|---|\n| x | 1 |\n| y | 2 |\n\n| C |\n|---|\n| 3 |\n"
+    output = "A title\n| A | B |\n|---|---|\n| x | 9 |\n\nmet: a target\n"
+    expected = "Text.\n\n| A | B |\n|---|---|\n| x | 9 |\n\n| C |\n|---|\n| 3 |\n"
+    assert with_tables(page, output) == expected

@@ -1,0 +1,106 @@
+"""The settings of the manual's site, which `make docs` builds with Sphinx.
+
+The pages are plain Markdown, so that they also read well in the repository. Sphinx's own markup,
+for the menu and the reference, is added here while they are read.
+"""
+
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+import slide_env
+
+GUIDES = """
+    environment training your-own-idea evaluation sharing search solver datasets language-models
+    boards play other-trainers comparison install
+""".split()  # noqa: SIM905
+MENU = {
+    "Start here": ["First lesson <self>"],
+    "Guides": GUIDES,
+    "About": ["benchmarks", "architecture", "/CONTRIBUTING", "/CHANGELOG"],
+    "Look up": ["reference"],
+}
+
+project = html_title = "slide-env"
+release = slide_env.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+
+# The source folder is the whole repository, so that a page can link to any file in it.
+root_doc = "docs/index"
+include_patterns = ["docs/*.md", "CHANGELOG.md", "CONTRIBUTING.md", "agents/**/README.md"]
+exclude_patterns = [".*", "runs", "site"]
+myst_heading_anchors = 4
+smartquotes = False  # it would turn --size into a dash
+
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"  # the docstrings say what each argument takes
+autodoc_inherit_docstrings = False
+napoleon_use_ivar = True
+add_module_names = False
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_show_copyright = False
+html_copy_source = False
+
+
+def add_markup(app, name, source):
+    """Add the menu to the first page, and the docstrings to the reference."""
+    if name == root_doc:
+        for caption, pages in MENU.items():
+            source[0] += fenced("toctree", ":hidden:", f":caption: {caption}", "", *pages)
+    elif name == "docs/reference":
+        source[0] = re.sub(r"<!-- names of (\S+) -->", names_of, source[0])
+    elif name.startswith("agents/"):
+        source[0] = "---\norphan: true\n---\n" + source[0]  # a card is not in the menu
+
+
+def fenced(directive, *lines):
+    return "\n".join(["", f"```{{{directive}}}", *lines, "```", ""])
+
+
+def names_of(match):
+    """The markup for every name in a module's `__all__`."""
+    lines = [f".. currentmodule:: {match[1]}", ""]
+    module = importlib.import_module(match[1])
+    for name in sorted(module.__all__, key=str.lower):
+        value = getattr(module, name)
+        if inspect.isclass(value):
+            # Show what a class inherits from our own classes, and nothing from other packages.
+            foreign = [base.__name__ for base in value.__mro__ if not is_ours(base)]
+            options = ["   :members:", f"   :inherited-members: {', '.join(foreign)}"]
+            lines += [f".. autoclass:: {name}", *options, ""]
+        elif callable(value):
+            lines += [f".. autofunction:: {name}", ""]
+    return fenced("eval-rst", *lines)
+
+
+def is_ours(value):
+    return value.__module__.startswith(("slide_env", "slide_agents"))
+
+
+def from_markdown(app, what, name, value, options, lines):
+    """Docstrings mark code as Markdown does, and Sphinx reads them as reStructuredText."""
+    converted, in_block = [], False
+    for line in lines:
+        if line.lstrip().startswith("```"):
+            indent, language = line.split("```")
+            in_block = not in_block
+            converted += ["", f"{indent}.. code:: {language or 'text'}", ""] if in_block else [""]
+        elif in_block:
+            converted.append(f"   {line}")
+        else:
+            converted.append(re.sub(r"`+([^`]+)`+", r"\\ ``\1``\\ ", line))
+    lines[:] = converted
+
+
+def write_front_page(app, error):
+    page = '<!doctype html><meta http-equiv="refresh" content="0; url=docs/index.html">\n'
+    Path(app.outdir, "index.html").write_text(page)
+
+
+def setup(app):
+    app.connect("source-read", add_markup)
+    app.connect("autodoc-process-docstring", from_markdown, priority=600)  # after Napoleon
+    app.connect("build-finished", write_front_page)
