@@ -21,6 +21,8 @@ MENU = {
     "About": ["benchmarks", "architecture", "/CONTRIBUTING", "/CHANGELOG"],
     "Look up": ["reference"],
 }
+# In the reference, this comment stands for a module's `__all__`, or for the names that it lists.
+NAMES = re.compile(r"<!-- names of ([\w.]+):?(.*?) -->")
 
 project = html_title = "slide-env"
 release = slide_env.__version__
@@ -51,7 +53,8 @@ def add_markup(app, name, source):
         for caption, pages in MENU.items():
             source[0] += fenced("toctree", ":hidden:", f":caption: {caption}", "", *pages)
     elif name == "docs/reference":
-        source[0] = re.sub(r"<!-- names of (\S+) -->", names_of, source[0])
+        shown = set()
+        source[0] = NAMES.sub(lambda match: document(*match.groups(), shown), source[0])
     elif name.startswith("agents/"):
         source[0] = "---\norphan: true\n---\n" + source[0]  # a card is not in the menu
 
@@ -60,18 +63,20 @@ def fenced(directive, *lines):
     return "\n".join(["", f"```{{{directive}}}", *lines, "```", ""])
 
 
-def names_of(match):
-    """The markup for every name in a module's `__all__`."""
-    lines = [f".. currentmodule:: {match[1]}", ""]
-    module = importlib.import_module(match[1])
-    for name in sorted(module.__all__, key=str.lower):
+def document(module_name, listed, shown):
+    """The markup for a module's names, less those that an earlier module has shown."""
+    module, lines = importlib.import_module(module_name), [f".. currentmodule:: {module_name}", ""]
+    for name in listed.split() or sorted(module.__all__, key=str.lower):
         value = getattr(module, name)
+        if not callable(value) or value in shown:
+            continue
+        shown.add(value)
         if inspect.isclass(value):
             # Show what a class inherits from our own classes, and nothing from other packages.
             foreign = [base.__name__ for base in value.__mro__ if not is_ours(base)]
             options = ["   :members:", f"   :inherited-members: {', '.join(foreign)}"]
             lines += [f".. autoclass:: {name}", *options, ""]
-        elif callable(value):
+        else:
             lines += [f".. autofunction:: {name}", ""]
     return fenced("eval-rst", *lines)
 
