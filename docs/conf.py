@@ -45,6 +45,7 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_show_copyright = False
 html_copy_source = False
+html_show_search_summary = False  # a browser cannot fetch those from a file on disk
 
 
 def add_markup(app, name, source):

@@ -20,6 +20,10 @@ def test_the_examples_run_in_order(page, tmp_path):
     command = [sys.executable, ROOT / "tests" / "manual.py", page]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    if page.name == "index.md":  # the lesson shows what each Python example prints
+        shown = re.findall(r"```python\n[^`]*```\n\n```text\n([^`]*)```", page.read_text("utf-8"))
+        assert shown
+        assert [output for output in shown if output not in done.stdout] == []
 
 
 @pytest.mark.parametrize(
