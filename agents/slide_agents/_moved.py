@@ -27,21 +27,6 @@ _MOVED = {
     "vec_env.SlideVecEnv": "envs.sb3:SlideVecEnv",
     "vec_env.make_vec_env": "envs.sb3:make_vec_env",
 }
-_USUAL_PPO = {
-    "learning_rate": 0.005,
-    "n_steps": 12,
-    "batch_size": 2048,
-    "n_epochs": 1,
-    "gae_lambda": 0.85,
-    "clip_range": 0.2,
-    "clip_range_vf": None,
-    "normalize_advantage": True,
-    "ent_coef": 0.0,
-    "ent_decay": 0.2,
-    "vf_coef": 2.0,
-    "max_grad_norm": 0.5,
-    "target_kl": None,
-}
 
 
 def register() -> None:
@@ -70,17 +55,16 @@ def rename_old_weights(module: Any, weights: dict[str, Any], prefix: str, *unuse
 
 
 def with_ppo_settings(spec: Any, folder: Path | None = None) -> Any:
-    """Before format 3, only the run's folder held these. Without it, the 3x3 recipe's stand in."""
+    """Before format 3, only a run's folder held them. Without it, the shipped 3x3's stand in."""
     from slide_agents import storage
 
     if spec.algo != "ppo" or spec.ppo:
         return spec
-    settings = {}
+    usual = storage.read_metadata(storage.SHIPPED_FOLDER / "3x3" / storage.WEIGHTS)["spec"]["ppo"]
+    own = {}
     with contextlib.suppress(OSError, ValueError):
-        settings = storage.read_settings(folder) if folder else {}
-    return replace(
-        spec, ppo={name: settings.get(name, usual) for name, usual in _USUAL_PPO.items()}
-    )
+        own = storage.read_settings(folder) if folder else {}
+    return replace(spec, ppo={name: own.get(name, usual[name]) for name in usual})
 
 
 def restore_agent(agent: Any, state: dict[str, Any]) -> None:
@@ -100,6 +84,8 @@ def restore_agent(agent: Any, state: dict[str, Any]) -> None:
     steps = state["_trained_steps"] if model is None else model.num_timesteps
     device = next(old.parameters()).device
     type(agent).__init__(agent, actor_critic.to(device), steps, state.get("_source"))
+    if state.get("_model") is not None:  # it has its optimizer's state, and the user's settings
+        agent.model = model
 
 
 @functools.cache

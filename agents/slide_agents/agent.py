@@ -21,7 +21,7 @@ from slide_agents.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.networks.values import PolicyValue
 from slide_agents.search.beam import search_many
-from slide_agents.search.greedy import Array, Attempts, hashes, play_out
+from slide_agents.search.greedy import Array, Attempts, BestLogit, play_out
 from slide_agents.search.heuristic import AgentHeuristic, best_successors
 from slide_agents.spec import AgentSpec
 from slide_env import Action, Board, Solution, rules, scrambling
@@ -159,7 +159,7 @@ class Agent:
         if spec.algo == "vi":
             move = Action(best_successors(self.heuristic, spec.env.goal, tiles, masks).item())
         else:
-            move = Action(self._best_moves(tiles, None, masks).item())
+            move = Action(BestLogit(self._logits, spec.masks)(tiles, None, masks).item())
         if follows:
             self._games.expect(board.move(move), move)
         return move
@@ -203,7 +203,8 @@ class Agent:
                 raise refuse("pictures", f"an index below {count:,} for each board", pictures)
             pictures = pictures.astype(np.intp)
         if width == 1 and self.spec.algo != "vi":
-            return play_out(self._best_moves, tiles, env, deterministic=True, pictures=pictures)
+            choose = BestLogit(self._logits, self.spec.masks)
+            return play_out(choose, tiles, env, deterministic=True, pictures=pictures)
         return search_many(tiles, env.goal, self.heuristic, width, env.max_steps, pictures=pictures)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -283,16 +284,8 @@ class Agent:
         last = [NO_MOVE if move is None else int(as_action(move, "last_move")) for move in moves]
         return rules.move_masks(self.shape, self.spec.env.mask_undo)[tiles.argmin(axis=1), last]
 
-    def _best_moves(
-        self, tiles: Tiles, last: Any, masks: Array, pictures: Array | None = None
-    ) -> Array:
-        # Games merge as they near the goal, so many boards in play are the same.
-        _, first, places = np.unique(
-            hashes(tiles, pictures), return_index=True, return_inverse=True
-        )
-        shown = None if pictures is None else pictures[first]
-        logits = self._ask(self._answers.outputs, tiles[first], pictures=shown)[0][places]
-        return np.asarray(np.where(masks | (not self.spec.masks), logits, -np.inf).argmax(axis=1))
+    def _logits(self, tiles: Tiles, pictures: Array | None) -> Array:
+        return self._ask(self._answers.outputs, tiles, pictures=pictures)[0]
 
     def _estimate(self, tiles: Tiles, pictures: Array | None) -> NDArray[np.float32]:
         return self._ask(self._fitted().moves_to_go, tiles, pictures=pictures)[0]

@@ -1,6 +1,7 @@
 """Choosing a device, and what fits on it."""
 
 import os
+import shutil
 import warnings
 
 import torch
@@ -11,6 +12,12 @@ from slide_agents.options import DEVICE
 from slide_agents.training.config import TrainConfig
 from slide_env._utils.limits import require_memory
 
+# PyPI's torch for Windows is such a build. NVIDIA's driver installs nvidia-smi on every system.
+_CPU_BUILD = (
+    "this computer has an NVIDIA driver, but torch is the CPU build. "
+    "Install a CUDA build from https://pytorch.org/get-started/locally/"
+)
+
 
 def as_device(name: object) -> torch.device:
     """`"cpu"`, `"cuda"`, `"cuda:1"`, or `"auto"` for a GPU where there is one that works."""
@@ -18,11 +25,15 @@ def as_device(name: object) -> torch.device:
     if text == "cpu":
         return torch.device("cpu")
     index, count = int(text.partition(":")[2] or 0), torch.cuda.device_count()
-    if text == "auto" and not (count or torch.cuda.is_available()):
+    if not count and torch.version.cuda is None and shutil.which("nvidia-smi"):
+        cause: str | None = _CPU_BUILD
+    elif text == "auto" and not (count or torch.cuda.is_available()):
         return torch.device("cpu")
-    if text != "auto" and index >= count:
+    elif text != "auto" and index >= count:
         raise ValueError(f"{spell('device')} {text!r} is not here: torch sees {count} CUDA GPUs")
-    if (cause := _why_unusable(index or _local_rank() % max(count, 1))) is None:
+    else:
+        cause = _why_unusable(index or local_rank() % max(count, 1))
+    if cause is None:
         return torch.device("cuda" if text == "auto" else text)
     if text != "auto":
         raise ValueError(f"{spell('device')} {text!r} cannot be used by this torch: {cause}")
@@ -39,7 +50,7 @@ def training_device(config: TrainConfig) -> torch.device:
         return torch.device("cpu")  # it would be done before the GPU's code is compiled
     if device.type == "cpu":
         return device
-    rank = _local_rank()
+    rank = local_rank()
     if device.index in (None, 0, rank):
         if rank >= torch.cuda.device_count():
             raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")
@@ -53,6 +64,7 @@ def training_device(config: TrainConfig) -> torch.device:
 
 
 def require_room(device: torch.device, name: str, count: int, bytes_each: int) -> None:
+    """Raise `ValueError` unless `count` things fit in the device's memory."""
     free = None
     if device.type == "cuda":
         spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
@@ -60,12 +72,12 @@ def require_room(device: torch.device, name: str, count: int, bytes_each: int) -
     require_memory(name, count, bytes_each, free)
 
 
-def _local_rank() -> int:
+def local_rank() -> int:
     return int(os.environ.get("LOCAL_RANK", "0"))
 
 
 def _why_unusable(index: int) -> str | None:
-    """torch counts a card that is too old or too new for it, or whose driver is: so try it."""
+    """Try the card, since torch also counts cards and drivers that it does not support."""
     try:
         with warnings.catch_warnings(action="ignore"):
             torch.ones(1, device=f"cuda:{index}").add_(1).item()

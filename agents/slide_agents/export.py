@@ -60,7 +60,7 @@ def export_onnx(
         assert program is not None
         return program.model_proto
 
-    # The exporter's remarks are about torch's own insides, which a user can do nothing about.
+    # The exporter's warnings are about torch's internals, which a user cannot change.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -69,7 +69,7 @@ def export_onnx(
             if (own := module.actor_critic.factory) is None:
                 raise
             with own.running("any number of boards, for ONNX"):
-                model = convert(strict=True)  # which can follow `len(tiles)`, but less else
+                model = convert(strict=True)  # this tracer can follow `len(tiles)`
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this computer's paths in them
     model.metadata_props.add(key="env_kwargs", value=json.dumps(agent.env_kwargs))

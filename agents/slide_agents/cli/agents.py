@@ -4,6 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import arg
 
+from slide_agents.storage import locate
+from slide_env._utils.checks import whole_number
+
 if TYPE_CHECKING:
     from slide_agents import Agent
 
@@ -16,13 +19,12 @@ Network = Annotated[str | None, NETWORK]
 
 
 def network_files(*networks: str | None) -> list[str]:
-    """Where each `module:name` is looked for first."""
+    """The local file that each `module:name` would import, so that no output replaces it."""
     return [f"{name.partition(':')[0].replace('.', '/')}.py" for name in networks if name]
 
 
 def load_agent(name: str | None, beam_width: int, network: str | None) -> "Agent | None":
-    from slide_env._utils.checks import whole_number
-
+    """The agent that `--agent` names, or None if there is no such flag."""
     whole_number("--beam-width", beam_width, 1)
     if name is None:
         if beam_width != 1:
@@ -30,8 +32,6 @@ def load_agent(name: str | None, beam_width: int, network: str | None) -> "Agent
         if network is not None:
             raise ValueError("--network is an agent's own network: give --agent too")
         return None
-    from slide_agents.storage import locate
-
     locate(name)  # a mistyped name should not wait for torch
     from slide_agents import load
 

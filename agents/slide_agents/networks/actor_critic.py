@@ -1,6 +1,6 @@
 """Any network, ours or a user's, as the trainer and the agent call it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -20,9 +20,16 @@ _OUTPUTS = "(logits, values): float tensors of shapes ({0}, 4) and ({0},), for {
 
 
 class ActorCritic(nn.Module):
-    """Builds the network, adds the board's symmetry, and holds a user's network to its contract.
+    """Wraps a network with the board's symmetries, and checks what a user's network returns.
 
-    With `fold`, a board and its flip on the diagonal are one input: half as much to learn.
+    A board is first turned to the standard goal (the view). Under `fold`, the network then sees
+    either the board or its flip on the diagonal, which leaves it half as much to learn.
+
+    Args:
+        spec: What to build.
+        factory: A user's network class, if the spec names one.
+        seed: For the initial weights.
+        network: A network to share, in place of a new one.
     """
 
     mirror_cells: Tensor
@@ -60,21 +67,19 @@ class ActorCritic(nn.Module):
     def device(self) -> torch.device:
         return self.mirror_cells.device
 
-    def outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def outputs(self, inputs: Tensor, averaged: bool = False) -> tuple[Tensor, Tensor]:
         """`(N, 4)` logits and `(N,)` values, as training sees them."""
-        return self._in_view(self._outputs, inputs)
+        if self.has_view:
+            inputs = self.view_names[inputs[:, self.view_cells].long()]
+        logits, values = self._outputs(inputs)
+        if averaged:
+            other, other_values = self._outputs(self._flipped(inputs))
+            logits, values = (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
+        return logits[:, self.view_actions] if self.has_view else logits, values
 
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The same in play, where `mirror` averages a board's outputs with its flip's."""
-        return self._in_view(self._averaged if self.mirror else self._outputs, inputs)
-
-    def _in_view(
-        self, answer: Callable[[Tensor], tuple[Tensor, Tensor]], inputs: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        if not self.has_view:
-            return answer(inputs)
-        logits, values = answer(self.view_names[inputs[:, self.view_cells].long()])
-        return logits[:, self.view_actions], values
+        return self.outputs(inputs, averaged=self.mirror)
 
     def _outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if self.sees_pixels:
@@ -86,13 +91,8 @@ class ActorCritic(nn.Module):
         logits, values = self._call(folded)
         return torch.where(flips[:, None], logits.roll(2, dims=1), logits), values
 
-    def _averaged(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self._outputs(inputs)
-        other, other_values = self._outputs(self._flipped(inputs))
-        return (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
-
     def require_finite(self, **outputs: Tensor) -> None:
-        """Blame a user's network for a NaN. On a GPU this waits, so the hot path leaves it out."""
+        """Raise if a user's network gave a NaN. A GPU must wait for this, so hot loops skip it."""
         for name, tensor in outputs.items():
             is_used = name == "values" or self.spec.algo != "vi"
             if self.factory and is_used and not (finite := tensor.isfinite()).all():
@@ -101,14 +101,17 @@ class ActorCritic(nn.Module):
 
     @torch.enable_grad()
     def require_gradient(self) -> None:
+        """Refuse a user's network that training could not change."""
+        if self.factory is None:
+            return
         with torch.random.fork_rng(devices=[]):
-            if self.factory is None:
-                return
-            name, first = ("values", 1) if self.spec.algo == "vi" else ("outputs", 0)
-            if not any(each.requires_grad for each in self.outputs(self._examples(2))[first:]):
-                raise self.factory.returned(f"{name} with no gradient", "ones that it can learn")
+            outputs = self.outputs(self._examples(2))
+        name, learned = ("values", outputs[1:]) if self.spec.algo == "vi" else ("outputs", outputs)
+        if not any(each.requires_grad for each in learned):
+            raise self.factory.returned(f"{name} with no gradient", "ones that it can learn")
 
     def clone(self) -> "ActorCritic":
+        """A copy on the CPU."""
         return ActorCritic(self.spec, self.factory).with_weights(self.network.state_dict())
 
     def with_weights(self, weights: Mapping[str, Tensor]) -> "ActorCritic":
@@ -187,5 +190,5 @@ def _comes_before(tiles: Tensor, other: Tensor) -> Tensor:
 
 
 def mask_logits(logits: Tensor, masks: Tensor) -> Tensor:
-    """Log-probabilities with the masked moves out of reach, by sb3-contrib's own constant."""
+    """Log-probabilities in which masked moves are impossible. The constant is sb3-contrib's."""
     return torch.where(masks, logits, -1e8).log_softmax(dim=1)

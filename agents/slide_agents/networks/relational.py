@@ -1,4 +1,4 @@
-"""A residual MLP on features that say how tiles stand to each other: see `_features`."""
+"""A residual MLP on features that say how tiles stand to each other: see `features.py`."""
 
 import numpy as np
 import torch

@@ -88,7 +88,7 @@ def _search(
 
     The starts' beams share their arrays, and `owners` says which start each board came from.
     """
-    from slide_agents.search import kernels  # greedy play does not wait for them
+    from slide_agents.search import kernels  # greedy play need not wait for numba
 
     count, keys = len(tiles), kernels.keys_of(tiles, goal)
     paths: dict[int, list[int]] = {start: [] for start in np.flatnonzero(keys == 0).tolist()}
@@ -103,8 +103,8 @@ def _search(
         visits += len(tiles)
         if 2 * visits > len(visited):
             # This bounds all that the search can take until the table has to grow again.
-            slots = kernels.slots_for(visits + 16 * width * count)
-            step_bytes = count * (16 * tiles.shape[1] + 600)
+            slots = kernels.slots_for(visits + count * min(64 * width, 1 << 16))
+            step_bytes = count * (32 * tiles.shape[1] + 600)
             require_memory(name, width, step_bytes + _BYTES_A_SLOT * slots // width + 1)
             visited = kernels.resized(visited, slots)
         children, keys, links, endings = kernels.expand_beam(

@@ -81,7 +81,7 @@ def play_out(
         blank, shown = tiles.argmin(axis=1), [] if pictures is None else [pictures[live]]
         nodes[live] += allowed[blank, last].sum(axis=1) if looks_ahead else 1
         actions = _checked(choose(tiles.copy(), last.copy(), allowed[blank, last], *shown), live)
-        states.append(_scattered(hashes(tiles, last * config.mask_undo), live, count))
+        states.append(_scattered(_hashes(tiles, last * config.mask_undo), live, count))
         moves.append(_scattered(actions, live, count))
 
         valid = sources[blank, actions] >= 0
@@ -93,7 +93,7 @@ def play_out(
             reasons |= dict.fromkeys(live[~valid].tolist(), "went into a loop of one invalid move")
         # A loop never ends, so it is enough to look for one after 1, 2, 4, ... steps and the last.
         if len(moves) == config.max_steps or (deterministic and len(moves).bit_count() == 1):
-            now = hashes(tiles, last * config.mask_undo)
+            now = _hashes(tiles, last * config.mask_undo)
             looped[live] = np.any([earlier[live] == now for earlier in states], axis=0)
         going = ~(solved[live] | looped[live])
         live, tiles, last = live[going], tiles[going], last[going]
@@ -106,7 +106,34 @@ def play_out(
     return Attempts(table, lengths, solved, looped, nodes, config.goal, reasons)
 
 
-def hashes(tiles: Tiles, extra: Array | None = None) -> NDArray[np.int64]:
+class BestLogit:
+    """A `Chooser` that takes the allowed move with the highest logit.
+
+    Games merge as they near the goal, so it asks `logits_of(tiles, pictures)` once about equal
+    boards. It also keeps the logits of the start boards, which on a small size may be all boards.
+    """
+
+    def __init__(self, logits_of: Callable[[Tiles, Array | None], Array], obeys_masks: bool):
+        self._logits_of, self._obeys_masks = logits_of, obeys_masks
+        self._starts: tuple[Array, Array] | None = None
+
+    def __call__(self, tiles: Tiles, last: Any, masks: Array, pictures: Any = None) -> Array:
+        hashes = _hashes(tiles, pictures)
+        keys, rows, places = np.unique(hashes, return_index=True, return_inverse=True)
+        logits, new = np.empty((len(keys), 4), np.float32), np.ones(len(keys), np.bool_)
+        if self._starts is None:
+            self._starts = keys, logits
+        else:
+            found = self._starts[0].searchsorted(keys) % len(self._starts[0])
+            logits, new = self._starts[1][found], self._starts[0][found] != keys
+        if new.any():
+            shown = None if pictures is None else pictures[rows[new]]
+            logits[new] = self._logits_of(tiles[rows[new]], shown)
+        allowed = masks | (not self._obeys_masks)
+        return np.asarray(np.where(allowed, logits[places], -np.inf).argmax(axis=1))
+
+
+def _hashes(tiles: Tiles, extra: Array | None = None) -> NDArray[np.int64]:
     """A 64-bit hash of each board, together with an `extra` whole number for each."""
     weights = _hash_weights(tiles.shape[1] + 1)
     return np.asarray(tiles @ weights[1:] + (0 if extra is None else extra * weights[0]))

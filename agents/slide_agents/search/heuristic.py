@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from slide_agents.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
-from slide_env.arrays import as_tiles, successors
+from slide_env.arrays import as_tiles, moved
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Shape, Tiles
 
@@ -72,8 +72,8 @@ def best_successors(
     heuristic: Heuristic, goal: Goal, tiles: Tiles, masks: NDArray[np.bool_], *pictures: Any
 ) -> NDArray[np.intp]:
     """For each board, the allowed move that solves it, or else the one with the lowest estimate."""
-    children, parents = successors(tiles, goal.shape)[0], masks.nonzero()[0]
-    estimates = np.full(masks.shape, np.inf)
-    estimates[masks] = heuristic(children[masks], *(each[parents] for each in pictures))
-    estimates[masks & (children == goal.tiles).all(axis=2)] = -np.inf
+    parents, moves = masks.nonzero()
+    children, estimates = moved(tiles[parents], moves, goal.shape), np.full(masks.shape, np.inf)
+    scores = heuristic(children, *(each[parents] for each in pictures))
+    estimates[masks] = np.where((children == goal.tiles).all(axis=1), -np.inf, scores)
     return np.asarray(estimates.argmin(axis=1))

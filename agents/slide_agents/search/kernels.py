@@ -116,12 +116,15 @@ class Tree(NamedTuple):
     estimates: Array
 
 
-NODES, QUEUED, BEST_COST, BEST_LINK = range(4)
+NODES, QUEUED, BEST_COST, BEST_LINK = range(4)  # the entries of A*'s `state`
 
 
 @inline
 def _precedes(heap: Array, one: int, other: int) -> Any:
-    """Rows are `(priority, cost, node)`. Of equal priorities, the deeper is nearer the goal."""
+    """Rows are `(priority, cost, node)`. Of equal priorities, the deeper is nearer the goal.
+
+    We keep our own heap, since `heapq` on a typed list makes the search three times slower.
+    """
     is_tie = heap[one, 0] == heap[other, 0]
     return (heap[one, 0] < heap[other, 0]) | (is_tie & (heap[one, 1] > heap[other, 1]))
 
