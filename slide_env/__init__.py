@@ -19,8 +19,8 @@ def _register(env_id: str, **defaults: Any) -> None:
     # The env enforces its own call order, so gym.make adds no wrapper to pay for at each step.
     gymnasium.register(
         env_id,
-        entry_point="slide_env.env.single:SlidePuzzleEnv",
-        vector_entry_point="slide_env.env.vector:SlidePuzzleVectorEnv",
+        entry_point="slide_env.env:SlidePuzzleEnv",
+        vector_entry_point="slide_env.env:SlidePuzzleVectorEnv",
         order_enforce=False,
         disable_env_checker=True,
         kwargs=defaults,

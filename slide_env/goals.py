@@ -67,12 +67,11 @@ class Goal:
     @cached_property
     def distances(self) -> NDArray[np.int16]:
         """`[tile, cell]`: how far that tile is from home when it lies there. 0 for the blank."""
-        return rules.distances_from(self.tiles, self.shape)
+        return rules.tile_distances(self.shape, self.board.tiles)
 
     def manhattan(self, tiles: NDArray[Any]) -> NDArray[np.int64]:
         """The Manhattan distance of each board in `(..., cells)`. It is 0 at the goal alone."""
-        each = self.distances[tiles, np.arange(tiles.shape[-1])]
-        return np.asarray(each.sum(axis=-1, dtype=np.int64))
+        return rules.manhattan(tiles, self.shape, self.board.tiles)
 
     def solvable(self, tiles: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether each board in `(..., cells)` can reach this goal: it is in the same half."""

@@ -1,6 +1,6 @@
 """SplitMix64, the stream behind every seeded episode. NumPy does not promise stable streams.
 
-`kernels.py` holds the compiled twin. Changing either changes the ids' episodes.
+`env/kernels.py` holds the compiled twin. Changing either changes the ids' episodes.
 """
 
 import secrets
@@ -45,14 +45,32 @@ def _mix(z: Any) -> Any:
     return z ^ (z >> 31)
 
 
+def env_seeds(seed: int, count: int) -> NDArray[np.uint64]:
+    """The seed of each env of a batch. Env 0 takes `seed` itself, as a single env would.
+
+    The others are hashed. With `seed + i`, two seeds would share most of their envs. With a
+    multiple of the stride added, all the envs would draw the same numbers, a few steps apart.
+    """
+    seeds: NDArray[np.uint64] = _mix(
+        np.arange(count, dtype=np.uint64) * _STRIDE + _mix(seed & MASK)
+    )
+    seeds[0] = seed & MASK
+    return seeds
+
+
 def seed_streams(streams: NDArray[np.uint64], seed: Any, envs: NDArray[np.intp]) -> None:
-    """Stream `i` of `envs` takes `seed + i`, or `seed[i]` from a list. None leaves it as it is."""
+    """Seed the streams of `envs`, from one seed or from a list of all. None changes nothing."""
     if is_whole(seed):
-        streams[envs] = envs.astype(np.uint64) + np.uint64(int(seed) & MASK)
+        streams[envs] = env_seeds(int(seed), len(streams))[envs]
     elif seed is not None:
-        for env in envs.tolist():
-            if (own := seed[env]) is not None:
-                streams[env] = int(own) & MASK
+        seeded = [env for env in envs.tolist() if seed[env] is not None]
+        streams[seeded] = [int(seed[env]) & MASK for env in seeded]
+
+
+def next_of_each(streams: NDArray[np.uint64], envs: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """`SplitMix64.next` for each stream of `envs`."""
+    streams[envs] += np.uint64(_STRIDE)
+    return np.asarray(_mix(streams[envs]))
 
 
 def permutations(streams: NDArray[np.uint64], envs: NDArray[np.intp], size: int) -> NDArray[Any]:
@@ -63,13 +81,6 @@ def permutations(streams: NDArray[np.uint64], envs: NDArray[np.intp], size: int)
     states = streams[envs, None] + np.arange(1, size + 1, dtype=np.uint64) * _STRIDE
     streams[envs] = states[:, -1]
     return np.argsort(_mix(states ^ np.uint64(1 << 63)), axis=1)
-
-
-def as_generator(value: object) -> np.random.Generator:
-    """What may be assigned to an env's `np_random`."""
-    if not isinstance(value, np.random.Generator):
-        raise refuse("np_random", "a numpy Generator, such as np.random.default_rng(0)", value)
-    return value
 
 
 def as_stream(rng: object) -> SplitMix64:

@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -158,23 +158,21 @@ def walk_moves(shape: Shape) -> NDArray[np.uint8]:
     return frozen(np.dstack([masks.sum(axis=2), moves]).astype(np.uint8))
 
 
-@cache
-def tile_distances(shape: Shape) -> NDArray[np.int16]:
+@lru_cache(maxsize=256)
+def tile_distances(shape: Shape, goal: tuple[int, ...] | None = None) -> NDArray[np.int16]:
     """`[tile, cell]`: how far that tile is from home when it lies there. 0 for the blank."""
-    return distances_from(goal_tiles(shape), shape)
-
-
-def distances_from(goal: Tiles, shape: Shape) -> NDArray[np.int16]:
-    """`tile_distances` under any goal."""
-    row, col = np.divmod(np.arange(len(goal)), shape[1])
-    between = (abs(row[:, None] - row) + abs(col[:, None] - col))[goal.argsort()]
+    homes = np.argsort(goal or goal_tiles(shape))
+    row, col = np.divmod(np.arange(len(homes)), shape[1])
+    between = (abs(row[:, None] - row) + abs(col[:, None] - col))[homes]
     between[0] = 0
     return frozen(between.astype(np.int16))
 
 
-def manhattan(tiles: NDArray[Any], shape: Shape) -> NDArray[np.int64]:
+def manhattan(
+    tiles: NDArray[Any], shape: Shape, goal: tuple[int, ...] | None = None
+) -> NDArray[np.int64]:
     """The Manhattan distance of each board in `(..., cells)`. It is 0 at the goal alone."""
-    each = tile_distances(shape)[tiles, np.arange(tiles.shape[-1])]
+    each = tile_distances(shape, goal)[tiles, np.arange(tiles.shape[-1])]
     return np.asarray(each.sum(axis=-1, dtype=np.int64))
 
 

@@ -25,7 +25,7 @@ def random_move(
     board = as_board(board)
     last = NO_MOVE if last_move is None else as_action(last_move, "last_move")
     face = as_stream(rng).below(FACES)
-    return Action(rolled_moves(board.shape)[board.tiles.index(0), last, face])
+    return Action(rolls(board.shape)[board.tiles.index(0)][last][face][0])
 
 
 def scramble(
@@ -43,12 +43,12 @@ def scramble(
 
 def walk(goal: Goal, depth: int, stream: SplitMix64) -> tuple[list[int], list[int]]:
     """The tiles and the moves of one walk."""
-    rolls, solved = _rolls(goal.shape), list(goal.board.tiles)
+    table, solved = rolls(goal.shape), list(goal.board.tiles)
     tiles, blank, move = solved.copy(), goal.blank, NO_MOVE
     moves: list[int] = []
     while tiles == solved:
         for face in stream.many_below(FACES, 1 if moves else depth):
-            move, source = rolls[blank][move][face]
+            move, source = table[blank][move][face]
             tiles[blank], blank = tiles[source], source
             moves.append(move)
         tiles[blank] = 0
@@ -80,10 +80,8 @@ def rolled_moves(shape: Shape) -> NDArray[np.uint8]:
 
 
 @cache
-def _rolls(shape: Shape) -> list[list[list[tuple[int, int]]]]:
-    """`rolled_moves` as lists of `(move, source cell)`, which Python reads faster."""
-    tables = zip(rolled_moves(shape).tolist(), rules.source_cells(shape).tolist(), strict=True)
-    return [
-        [[(move, sources[move]) for move in by_face] for by_face in by_last]
-        for by_last, sources in tables
-    ]
+def rolls(shape: Shape) -> Any:
+    """`rolled_moves` as nested lists of `[move, the blank's next cell]`, for plain Python."""
+    moves = rolled_moves(shape)
+    sources = np.take_along_axis(rules.source_cells(shape)[:, None], moves, axis=2)
+    return np.stack([moves, sources], axis=3).tolist()

@@ -1,66 +1,38 @@
-"""Progress on standard error: a bar in a terminal or a notebook, or else a line now and then."""
+"""Progress on standard error, with tqdm. `TQDM_DISABLE=1` in the environment turns it off."""
 
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
-_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_REDRAWS = 5, 0.5
+from tqdm import tqdm
+
+Report: TypeAlias = Callable[..., None]
+_FORMAT = "{percentage:3.0f}%|{bar:20}| {remaining} {desc}"
 
 
-class Report(Protocol):
-    def __call__(self, share: float, text: str = "") -> None: ...
+class _Lines(tqdm):  # type: ignore[misc]
+    """For a pipe or a log file, where a bar cannot be redrawn."""
+
+    def display(self, msg: Any = None, pos: Any = None) -> None:
+        print(self, file=self.fp, flush=True)
 
 
 @contextmanager
 def progress_bar(label: str = "", delay: float = 0.5) -> Iterator[Report]:
-    """Gives a function to call with the share that is done. Nothing shows for `delay` seconds."""
-    due, shown, width = time.monotonic() + delay, False, 0
-    with ExitStack() as stack:
+    """Gives `report(share, text="")`, to call with the share done. It waits `delay` seconds."""
+    options = {"total": 1, "desc": label, "bar_format": _FORMAT, "delay": delay, "miniters": 0}
+    if sys.stderr is None:  # pythonw has none
+        bar = tqdm(disable=True, **options)
+    elif sys.stderr.isatty() or "ipykernel" in sys.modules:
+        # A notebook gets text too, because a reopened notebook shows a widget as an error.
+        bar = tqdm(mininterval=0.5, position=0, **options)
+    else:
+        bar = _Lines(mininterval=5, position=0, leave=False, ascii=True, **options)
 
-        @cache
-        def bar() -> Any:
-            from rich import progress
-            from rich.console import Console
+    def report(share: float, text: str = "") -> None:
+        bar.set_description_str(text or label, refresh=False)
+        bar.update(min(share, 1) - bar.n)
 
-            # Redirecting standard output would send what is printed there to standard error.
-            opened = progress.Progress(
-                progress.BarColumn(None),
-                progress.TaskProgressColumn(),
-                progress.TimeRemainingColumn(compact=True),
-                progress.TextColumn("{task.description}", markup=False),
-                console=Console(stderr=True, force_jupyter=False),
-                refresh_per_second=2,
-                redirect_stdout=False,
-            )
-            opened.add_task(label, total=1)
-            return stack.enter_context(opened)
-
-        def report(share: float, text: str = "") -> None:
-            nonlocal due, shown, width
-            if sys.stderr is None or not (time.monotonic() >= due or (shown and share >= 1)):
-                return
-            line = f"[{'#' * int(10 * share):.<10}] {share:4.0%} {text or label}"
-            if sys.stderr.isatty():
-                bar().update(0, completed=share, description=text or label)
-            elif _is_notebook():
-                # A notebook honours a carriage return but no cursor codes. rich would use a
-                # widget, which a reopened notebook shows as an error.
-                if not width:
-                    stack.callback(print, file=sys.stderr)
-                due, shown = time.monotonic() + _SECONDS_BETWEEN_REDRAWS, share < 1
-                width = max(width, len(line))
-                print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
-            else:
-                due, shown = time.monotonic() + _SECONDS_BETWEEN_LINES, share < 1
-                print(line, file=sys.stderr)
-
+    with bar:
         yield report
-
-
-def _is_notebook() -> bool:
-    from rich.console import Console
-
-    return Console().is_jupyter

@@ -2,6 +2,7 @@
 
 import lazy_loader
 
-__getattr__ = lazy_loader.attach(
-    __name__, submod_attrs={"single": ["SlidePuzzleEnv", "_shared_tables"]}
-)[0]
+# The vector env loads numba, so each name loads on first use.
+_NAMES = {"single": ["SlidePuzzleEnv"], "vector": ["SlidePuzzleVectorEnv"]}
+_NAMES["arguments"] = ["EnvArguments"]
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_NAMES)

@@ -9,7 +9,10 @@ from slide_env.rules import Size
 
 @dataclass(frozen=True, kw_only=True)
 class EnvArguments:
-    """The arguments of `gym.make`, `gym.make_vec` and `make_vec_env`, except `render_mode`."""
+    """The arguments of `gym.make`, `gym.make_vec` and `make_vec_env`.
+
+    Each env also takes `render_mode`: None, `"ansi"`, `"rgb_array"` or `"human"`.
+    """
 
     size: Size = 3
     """The board: a side, or `(rows, cols)`. Each is from 2 to 15."""

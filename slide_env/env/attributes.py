@@ -1,45 +1,50 @@
-"""An env's arguments as its attributes: each reads back, and takes effect or refuses when set."""
+"""What every env shares: its arguments as attributes, its spec, and how it is copied."""
 
 import copy
+import inspect
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from gymnasium import logger
 from gymnasium.envs.registration import EnvSpec
 
-from slide_env.env.config import EnvConfig
+from slide_env._utils.checks import refuse
+from slide_env.env.arguments import EnvArguments
+from slide_env.env.config import ARGUMENTS, EnvConfig
 from slide_env.env.starts import Depth
+from slide_env.migrations import upgrade_env
+from slide_env.render import RENDER_FPS, RENDER_MODES
 
-if TYPE_CHECKING:
-    from slide_env.render.renderer import Renderer
-
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 _MOST_LISTED = 100_000  # a larger array of boards would fill the memory as lists
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class Fixed:
-    """An argument that the env's tables or spaces were built from, found at `path`."""
+def takes_env_arguments(function: _Function) -> _Function:
+    """Show `EnvArguments` in the signature, so that `help` and notebooks list them."""
+    *own, rest = inspect.signature(function).parameters.values()
+    listed = inspect.signature(EnvArguments).parameters.values()
+    vars(function)["__signature__"] = inspect.Signature([*own, *listed, rest])
+    return function
 
-    def __init__(self, path: str) -> None:
-        self._read = attrgetter(path)
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+def fixed(name: str, path: str) -> Any:
+    """An attribute that the env was built from. It is read from `path`, and cannot be changed."""
+    read = attrgetter(path)
 
-    def __get__(self, env: object, owner: type) -> Any:
-        if env is None:
-            return self
-        return vars(env)[self._name] if self._name in vars(env) else self._read(env)
-
-    def __set__(self, env: object, value: Any) -> None:
+    def write(env: object, value: Any) -> None:
         if not type(env).__module__.startswith(("slide_env.", "slide_agents.")):
-            vars(env)[self._name] = value  # a user's subclass may have its own use for the name
-        elif not np.array_equal(value, self._read(env)):
+            vars(env)[name] = value  # a user's subclass may have its own use for the name
+        elif not np.array_equal(value, read(env)):
             raise AttributeError(
-                f"{self._name} cannot be changed once the env is made: make another with "
-                f"{self._name}=..."
+                f"{name} cannot be changed once the env is made: make another with {name}=..."
             )
+
+    return property(lambda env: vars(env)[name] if name in vars(env) else read(env), write)
 
 
 class IndependentCopies:
@@ -50,59 +55,38 @@ class IndependentCopies:
 
 
 class Attributes(IndependentCopies):
-    """What the single, vector and SB3 envs share. `step` reads the config, and none of these."""
+    """The base of the single, vector and SB3 envs. Each argument is an attribute."""
 
-    config: EnvConfig
-    _renderer: "Renderer | None"
+    _config: EnvConfig
     _spec: EnvSpec | None = None
-
-    size = Fixed("config.size")
-    goal = Fixed("config.goal.board")
-    exact_depth = Fixed("config.exact_depth")
-    start_boards = Fixed("config.start_boards")
-    observation = Fixed("config.observation")
-    image = Fixed("config.image")
-    image_size = Fixed("config.image_size")
-    reward = Fixed("config.reward")
-    invalid_penalty = Fixed("config.rewards.invalid_penalty")
-    mask_undo = Fixed("config.mask_undo")
 
     def set_scramble_depth(self, depth: Depth) -> None:
         """Scramble every later episode to this depth."""
-        self.config.starts = self.config.lasting_starts_at(depth)
+        self._config.starts = self._config.lasting_starts_at(depth)
 
     def set_max_steps(self, max_steps: int | None) -> None:
         """Change the step limit, from the episode in play on. None is the size's default."""
-        self.config.set_max_steps(max_steps)
+        self._config.set_max_steps(max_steps)
+
+    goal = fixed("goal", "_config.goal.board")
+    scramble_depth = property(
+        lambda env: None if env.config.has_start_boards else env.config.starts.depth,
+        lambda env, depth: env.set_scramble_depth(depth),
+    )
+    max_steps = property(attrgetter("_config.max_steps"), lambda env, n: env.set_max_steps(n))
+    render_mode: Any = property(
+        attrgetter("_config.render_mode"),
+        lambda env, mode: setattr(env.config, "render_mode", mode),
+    )
 
     @property
-    def scramble_depth(self) -> Depth | None:
-        """None under `start_boards`."""
-        return None if self.config.has_start_boards else self.config.starts.depth
+    def config(self) -> EnvConfig:
+        """The checked arguments. The spaces and tables were built from it."""
+        return self._config
 
-    @scramble_depth.setter
-    def scramble_depth(self, depth: Depth) -> None:
-        self.set_scramble_depth(depth)
-
-    @property
-    def max_steps(self) -> int:
-        return self.config.max_steps
-
-    @max_steps.setter
-    def max_steps(self, max_steps: int | None) -> None:
-        self.set_max_steps(max_steps)
-
-    @property
-    def render_mode(self) -> str | None:
-        return self.config.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        if mode != self.config.render_mode:
-            self.config.set_render_mode(mode)
-            if self._renderer is not None:
-                self._renderer.close()
-            self._renderer = self.config.make_renderer()
+    @config.setter
+    def config(self, value: object) -> None:
+        raise AttributeError("config cannot be changed once the env is made: make another env")
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -112,36 +96,41 @@ class Attributes(IndependentCopies):
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         if isinstance(spec, EnvSpec):
-            kwargs = {name: self._as_json(name, value) for name, value in spec.kwargs.items()}
-            spec = replace(spec, kwargs=kwargs)
+            spec = replace(spec, kwargs={k: self._as_json(v, k) for k, v in spec.kwargs.items()})
         self._spec = spec
 
-    def _as_json(self, name: str, value: Any) -> Any:
+    def _as_json(self, value: Any, name: str = "") -> Any:
         if value is None or isinstance(value, str | os.PathLike):
-            return _plain(value)
+            return value and os.fspath(value)
         if name == "goal":
-            return str(self.config.goal)
+            return str(self._config.goal)
         if name == "start_boards":
             is_large = isinstance(value, np.ndarray) and len(value) > _MOST_LISTED
-            return value if is_large else _SharedList(self.config.starts.pool.tolist())
-        return _plain(value)
+            return value if is_large else SharedList(self._config.starts.pool.tolist())
+        if type(value) in (list, tuple):
+            return type(value)(map(self._as_json, value))
+        is_number_or_pair = isinstance(value, np.generic | np.ndarray) and value.ndim <= 1
+        return value.tolist() if is_number_or_pair else value
+
+    def _can_render(self) -> bool:
+        if self._config.render_mode is None:
+            logger.warn("render() shows nothing unless the env has a render_mode")
+        return self._config.render_mode is not None
+
+    def _set_generator(self, value: object) -> None:
+        if not isinstance(value, np.random.Generator):
+            raise refuse("np_random", "a numpy Generator, such as np.random.default_rng(0)", value)
+        vars(self).update(_np_random=value, _np_random_seed=-1)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            # Older pickles hold as plain attributes what are now properties.
-            is_property = isinstance(getattr(type(self), name, None), property)
-            vars(self)[f"_{name}" if is_property else name] = value
+        vars(self).update(upgrade_env(state))
 
 
-class _SharedList(list[Any]):
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_SharedList":
+for _name in ARGUMENTS:
+    if not hasattr(Attributes, _name):
+        setattr(Attributes, _name, fixed(_name, f"_config.{_name}"))
+
+
+class SharedList(list[Any]):
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # every wrapper and every copy of the env copies the spec
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if type(value) in (list, tuple):
-        return type(value)(map(_plain, value))
-    is_number_or_pair = isinstance(value, np.generic | np.ndarray) and value.ndim <= 1
-    return value.tolist() if is_number_or_pair else value

@@ -1,21 +1,21 @@
 """Many boards as plain arrays. The vector env, the SB3 env and the trainer all step this."""
 
 import secrets
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from slide_env import rules
+from slide_env import rng, rules
 from slide_env._utils.checks import is_whole, refuse, whole_number
 from slide_env._utils.limits import require_memory
+from slide_env.arrays import playable_tiles
 from slide_env.env import kernels
+from slide_env.env.attributes import Attributes, fixed
 from slide_env.env.config import EnvConfig
-from slide_env.env.starts import Depth, Starts, is_one_board, playable_tiles
-from slide_env.rng import seed_streams
-from slide_env.rules import NO_MOVE
-from slide_env.scrambling import rolled_moves
+from slide_env.env.starts import Depth, Starts, fresh_boards
+from slide_env.rules import NO_MOVE, Tiles
 
 MAX_WALK_MOVES = 4_000_000_000
 """The most moves that one reset of a whole batch may walk: some ten seconds."""
@@ -24,7 +24,7 @@ _MOVES_A_CALL = 50_000_000
 
 
 class Step(NamedTuple):
-    """What one step did to each board, as fresh arrays."""
+    """What one step did to each board, as new arrays."""
 
     rewards: NDArray[np.float64]
     solved: NDArray[np.bool_]
@@ -35,7 +35,8 @@ class Step(NamedTuple):
 class Batch:
     """`count` boards under one config. Nothing resets by itself: the caller says which and when.
 
-    This class stands between users' values and the kernels, so each method checks first.
+    The kernels check no bounds, so this class checks every value that a user gives.
+    `name` is what the user calls the count.
     """
 
     def __init__(self, config: EnvConfig, count: int, name: str = "num_envs") -> None:
@@ -44,62 +45,53 @@ class Batch:
         # A batched space copies its bounds for every env, and two steps' results are often alive,
         # each with infos and, in same-step mode, final observations.
         require_memory(name, count, 9 * config.observer.bytes_each + 2 * config.cells + 500)
-        self._check_cost(config.starts)
+        self.check_cost(config.starts)
         self.tiles = np.tile(config.goal.tiles, (count, 1))
         self.state = np.zeros((kernels.FIELDS, count), np.int32)
-        self.streams = np.zeros(count, np.uint64)
+        self.streams = rng.env_seeds(secrets.randbits(64), count)
         self.started = False
-        seed_streams(self.streams, secrets.randbits(64), np.arange(count))
-        # Writable copies: numba compiles anew for read-only arrays, which unpickling also undoes.
-        self._sources = rules.source_cells(config.shape).copy()
-        self._goal, self._distances = config.goal.tiles.copy(), config.goal.distances.copy()
-        moves = rolled_moves(config.shape)
-        self._routes = kernels.walk_routes(moves, self._sources, config.goal.blank)
+        self._sources = rules.source_cells(config.shape)
+        self._routes = kernels.walk_routes(config.shape, config.goal.blank)
         masks = rules.move_masks(config.shape, config.mask_undo)
         self._packed_masks = masks.view(np.uint32)[..., 0].copy()
 
-    def reset(
-        self, envs: NDArray[np.intp], seed: Any = None, options: Mapping[str, Any] | None = None
-    ) -> None:
-        """Reset `envs` as a user asks. Env `i` takes seed `seed + i`, or `seed[i]` from a list."""
-        seed, start = self._check_seed(seed), self.check_options(options or {})
-        seed_streams(self.streams, seed, envs)
-        if start is None or isinstance(start, Starts):
-            self.restart(envs, start)
-        else:
+    def reset(self, envs: NDArray[np.intp], seed: Any = None, options: Any = None) -> None:
+        """Reset `envs` as a user asks. A bad seed or option changes nothing."""
+        seed, start = self.check_seed(seed), self.read_options(options, self.count)
+        rng.seed_streams(self.streams, seed, envs)
+        self.restart(envs, start)
+
+    def restart(self, envs: NDArray[np.intp], start: Starts | Tiles | None = None) -> None:
+        """Give each of `envs`, which come from `np.flatnonzero`, its next episode."""
+        config, boards = self.config, (self.tiles, self.state, self.streams)
+        if isinstance(start, np.ndarray):
             self.tiles[envs] = start[envs] if len(start) > 1 else start
             self.state[kernels.DEPTH, envs] = 0
-            self._begin(envs)
+        else:
+            self._draw(envs, start or config.starts)
+        kernels.begin(boards, envs, config.goal.distances, NO_MOVE, config.picture_count)
         self.started = True
 
-    def check_options(self, options: Mapping[str, Any]) -> Starts | NDArray[np.uint8] | None:
-        """Where `reset`'s options say to start: other starts, one or `count` boards, or None."""
-        if "board" in options:
-            return self._check_boards(options["board"])
-        if "scramble_depth" in options:
-            return self._check_cost(self.config.starts_at(options["scramble_depth"]))
-        return None
-
-    def restart(self, envs: NDArray[np.intp], starts: Starts | None = None) -> None:
-        """Give each of `envs`, which come from `np.flatnonzero`, its next episode."""
-        starts = starts or self.config.starts
+    def _draw(self, envs: NDArray[np.intp], starts: Starts) -> None:
+        goal, boards = self.config.goal, (self.tiles, self.state, self.streams)
+        plan, cols = (starts.low, starts.high, starts.pool, starts.offsets), goal.shape[1]
         # Ctrl-C cannot enter a kernel, so a long job goes in parts.
         part = _MOVES_A_CALL // max(starts.high, self.config.cells)
         for first in range(0, len(envs), part):
-            kernels.draw(
-                self.tiles, self.state, self.streams, envs[first : first + part],
-                starts.low, starts.high, starts.pool, starts.offsets,
-                self._goal, self.config.shape[1], self._routes,
-            )  # fmt: skip
-        self._begin(envs)
+            kernels.draw(boards, envs[first : first + part], plan, goal.tiles, cols, self._routes)
+        if starts.first_fresh <= starts.high:
+            depths = self.state[kernels.DEPTH]
+            fresh = envs[depths[envs] >= starts.first_fresh]
+            if len(fresh):
+                seeds = rng.next_of_each(self.streams, fresh)
+                self.tiles[fresh] = fresh_boards(goal, depths[fresh], seeds)
 
     def step(self, actions: Any) -> Step:
-        actions = self._check_actions(actions)
+        self.require_reset("step()")
+        config, boards = self.config, (self.tiles, self.state, self.streams)
+        tables = self._sources, config.goal.distances, config.max_steps, *config.rewards
         rewards, flags = np.empty(self.count), np.empty((3, self.count), np.bool_)
-        kernels.step(
-            self.tiles, self.state, actions, self._sources, self._distances,
-            *self.config.rewards, self.config.max_steps, rewards, flags,
-        )  # fmt: skip
+        kernels.step(boards, self._check_actions(actions), tables, rewards, flags)
         return Step(rewards, flags[0], flags[1], flags[2])
 
     def observe(self, envs: NDArray[np.intp] | slice = slice(None)) -> NDArray[Any]:
@@ -122,6 +114,10 @@ class Batch:
             "scramble_depth": self.state[kernels.DEPTH].astype(np.int64),
         }
 
+    def frames(self) -> tuple[Any, ...]:
+        self.require_reset("render()")
+        return self.config.renderer.render_many(self.tiles, self.pictures)
+
     @property
     def steps(self) -> NDArray[np.int32]:
         """The steps taken in each episode so far."""
@@ -130,9 +126,6 @@ class Batch:
     @property
     def pictures(self) -> NDArray[np.int32]:
         return self.state[kernels.PICTURE, :]
-
-    def set_scramble_depth(self, depth: Depth) -> None:
-        self.config.starts = self._check_cost(self.config.lasting_starts_at(depth))
 
     def restore(self, tiles: NDArray[Any], state: NDArray[Any], streams: NDArray[Any]) -> None:
         """Go on from stored arrays, which may come from a stranger's file."""
@@ -150,30 +143,30 @@ class Batch:
         self.tiles[:], self.state[:], self.streams[:] = tiles, state, streams
         self.started = True
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _goal=state["config"].goal.tiles.copy())  # older pickles lack it
+    def require_reset(self, doing: str) -> None:
+        if not self.started:
+            raise ResetNeeded(f"call reset() before {doing}")
 
-    def _begin(self, envs: NDArray[np.intp]) -> None:
-        pictures = self.config.picture_count
-        kernels.begin(
-            self.tiles, self.state, self.streams, envs, self._distances, NO_MOVE, pictures
-        )
+    def read_options(self, options: Any, count: int) -> Starts | Tiles:
+        start = self.config.read_options(options, count)
+        return self.check_cost(start) if isinstance(start, Starts) else start
 
-    def _check_seed(self, seed: Any) -> int | list[int | None] | None:
+    def check_seed(self, seed: Any) -> Any:
         if seed is None or is_whole(seed):
             return None if seed is None else whole_number("seed", seed, 0)
         seeds = seed.tolist() if isinstance(seed, np.ndarray) else seed
-        if not isinstance(seeds, list | tuple) or len(seeds) != self.count:
+        if not isinstance(seeds, list | tuple | range) or len(seeds) != self.count:
             raise refuse("seed", f"a whole number, or a list of {self.count:,} of them", seed)
         return [None if own is None else whole_number("each seed", own, 0) for own in seeds]
 
-    def _check_boards(self, value: Any) -> NDArray[np.uint8]:
-        goal = self.config.goal
-        if is_one_board(goal.shape, value):
-            return playable_tiles(goal, [value], "board")
-        if len(value) != self.count:
-            raise ValueError(f"board must be one board or {self.count:,}, not {len(value):,}")
-        return playable_tiles(goal, value, "board")
+    def check_cost(self, starts: Starts) -> Starts:
+        moves = 0 if len(starts.offsets) else self.count * (starts.low + starts.high) // 2
+        if moves > MAX_WALK_MOVES:
+            raise ValueError(
+                f"{self._name}={self.count:,} at this scramble_depth would walk {moves:,} moves at "
+                f"each reset, and the limit is {MAX_WALK_MOVES:,}: lower one, or use 'uniform'"
+            )
+        return starts
 
     def _check_actions(self, actions: Any) -> NDArray[np.uint64]:
         try:
@@ -189,11 +182,35 @@ class Batch:
             rules.as_action(array.item(env), f"actions[{env}]")
         return wide
 
-    def _check_cost(self, starts: Starts) -> Starts:
-        moves = 0 if len(starts.pool) else self.count * (starts.low + starts.high) // 2
-        if moves > MAX_WALK_MOVES:
-            raise ValueError(
-                f"{self._name}={self.count:,} at this scramble_depth would walk {moves:,} moves at "
-                f"each reset, and the limit is {MAX_WALK_MOVES:,}: lower one, or use 'uniform'"
-            )
-        return starts
+
+class BatchAttributes(Attributes):
+    """The base of the vector env and the SB3 env, which are two interfaces to a `Batch`."""
+
+    batch: Batch
+    num_envs = fixed("num_envs", "batch.count")
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """`(num_envs, 4)` bools: the allowed actions."""
+        self.batch.require_reset("action_masks()")
+        return self.batch.masks()
+
+    def set_scramble_depth(self, depth: Depth) -> None:
+        """Scramble every later episode to this depth."""
+        self._config.starts = self.batch.check_cost(self._config.lasting_starts_at(depth))
+
+    def _observe(self) -> NDArray[Any]:
+        """The observations after a reset or a step, which is also when a window redraws."""
+        if self._config.render_mode == "human":
+            self.batch.frames()
+        return self.batch.observe()
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = ("tiles", "state", "streams", "started")
+        return vars(self) | {"batch": {name: getattr(self.batch, name) for name in names}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        stored = vars(self)["batch"]
+        self.batch = batch = Batch(self._config, len(stored["tiles"]))
+        batch.tiles[:], batch.state[:] = stored["tiles"], stored["state"]
+        batch.streams[:], batch.started = stored["streams"], stored["started"]

@@ -1,24 +1,28 @@
-"""The env's arguments, checked once for the single, vector and SB3 envs."""
+"""The env's arguments, checked once for every kind of env."""
 
-import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from slide_env._utils.checks import flag, is_whole, one_of, real_number, refuse, whole_number
+from slide_env.arrays import is_one_board, playable_tiles
 from slide_env.board import Board
-from slide_env.env.observers import Observer, OneHotObserver, PixelObserver, TileObserver
+from slide_env.env.arguments import EnvArguments
+from slide_env.env.observers import OBSERVERS
 from slide_env.env.rewards import REWARDS, make_rewards
-from slide_env.env.starts import Depth, Starts, as_depth, given_starts, scrambled_starts
+from slide_env.env.starts import Starts, as_depth, given_starts, scrambled_starts
 from slide_env.goals import as_goal
-from slide_env.render import RENDER_FPS, RENDER_MODES
-from slide_env.rules import Size, as_shape, usual_step_limit
+from slide_env.render import RENDER_MODES
+from slide_env.rules import Tiles, as_shape, usual_step_limit
 
 if TYPE_CHECKING:
-    from slide_env.render.pixels import Pictures
     from slide_env.render.renderer import Renderer
 
-OBSERVATIONS = ("tiles", "onehot", "pixels")
-METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+ARGUMENTS = (*(field.name for field in fields(EnvArguments)), "render_mode")
+OBSERVATIONS = tuple(OBSERVERS)
 _MOST_STEPS = 2**31 - 1
 
 
@@ -27,87 +31,82 @@ class UnknownArgumentError(ValueError, TypeError):
 
 
 class EnvConfig:
-    """What the arguments in `SlidePuzzleEnv`'s docstring come to."""
+    """The checked `EnvArguments`, and the goal, starts, rewards and observer that they stand for.
 
-    def __init__(
-        self,
-        *,
-        size: Size = 3,
-        goal: Any = None,
-        scramble_depth: Depth = (1, 20),
-        exact_depth: bool = False,
-        start_boards: Any = None,
-        observation: str = "tiles",
-        image: Any = None,
-        image_size: int | tuple[int, int] | None = None,
-        reward: str = "step",
-        invalid_penalty: float = 0.0,
-        mask_undo: bool = False,
-        max_steps: int | None = None,
-        render_mode: str | None = None,
-        **unknown: Any,
-    ) -> None:
-        if unknown:
-            # TorchRL looks for Python's own words, and then tries again without the argument.
-            name = min(unknown)
-            raise UnknownArgumentError(
-                f"unknown argument {name!r}: the env takes {', '.join(ARGUMENTS)}, "
-                f"and got an unexpected keyword argument {name!r}"
-            )
-        self.shape = as_shape(size)
-        self.size: Size = self.shape[0] if is_whole(size) else self.shape
-        self.goal = as_goal(goal, self.shape)
-        self.cells = self.shape[0] * self.shape[1]
-        self.mask_undo = flag("mask_undo", mask_undo)
-        self.exact_depth = flag("exact_depth", exact_depth)
-        self.reward = one_of("reward", reward, REWARDS)
-        penalty = real_number("invalid_penalty", invalid_penalty, 0)
-        self.rewards = make_rewards(reward, self.goal, penalty)
-        self.set_max_steps(max_steps)
-        self.set_render_mode(render_mode)
-        self.observation = one_of("observation", observation, OBSERVATIONS)
-        self._set_observer(image, image_size)
-        self.has_start_boards = start_boards is not None
-        self._set_starts(as_depth(scramble_depth), start_boards)
+    Envs read `starts`, `max_steps` and `render_mode` as they go, so only those can be set.
+    """
 
-    @classmethod
-    def from_locals(cls, names: Mapping[str, Any]) -> "EnvConfig":
-        """For an env's constructor, which lists the arguments so that an editor can show them."""
-        return cls(**{name: names[name] for name in ARGUMENTS}, **names["arguments"])
-
-    def _set_observer(self, image: Any, image_size: Any) -> None:
-        self.image, self.image_size = image, image_size
-        self._pictures: Pictures | None = None
-        self.observer: Observer
-        if self.observation == "pixels":
-            from slide_env.render import pixels
-
-            self.image_size = 84 if image_size is None else image_size
-            pictures = pixels.Pictures(self.shape, image, self.image_size, self.goal)
-            self.observer = PixelObserver(pictures)
-            self._pictures = None if image is None else pictures
-        elif image is not None or image_size is not None:
-            raise ValueError("image and image_size need observation='pixels'")
-        else:
-            kind = TileObserver if self.observation == "tiles" else OneHotObserver
-            self.observer = kind(self.cells)
-        self.picture_count = self._pictures.count if self._pictures else 1
-
-    def _set_starts(self, depth: Depth, start_boards: Any) -> None:
-        if self.exact_depth and (self.has_start_boards or depth == "uniform"):
+    def __init__(self, **arguments: Any) -> None:
+        for name in arguments:
+            if name not in ARGUMENTS:
+                # TorchRL looks for Python's own words, and then tries again without the argument.
+                raise UnknownArgumentError(
+                    f"unknown argument {name!r}: the env takes {', '.join(ARGUMENTS)}, "
+                    f"and got an unexpected keyword argument {name!r}"
+                )
+        self._resolve(**arguments)
+        if self.exact_depth and not self.starts.high:
             other = "start_boards" if self.has_start_boards else "scramble_depth='uniform'"
             raise ValueError(f"exact_depth needs a number or pair as scramble_depth, not {other}")
-        self.starts = (
-            given_starts(self.goal, start_boards)
-            if self.has_start_boards
-            else self.starts_at(depth)
-        )
+
+    def _resolve(self, pictures: Any = None, render_mode: Any = None, **arguments: Any) -> None:
+        given = EnvArguments(**arguments)
+        self.shape = as_shape(given.size)
+        self.size = self.shape[0] if is_whole(given.size) else self.shape
+        self.cells = self.shape[0] * self.shape[1]
+        self.goal = as_goal(given.goal, self.shape)
+        self.mask_undo = flag("mask_undo", given.mask_undo)
+        self.max_steps: int = given.max_steps  # type: ignore[assignment]  # see __setattr__
+        self.render_mode: str | None = render_mode
+
+        self.reward = one_of("reward", given.reward, REWARDS)
+        self.invalid_penalty = real_number("invalid_penalty", given.invalid_penalty, 0)
+        self.rewards = make_rewards(self.reward, self.goal, self.invalid_penalty)
+
+        self.observation = one_of("observation", given.observation, OBSERVATIONS)
+        self.image, self.image_size = given.image, given.image_size
+        if self.observation == "pixels":
+            from slide_env.render.pixels import Pictures
+
+            self.image_size = 84 if self.image_size is None else self.image_size
+            pictures = pictures or Pictures(self.shape, self.image, self.image_size, self.goal)
+        elif self.image is not None or self.image_size is not None:
+            raise ValueError("image and image_size need observation='pixels'")
+        self.observer = OBSERVERS[self.observation](self.cells, pictures)
+        self.picture_count: int = pictures.count if pictures else 1
+        self._photos = None if self.image is None else pictures
+
+        self.exact_depth = flag("exact_depth", given.exact_depth)
+        self.has_start_boards = given.start_boards is not None
+        depth = as_depth(given.scramble_depth)
+        if self.has_start_boards:
+            self.starts = given_starts(self.goal, given.start_boards)
+        else:
+            self.starts = self.starts_at(depth)
+        self.start_tiles = self.starts.pool if self.has_start_boards else None
+        self._is_resolved = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "max_steps":
+            limit = usual_step_limit(self.shape) if value is None else value
+            value = whole_number(name, limit, 1, _MOST_STEPS)
+        elif name == "render_mode":
+            value = None if value is None else one_of(name, value, RENDER_MODES)
+            self.close()
+        elif "_is_resolved" in vars(self) and not (name == "starts" and isinstance(value, Starts)):
+            raise AttributeError(
+                f"config.{name} cannot be changed: set the env's own attribute, or make another env"
+            )
+        vars(self)[name] = value
+
+    def set_max_steps(self, max_steps: Any) -> None:
+        self.max_steps = max_steps
 
     @property
     def start_boards(self) -> tuple[Board, ...] | None:
-        if not self.has_start_boards:
+        if self.start_tiles is None:
             return None
-        return tuple(Board._unchecked(tiles, self.shape) for tiles in self.starts.pool.tolist())
+        return tuple(Board._unchecked(tiles, self.shape) for tiles in self.start_tiles.tolist())
 
     def starts_at(self, depth: object) -> Starts:
         return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
@@ -117,42 +116,54 @@ class EnvConfig:
             raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
         return self.starts_at(depth)
 
-    def set_max_steps(self, max_steps: int | None) -> None:
-        if max_steps is None:
-            max_steps = usual_step_limit(self.shape)
-        self.max_steps = whole_number("max_steps", max_steps, 1, _MOST_STEPS)
+    def read_options(self, options: object, count: int) -> Starts | Tiles:
+        """Where `reset`'s options say that `count` envs start: a way to draw, or the boards."""
+        if options is None:
+            return self.starts
+        # Minari reads its own option, and then passes it on to the env.
+        known = ("board", "scramble_depth", "minari_autoseed")
+        if not isinstance(options, Mapping):
+            raise refuse("options", f"a dict with keys from {known}", options)
+        for key in options:
+            one_of("each key of options", key, known)
+        board, depth = options.get("board"), options.get("scramble_depth")
+        if board is None:
+            return self.starts if depth is None else self.starts_at(depth)
+        if depth is not None:
+            raise ValueError("options may hold a board or a scramble_depth, not both")
+        if not isinstance(board, list | tuple | np.ndarray) or is_one_board(self.shape, board):
+            board = [board]
+        elif len(board) != count:
+            raise ValueError(f"board must be one board or {count:,}, not {len(board):,}")
+        return playable_tiles(self.goal, board, "board")
 
-    def set_render_mode(self, mode: str | None) -> None:
-        self.render_mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
-
-    def make_renderer(self) -> "Renderer | None":
-        if self.render_mode is None:
-            return None
+    @cached_property
+    def renderer(self) -> "Renderer":
         from slide_env.render.renderer import Renderer
 
-        return Renderer(self.render_mode, self.shape, self._pictures, self.goal)
+        return Renderer(str(self.render_mode), self.shape, self._photos, self.goal)
+
+    def close(self) -> None:
+        """Close the window, if one was opened."""
+        if "renderer" in vars(self):
+            vars(self).pop("renderer").close()
+
+    def arguments(self) -> dict[str, Any]:
+        """Plain values that make this config again, as it is now."""
+        now = {"goal": str(self.goal), "scramble_depth": self.starts.depth}
+        values = vars(self) | now | {"start_boards": self.start_tiles}
+        return {name: values[name] for name in ARGUMENTS}
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The cut pictures go too, because their files may be gone when the pickle is opened.
+        return self.arguments() | {"pictures": self._photos}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "size" not in state:  # an older pickle, whose pictures are all that is left of `image`
-            self.size, self.goal = self.shape, as_goal(state.get("goal"), self.shape)
-            self.image, self.image_size = self._pictures, None
-            if isinstance(self.observer, PixelObserver):
-                self.image_size = self.observer.pictures.frame_shape[:2]
+        self._resolve(**state)
 
-
-ARGUMENTS = tuple(inspect.signature(EnvConfig).parameters)[:-1]
-
-
-def reset_options(options: object, *extra: str) -> Mapping[str, Any]:
-    """`reset`'s options with their keys checked and those set to None left out."""
-    known = ("board", "scramble_depth", *extra)
-    if options is None:
-        return {}
-    if not isinstance(options, Mapping):
-        raise refuse("options", f"a dict with keys from {known}", options)
-    given = {one_of("each key of options", k, known): v for k, v in options.items()}
-    given = {key: value for key, value in given.items() if value is not None}
-    if "board" in given and "scramble_depth" in given:
-        raise ValueError("options may hold a board or a scramble_depth, not both")
-    return given
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # A tree search copies envs by the thousand. Copies share all but the window.
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        vars(twin).pop("renderer", None)
+        return twin

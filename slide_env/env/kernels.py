@@ -1,9 +1,10 @@
 """The compiled loops behind `Batch`. They check nothing, and read the rules from tables.
 
-`tiles` is `uint8[N, cells]`, `state` is `int32[FIELDS, N]`, and `streams` is `uint64[N]`.
+`boards` holds `tiles`, `state` and `streams`: `uint8[N, cells]`, `int32[FIELDS, N]`, `uint64[N]`.
 Unsigned indices spare numba its test for negative ones.
 """
 
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +12,11 @@ from numpy import uint64 as index
 from numpy.typing import NDArray
 
 from slide_env._utils.jit import inline, kernel
+from slide_env.rules import NO_MOVE, Shape
+from slide_env.scrambling import rolls
 
 Array: TypeAlias = NDArray[Any]
+Group: TypeAlias = tuple[Any, ...]
 
 BLANK, LAST, STEPS, MANHATTAN, DEPTH, PICTURE = range(6)
 FIELDS = 6
@@ -20,18 +24,17 @@ FIELDS = 6
 _FACES, _ROUTE_BITS = 12, 6
 
 
-def walk_routes(moves: Array, sources: Array, home: int) -> NDArray[np.uint16]:
-    """`scrambling.rolled_moves` as a table in which each move of a walk is one look-up.
+@lru_cache(maxsize=16)
+def walk_routes(shape: Shape, home: int) -> NDArray[np.uint16]:
+    """`scrambling.rolls` as a table in which each move of a walk is one look-up.
 
     A route stands for a blank and a last move, as `blank << 6 | last * 12`. The table holds the
     next route at `route + face`, and ends with the route that a walk starts on: the blank's `home`.
     """
-    cells, no_move = len(moves), moves.shape[1] - 1
-    moves = moves.reshape(cells, -1).astype(np.intp)
-    routes = np.zeros((cells, 1 << _ROUTE_BITS), np.uint16)
-    blanks = np.take_along_axis(sources, moves, axis=1)
+    moves, blanks = np.reshape(rolls(shape), (shape[0] * shape[1], -1, 2)).transpose(2, 0, 1)
+    routes = np.zeros((len(moves), 1 << _ROUTE_BITS), np.uint16)
     routes[:, : moves.shape[1]] = blanks << _ROUTE_BITS | moves * _FACES
-    routes[-1, -1] = home << _ROUTE_BITS | no_move * _FACES
+    routes[-1, -1] = home << _ROUTE_BITS | NO_MOVE * _FACES
     return routes.ravel()
 
 
@@ -97,20 +100,9 @@ def _shuffle(tiles: Array, env: Any, goal: Array, home: Any, cols: int, stream: 
 
 
 @kernel
-def draw(
-    tiles: Array,
-    state: Array,
-    streams: Array,
-    envs: Array,
-    low: int,
-    high: int,
-    pool: Array,
-    offsets: Array,
-    goal: Array,
-    cols: int,
-    routes: Array,
-) -> None:
-    """`Starts.draw` for each of `envs`."""
+def draw(boards: Group, envs: Array, starts: Group, goal: Array, cols: int, routes: Array) -> None:
+    """`Starts.draw` for each of `envs`. The caller makes the boards that a pool does not list."""
+    (tiles, state, streams), (low, high, pool, offsets) = boards, starts
     home = np.int64(routes[-1]) >> _ROUTE_BITS
     for number in envs:
         env = index(number)
@@ -118,29 +110,22 @@ def draw(
         if high > low:
             stream, extra = _below(stream, high - low + 1)
             depth += extra
-        if len(pool):
+        if depth - low + 1 < len(offsets):
             first = offsets[depth - low]
             stream, row = _below(stream, offsets[depth - low + 1] - first)
             for cell in range(tiles.shape[1]):
                 tiles[env, cell] = pool[first + row, cell]
-        elif depth:
-            stream = _walk(tiles, env, goal, depth, stream, routes)
-        else:
+        elif depth == 0:
             stream = _shuffle(tiles, env, goal, home, cols, stream)
+        elif len(offsets) == 0:
+            stream = _walk(tiles, env, goal, depth, stream, routes)
         streams[env], state[DEPTH, env] = stream, depth
 
 
 @kernel
-def begin(
-    tiles: Array,
-    state: Array,
-    streams: Array,
-    envs: Array,
-    distances: Array,
-    no_move: int,
-    pictures: int,
-) -> None:
+def begin(boards: Group, envs: Array, distances: Array, no_move: int, pictures: int) -> None:
     """Start an episode on the board that each of `envs` now holds."""
+    tiles, state, streams = boards
     for number in envs:
         env, manhattan = index(number), 0
         for cell in range(tiles.shape[1]):
@@ -153,21 +138,10 @@ def begin(
 
 
 @kernel
-def step(
-    tiles: Array,
-    state: Array,
-    actions: Array,
-    sources: Array,
-    distances: Array,
-    each_step: float,
-    on_solving: float,
-    invalid_penalty: float,
-    potential: Array,
-    max_steps: int,
-    rewards: Array,
-    flags: Array,
-) -> None:
+def step(boards: Group, actions: Array, rules: Group, rewards: Array, flags: Array) -> None:
     """Move every board, and fill `rewards[N]` and `flags[(solved, truncated, invalid), N]`."""
+    tiles, state, _ = boards
+    sources, distances, max_steps, each_step, on_solving, invalid_penalty, potential = rules
     blanks, lasts, steps, manhattans = state[BLANK], state[LAST], state[STEPS], state[MANHATTAN]
     solved, truncated, invalid = flags[0], flags[1], flags[2]
     count, cells = index(tiles.shape[0]), index(tiles.shape[1])

@@ -1,4 +1,4 @@
-"""Where episodes start: a walk, a uniform board, or a draw from a pool of boards."""
+"""Where episodes start: a walk, a uniform board, a board of an exact depth, or a user's board."""
 
 import os
 from dataclasses import dataclass, field
@@ -7,13 +7,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env import scrambling
-from slide_env._utils.checks import refuse, whole_pair
-from slide_env.arrays import as_tiles as as_tiles
-from slide_env.arrays import is_one_board as is_one_board
-from slide_env.arrays import playable_tiles as playable_tiles
-from slide_env.arrays import require_playable
-from slide_env.arrays import require_solvable as require_solvable
+from slide_env import arrays, scrambling
+from slide_env._utils.checks import is_many, refuse, whole_pair
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.rng import SplitMix64
@@ -27,8 +22,9 @@ Depth: TypeAlias = int | tuple[int, int] | Literal["uniform"]
 class Starts:
     """A depth is drawn from `low` to `high`, then a board of that depth.
 
-    With a pool, depth `d` owns its rows from `offsets[d - low]` up to `offsets[d - low + 1]`.
-    Without one, the board is a walk, or uniform where the depth is 0.
+    Without `offsets`, the board is a walk, or uniform where the depth is 0. With them, depth `d`
+    owns the rows of `pool` from `offsets[d - low]` up to `offsets[d - low + 1]`. A depth beyond
+    the offsets has too many boards to list, so the solver makes a fresh board for each start.
     """
 
     low: int = 0
@@ -36,25 +32,36 @@ class Starts:
     pool: Tiles = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
     offsets: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Starts":
-        return self  # it never changes, and a pool can be large
-
     @property
     def depth(self) -> Depth:
         """As `scramble_depth` would ask for these."""
         return (self.low, self.high) if self.high > self.low else self.low or "uniform"
 
+    @property
+    def first_fresh(self) -> int:
+        """The least depth whose boards come from `fresh_boards`. It may be above `high`."""
+        return self.low + len(self.offsets) - 1 if len(self.offsets) else self.high + 1
+
     def draw(self, goal: Goal, stream: SplitMix64) -> tuple[list[int], int]:
-        """The tiles and the depth of one start. `kernels.draw` takes the same draws."""
+        """The tiles and the depth of one start. `Batch.restart` takes the same draws."""
         depth = self.low
         if self.high > depth:
             depth += stream.below(self.high - depth + 1)
+        if depth >= self.first_fresh:
+            return fresh_boards(goal, [depth], [stream.next()])[0].tolist(), depth
         if len(self.pool):
             first, end = self.offsets[depth - self.low :][:2].tolist()
             return self.pool[first + stream.below(end - first)].tolist(), depth
         if depth:
             return scrambling.walk(goal, depth, stream)[0], depth
         return scrambling.uniform(goal, stream), 0
+
+
+def fresh_boards(goal: Goal, depths: Any, seeds: Any) -> Tiles:
+    """A board at each exact depth, which depends only on its seed."""
+    from slide_env.solver import exact  # it loads numba, which other starts do without
+
+    return exact.fresh_boards(goal, np.asarray(depths, np.int64), np.asarray(seeds, np.uint64))
 
 
 def as_depth(value: object) -> Depth:
@@ -73,19 +80,23 @@ def scrambled_starts(goal: Goal, depth: Depth, exact: bool) -> Starts:
     low, high = (depth, depth) if isinstance(depth, int) else depth
     if not exact:
         return Starts(low, high)
-    from slide_env.solver.exact import exact_pools
+    from slide_env.solver.exact import check_exact_depth, exact_pools, listed_depth
 
-    return Starts(low, high, *exact_pools(goal.shape, low, high, goal))
+    check_exact_depth(goal.shape, low, high, goal)
+    deepest = min(high, listed_depth(goal))
+    if deepest < low:
+        return Starts(low, high, offsets=np.zeros(1, np.int64))
+    return Starts(low, high, *exact_pools(goal.shape, low, deepest, goal))
 
 
 def given_starts(goal: Goal, boards: Any) -> Starts:
-    """The `start_boards` argument: boards, or a file of them."""
+    """The `start_boards` argument: a board, many boards, or a file of them."""
     if isinstance(boards, str | os.PathLike):
         pool = _read_pool(goal, boards)
     else:
-        may_be_one = isinstance(boards, Board | list | tuple | np.ndarray)
-        alone = may_be_one and is_one_board(goal.shape, boards)
-        pool = playable_tiles(goal, [boards] if alone else boards, "start_boards")
+        is_one = arrays.is_one_board(goal.shape, boards) and is_many(boards)
+        many = [boards] if is_one or isinstance(boards, Board) else boards
+        pool = arrays.playable_tiles(goal, many, "start_boards")
     return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
 
 
@@ -102,10 +113,6 @@ def _read_pool(goal: Goal, path: str | os.PathLike[str]) -> Tiles:
             f'start_boards: {path} is for the goal "{named}", and the env\'s goal is "{goal}": '
             f'give goal="{named}", or other boards'
         )
-    pool = as_tiles(goal.shape, listing.written, "start_boards")
-
-    def place(row: int) -> str:
-        return f"start_boards: {path}, line {listing.lines[row]}"
-
-    require_playable(named, pool, place)
+    pool = arrays.as_tiles(goal.shape, listing.written, "start_boards")
+    arrays.require_playable(named, pool, lambda i: f"start_boards: {path}, line {listing.lines[i]}")
     return pool if named == goal else named.to_standard.tiles(pool)

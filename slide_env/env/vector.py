@@ -1,4 +1,4 @@
-"""The batch as a Gymnasium vector env, which behaves as `SyncVectorEnv` does."""
+"""The batch as a Gymnasium vector env."""
 
 from typing import Any
 
@@ -10,57 +10,38 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from slide_env._utils.checks import is_whole, one_of, refuse, whole_number
-from slide_env.env.attributes import Attributes, Fixed
-from slide_env.env.batch import Batch
-from slide_env.env.config import METADATA, EnvConfig, reset_options
-from slide_env.env.starts import Depth
-from slide_env.rng import as_generator
-from slide_env.rules import Size
+from slide_env.env.attributes import METADATA, takes_env_arguments
+from slide_env.env.batch import Batch, BatchAttributes
+from slide_env.env.config import EnvConfig
 
 _NONE = np.zeros(0, np.intp)
 
 
-class SlidePuzzleVectorEnv(Attributes, VectorEnv[NDArray[Any], Any, NDArray[Any]]):
-    """`num_envs` puzzles in one array. It takes `SlidePuzzleEnv`'s arguments too.
-
-    Env `i` under seed `s` plays the episodes of a single env under seed `s + i`.
+class SlidePuzzleVectorEnv(BatchAttributes, VectorEnv[NDArray[Any], Any, NDArray[Any]]):
+    """Many puzzles in one array. Under a list of seeds, it returns what `SyncVectorEnv` would.
 
     Args:
         num_envs: How many puzzles.
         autoreset_mode: `"NextStep"`, `"SameStep"` or `"Disabled"`, or that `AutoresetMode`.
         max_episode_steps: Acts as the `TimeLimit` wrapper that `gym.make` would add.
+        **arguments: Those of the single env.
     """
 
-    num_envs = Fixed("_batch.count")
-
+    @takes_env_arguments
     def __init__(
         self,
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
-        size: Size = 3,
-        goal: Any = None,
-        scramble_depth: Depth = (1, 20),
-        exact_depth: bool = False,
-        start_boards: Any = None,
-        observation: str = "tiles",
-        image: Any = None,
-        image_size: int | tuple[int, int] | None = None,
-        reward: str = "step",
-        invalid_penalty: float = 0.0,
-        mask_undo: bool = False,
-        max_steps: int | None = None,
         render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
-        """The arguments are described in this class's docstring and in `SlidePuzzleEnv`'s."""
         self.metadata = dict(METADATA)
         self.autoreset_mode, self.max_episode_steps = autoreset_mode, max_episode_steps
-        self.config = config = EnvConfig.from_locals(locals())
-        self._batch = Batch(config, num_envs)
-        self._renderer = config.make_renderer()
-        self.single_observation_space = config.observer.space()
+        self._config = EnvConfig(render_mode=render_mode, **arguments)
+        self.batch = Batch(self._config, num_envs)
+        self.single_observation_space = self._config.observer.space()
         self.single_action_space = gymnasium.spaces.Discrete(4)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -69,21 +50,24 @@ class SlidePuzzleVectorEnv(Attributes, VectorEnv[NDArray[Any], Any, NDArray[Any]
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        """`options` may hold a `reset_mask`, and a `board` (or N) or a `scramble_depth`."""
-        given = reset_options(options, "reset_mask")
-        chosen = self._check_reset_mask(given.get("reset_mask"))
-        self._batch.reset(np.flatnonzero(chosen), seed, given)
+        """Start new episodes.
+
+        Args:
+            seed: One seed for the batch, or a list with a seed or None for each env.
+            options: May hold a `reset_mask`, and a `board` (or N of them) or a `scramble_depth`.
+        """
+        chosen = np.ones(self.batch.count, np.bool_)
+        if isinstance(options, dict) and "reset_mask" in options:
+            options = dict(options)  # a wrapper may read the caller's mask afterwards
+            chosen &= self._check_reset_mask(options.pop("reset_mask"))
+        self.batch.reset(np.flatnonzero(chosen), seed, options)
         super().reset(seed=int(seed) if is_whole(seed) else None)
         self._ended = self._ended[~chosen[self._ended]]
-        if self.config.render_mode == "human":
-            self.render()
-        return self._batch.observe(), only_for(chosen, self._batch.info())
+        return self._observe(), only_for(chosen, self.batch.info())
 
-    def step(
-        self, actions: Any
-    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
-        batch, mode, waiting = self._batch, self._autoreset_mode, self._ended
-        self._require_reset("step()")
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Make one move on each board. Each result is an array, and the infos a dict of arrays."""
+        batch, mode, waiting = self.batch, self._autoreset_mode, self._ended
         if mode is AutoresetMode.DISABLED and len(waiting):
             raise ResetNeeded(
                 f"env {waiting[0]} has ended and autoreset is disabled: "
@@ -105,21 +89,11 @@ class SlidePuzzleVectorEnv(Attributes, VectorEnv[NDArray[Any], Any, NDArray[Any]
         info = batch.info(invalid)
         present = np.ones((len(info), batch.count), np.bool_)
         info.update(zip([f"_{key}" for key in info], present, strict=True), **final)
-        if self.config.render_mode == "human":
-            self.render()
-        return batch.observe(), rewards, solved, truncated, info
-
-    def action_masks(self) -> NDArray[np.bool_]:
-        """`(num_envs, 4)`: the allowed actions."""
-        self._require_reset("action_masks()")
-        return self._batch.masks()
-
-    def set_scramble_depth(self, depth: Depth) -> None:
-        """Scramble every later episode to this depth."""
-        self._batch.set_scramble_depth(depth)
+        return self._observe(), rewards, solved, truncated, info
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
+        """What happens when an episode ends. It can be set."""
         return self._autoreset_mode
 
     @autoreset_mode.setter
@@ -130,6 +104,7 @@ class SlidePuzzleVectorEnv(Attributes, VectorEnv[NDArray[Any], Any, NDArray[Any]
 
     @property
     def max_episode_steps(self) -> int | None:
+        """A second step limit, beside `max_steps`. It can be set."""
         return self._time_limit
 
     @max_episode_steps.setter
@@ -144,50 +119,37 @@ class SlidePuzzleVectorEnv(Attributes, VectorEnv[NDArray[Any], Any, NDArray[Any]
 
     @np_random.setter
     def np_random(self, value: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed = as_generator(value), -1
-        self._batch.streams[:] = value.integers(1 << 63, size=self.num_envs)
+        self._set_generator(value)
+        self.batch.streams[:] = value.integers(1 << 63, size=self.batch.count)
 
     def render(self) -> Any:
-        if self._renderer is None:
-            gymnasium.logger.warn("render() shows nothing unless the env has a render_mode")
-            return None
-        self._require_reset("render()")
-        return self._renderer.render_many(self._batch.tiles, self._batch.pictures)
+        """A tuple with the text or the frame of each board."""
+        return self.batch.frames() if self._can_render() else None
 
     def close_extras(self, **kwargs: Any) -> None:
         # VectorEnv's finaliser may get here after a constructor that refused its arguments.
-        if renderer := getattr(self, "_renderer", None):
-            renderer.close()
+        if hasattr(self, "_config"):
+            self._config.close()
 
-    def _final_info(
-        self, done: NDArray[np.bool_], ended: NDArray[np.intp], invalid: NDArray[np.bool_]
-    ) -> dict[str, Any]:
+    def _final_info(self, done: Any, ended: NDArray[np.intp], invalid: Any) -> dict[str, Any]:
         # Our wrappers read these boards, which the batch is about to replace.
-        self._final_boards = boards = self._batch.tiles[ended], self._batch.pictures[ended]
+        self._final_boards = boards = self.batch.tiles[ended], self.batch.pictures[ended]
         observations = np.empty(len(done), object)  # None in each
-        observations[ended] = np.fromiter(self.config.observer.many(*boards), object, len(ended))
-        info = only_for(done, self._batch.info(invalid.copy()))
-        return {
-            "final_obs": observations,
-            "_final_obs": done,
-            "final_info": info,
-            "_final_info": done.copy(),
-        }
+        observations[ended] = np.fromiter(self._config.observer.many(*boards), object, len(ended))
+        info = only_for(done, self.batch.info(invalid.copy()))
+        masks = {"_final_obs": done, "_final_info": done.copy()}
+        return {"final_obs": observations, "final_info": info, **masks}
 
-    def _check_reset_mask(self, mask: Any) -> NDArray[np.bool_]:
+    def _check_reset_mask(self, mask: Any) -> Any:
         if mask is None:
-            return np.ones(self.num_envs, np.bool_)
-        fits = isinstance(mask, np.ndarray) and mask.shape == (self.num_envs,)
+            return True
+        fits = isinstance(mask, np.ndarray) and mask.shape == (self.batch.count,)
         if not fits or mask.dtype != np.bool_ or not mask.any():
-            allowed = f"a bool array of shape ({self.num_envs},) with at least one True"
+            allowed = f"a bool array of shape ({self.batch.count},) with at least one True"
             raise refuse("reset_mask", allowed, mask)
         if not mask.all():
-            self._require_reset("resetting some of the envs")
-        return np.array(mask)
-
-    def _require_reset(self, doing: str) -> None:
-        if not self._batch.started:
-            raise ResetNeeded(f"call reset() before {doing}")
+            self.batch.require_reset("resetting some of the envs")
+        return mask
 
 
 def only_for(chosen: NDArray[np.bool_], info: dict[str, NDArray[Any]]) -> dict[str, Any]:

@@ -20,5 +20,5 @@ def puzzle_in(env: object, wrapper: str) -> SlidePuzzleEnv:
 
 
 def has_restarted(puzzle: SlidePuzzleEnv) -> bool:
-    """Whether the last `step` was turned into a reset on its way down, as `Autoreset` does."""
+    """Whether an `Autoreset` wrapper further in has turned the last `step` into a reset."""
     return puzzle._steps == 0

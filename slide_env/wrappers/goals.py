@@ -10,15 +10,11 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorObservationWrapper
 from numpy.typing import ArrayLike, NDArray
 
+from slide_env import rng
 from slide_env._utils.checks import flag
 from slide_env.env.attributes import IndependentCopies
-from slide_env.env.config import EnvConfig
-from slide_env.env.observers import TileObserver
-from slide_env.rng import permutations, seed_streams
-from slide_env.rules import Tiles
+from slide_env.env.observers import Observer, TileObserver
 from slide_env.wrappers.base import has_restarted, puzzle_in
-
-_ONLY_ENV = np.zeros(1, np.intp)
 
 
 class Renaming:
@@ -26,29 +22,27 @@ class Renaming:
 
     def __init__(self, count: int, cells: int) -> None:
         self.names = np.tile(np.arange(cells, dtype=np.uint8), (count, 1))
-        self._streams = np.zeros(count, np.uint64)
-        seed_streams(self._streams, secrets.randbits(64), np.arange(count))
+        self._streams = rng.env_seeds(secrets.randbits(64), count)
 
-    def draw(self, envs: NDArray[np.intp], seed: Any = None) -> None:
-        seed_streams(self._streams, seed, envs)
-        self.names[envs, 1:] = 1 + permutations(self._streams, envs, self.names.shape[1] - 1)
-
-    def apply(self, tiles: Tiles, envs: NDArray[np.intp] | slice) -> Tiles:
-        return np.take_along_axis(self.names[envs], tiles, axis=1)
+    def draw(self, envs: NDArray[np.intp], seed: Any) -> None:
+        rng.seed_streams(self._streams, seed, envs)
+        self.names[envs, 1:] = 1 + rng.permutations(self._streams, envs, self.names.shape[1] - 1)
 
 
 class GoalKeys(IndependentCopies):
     """What the single and the vector wrapper share."""
 
+    unwrapped: Any
     _renaming: Renaming | None = None
 
-    def _set_goals(self, env: Any, config: EnvConfig, count: int, random_goals: bool) -> None:
+    def _set_up(self, env: Any, count: int, random_goals: bool) -> None:
+        config = env.unwrapped.config
         if config.reward not in ("step", "sparse"):
             raise ValueError(
                 f"GoalConditioned needs reward='step' or 'sparse': {config.reward!r} depends on "
                 "the board before the move, which HER does not pass to compute_reward"
             )
-        if config.rewards.invalid_penalty:
+        if config.invalid_penalty:
             raise ValueError(
                 "GoalConditioned needs invalid_penalty=0: the goals that HER passes to "
                 "compute_reward do not show whether a move was invalid"
@@ -56,15 +50,35 @@ class GoalKeys(IndependentCopies):
         if flag("random_goals", random_goals):
             _require_own_observations(env)
             self._renaming = Renaming(count, config.cells)
-        self._elsewhere = config.rewards.each_step
+        self._elsewhere: float = config.rewards.each_step
+        self._desired = self._goal_observer().many(config.goal.tiles[None])[0]
+
+    def _goal_observer(self) -> Observer:
         # Frames make poor goals: two pieces of a picture can look the same.
-        pixels = config.observation == "pixels"
-        self._goals = TileObserver(config.cells) if pixels else config.observer
-        self._desired = self._goals.one(config.goal.tiles.astype(np.int32), 0)
+        config = self.unwrapped.config
+        return TileObserver(config.cells) if config.observation == "pixels" else config.observer
 
     def _space(self, inner: spaces.Space[Any]) -> spaces.Dict:
-        achieved, desired = self._goals.space(), self._goals.space()
+        achieved, desired = self._goal_observer().space(), self._goal_observer().space()
         return spaces.Dict(observation=inner, achieved_goal=achieved, desired_goal=desired)
+
+    def _rename(self, chosen: Any, seed: Any = None) -> None:
+        if self._renaming is not None:
+            self._renaming.draw(np.flatnonzero(chosen), seed)
+
+    def _with_goals(self, seen: Any, tiles: Any, pictures: Any, envs: Any = ...) -> dict[str, Any]:
+        """The three parts for `envs`, whose observations, tiles and pictures are given."""
+        config, observe = self.unwrapped.config, self._goal_observer().many
+        goals = config.goal.tiles[None].repeat(len(tiles), axis=0)
+        if self._renaming is not None:
+            names = self._renaming.names[envs]
+            tiles, goals = np.take_along_axis(names, tiles, axis=1), names[:, config.goal.tiles]
+            seen = config.observer.many(tiles, np.asarray(pictures))
+        return {
+            "observation": seen,
+            "achieved_goal": observe(tiles),
+            "desired_goal": observe(goals),
+        }
 
     def compute_reward(
         self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: Any = None
@@ -80,67 +94,43 @@ class GoalKeys(IndependentCopies):
         return rewards if rewards.ndim else float(rewards)
 
 
-class GoalConditioned(
-    GoalKeys, gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstructorArgs
-):
+class GoalConditioned(GoalKeys, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Observations become a Dict of `observation`, `achieved_goal` and `desired_goal`.
 
-    The goals are the board now and the solved board: one-hot under `observation="onehot"`, and
-    tiles otherwise. Every reward is `compute_reward` of the two:
+    The goals are the board now and the solved board. They are one-hot under `observation="onehot"`,
+    and tiles otherwise. Every reward is `compute_reward` of the two. Under `reward="step"` that is
+    0 at the goal and -1 elsewhere. Under `"sparse"` it is 1 and 0.
 
-    | The env's reward | At the goal | Elsewhere |
-    |---|---|---|
-    | `"step"` | 0 | -1 |
-    | `"sparse"` | 1 | 0 |
-
-    The plain env charges for the solving step too. Here it is free: HER relabels rewards but not
-    endings, so under -1 everywhere a relabelled goal would be no better than any other board.
-
-    With `random_goals`, each episode renames the tiles in all three, so its goal is a new one with
-    the blank at the same home. The names follow `reset`'s seed. Moves, masks and distances do not
-    change, and the env underneath plays the episodes that it would have, under its own names.
+    Args:
+        env: A single env.
+        random_goals: Rename the tiles at random in each episode, in all three parts. The blank
+            keeps its home. Moves, masks, distances and the inner env's episodes do not change.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any], *, random_goals: bool = False) -> None:
         self._puzzle = puzzle_in(env, "GoalConditioned")
-        self._set_goals(env, self._puzzle.config, 1, random_goals)
         RecordConstructorArgs.__init__(self, random_goals=bool(random_goals))
         super().__init__(env)
+        self._set_up(env, 1, random_goals)
         self.observation_space = self._space(env.observation_space)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self._begin(observation, seed), info
+        self._rename(True, seed)
+        return self._observe(observation), info
 
-    def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = self.env.step(action)
+        reward = self._elsewhere + (self._puzzle._manhattan == 0)
         if has_restarted(self._puzzle):
-            return self._begin(observation, None), 0.0, terminated, truncated, info
-        goals = self._with_goals(observation)
-        reward = self.compute_reward(goals["achieved_goal"], goals["desired_goal"])
-        return goals, reward, terminated, truncated, info
+            reward = 0.0
+            self._rename(True)
+        return self._observe(observation), reward, terminated, truncated, info
 
-    def _begin(self, observation: Any, seed: int | None) -> dict[str, Any]:
-        if self._renaming is not None:
-            self._renaming.draw(_ONLY_ENV, seed)
-            self._desired = self._goals.one(self._renamed(self._puzzle.config.goal.tiles), 0)
-        return self._with_goals(observation)
-
-    def _with_goals(self, observation: Any) -> dict[str, Any]:
-        puzzle = self._puzzle
-        tiles = self._renamed(puzzle._tiles)
-        if self._renaming is not None:
-            observation = puzzle.config.observer.one(tiles, puzzle._picture)
-        return {
-            "observation": observation,
-            "achieved_goal": self._goals.one(tiles, 0),
-            "desired_goal": self._desired.copy(),
-        }
-
-    def _renamed(self, tiles: NDArray[Any]) -> NDArray[np.int32]:
-        return tiles if self._renaming is None else self._renaming.names[0, tiles].astype(np.int32)
+    def _observe(self, observation: Any) -> dict[str, Any]:
+        tiles = self._puzzle._tiles.astype(np.uint8)[None]
+        parts = self._with_goals([observation], tiles, [self._puzzle._picture])
+        return {key: values[0] for key, values in parts.items()}
 
 
 def _require_own_observations(env: Any) -> None:

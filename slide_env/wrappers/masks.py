@@ -32,9 +32,7 @@ class MaskKeys(IndependentCopies):
         return {self._observation_key: observation, self._mask_key: mask.astype(self._dtype)}
 
 
-class MaskInObservation(
-    MaskKeys, gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstructorArgs
-):
+class MaskInObservation(MaskKeys, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Observations become `{observation_key: observation, mask_key: the four allowed actions}`.
 
     RLlib wants `observation_key="observations"` and `dtype=np.float32`; TorchRL wants
@@ -57,9 +55,7 @@ class MaskInObservation(
         super().__init__(env)
         self.observation_space = self._space(env.observation_space)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         return self._with_mask(observation, info["action_mask"]), info
 

@@ -33,9 +33,7 @@ class Oracle(IndependentCopies, gymnasium.Wrapper[Any, Any, Any, Any], RecordCon
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         return observation, {**info, **self._truth(), "regret": 0}
 

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from slide_env._utils.checks import refuse
 from slide_env._utils.limits import require_memory
 from slide_env.env.attributes import IndependentCopies
+from slide_env.env.batch import Batch
 from slide_env.env.vector import SlidePuzzleVectorEnv, only_for
 from slide_env.rules import Tiles
 from slide_env.solver.solving import optimal_play
@@ -33,7 +34,11 @@ class _Wrapper(IndependentCopies, VectorWrapper):
             )
             raise refuse(f"the env in wrappers.vector.{name}", allowed, env)
         super().__init__(env)
-        self._puzzles, self._batch, self._config = puzzles, puzzles._batch, puzzles.config
+        self._puzzles = puzzles
+
+    @property
+    def _batch(self) -> Batch:
+        return self._puzzles.batch
 
     def _set_spaces(self, single: Any) -> None:
         self.single_observation_space = single
@@ -61,7 +66,7 @@ class Oracle(_Wrapper):
         return observations, rewards, terminated, truncated, info
 
     def _truth_now(self) -> _Info:
-        lengths, marks = optimal_play(self._batch.tiles, self._config.goal)
+        lengths, marks = optimal_play(self._batch.tiles, self._batch.config.goal)
         self._known = self._batch.tiles.copy(), lengths.copy()
         return {"distance": lengths, "optimal_actions": marks.view(np.int8)}
 
@@ -73,7 +78,9 @@ class Oracle(_Wrapper):
 
     def _final_truth(self, done: NDArray[np.bool_], before: NDArray[np.int64]) -> _Info:
         lengths, marks = np.zeros_like(before), np.zeros((len(done), 4), np.int8)
-        lengths[done], marks[done] = optimal_play(self._puzzles._final_boards[0], self._config.goal)
+        lengths[done], marks[done] = optimal_play(
+            self._puzzles._final_boards[0], self._batch.config.goal
+        )
         truth: _Info = {"distance": lengths, "optimal_actions": marks}
         return only_for(done, truth | {"regret": 1 + lengths - before})
 
@@ -83,15 +90,14 @@ class GoalConditioned(GoalKeys, _Wrapper):
 
     def __init__(self, env: _Envs, *, random_goals: bool = False) -> None:
         super().__init__(env)
-        self._set_goals(env, self._config, self.num_envs, random_goals)
-        each = 9 * (self._config.observer.bytes_each + 2 * self._goals.bytes_each)  # as in Batch
-        require_memory("num_envs", self.num_envs, each)
+        self._set_up(env, self.num_envs, random_goals)
+        each = self._puzzles.config.observer.bytes_each + 2 * self._desired.nbytes
+        require_memory("num_envs", self.num_envs, 9 * each)  # the same allowance as in Batch
         self._set_spaces(self._space(env.single_observation_space))
 
     def reset(self, *, seed: Any = None, options: _Info | None = None) -> tuple[Any, _Info]:
         observations, info = self.env.reset(seed=seed, options=options)
-        if self._renaming is not None:
-            self._renaming.draw(np.flatnonzero(info["_action_mask"]), seed)
+        self._rename(info["_action_mask"], seed)
         return self._with_goals(observations, self._batch.tiles, self._batch.pictures), info
 
     def step(self, actions: Any) -> _Step:
@@ -104,27 +110,9 @@ class GoalConditioned(GoalKeys, _Wrapper):
             parts = self._with_goals(finals[ended], *self._puzzles._final_boards, ended)
             for row, env in enumerate(ended):
                 finals[env] = {key: values[row] for key, values in parts.items()}
-        if self._renaming is not None:
-            self._renaming.draw(np.flatnonzero(is_new))
+        self._rename(is_new)
         observations = self._with_goals(observations, batch.tiles, batch.pictures)
         return observations, rewards, terminated, truncated, info
-
-    def _with_goals(
-        self,
-        observations: Any,
-        tiles: Tiles,
-        pictures: NDArray[Any],
-        envs: NDArray[np.intp] | slice = slice(None),
-    ) -> _Info:
-        goals = np.tile(self._config.goal.tiles, (len(tiles), 1))
-        if self._renaming is not None:
-            tiles, goals = self._renaming.apply(tiles, envs), self._renaming.apply(goals, envs)
-            observations = self._config.observer.many(tiles, pictures)
-        return {
-            "observation": observations,
-            "achieved_goal": self._goals.many(tiles),
-            "desired_goal": self._goals.many(goals),
-        }
 
 
 class MaskInObservation(MaskKeys, _Wrapper):

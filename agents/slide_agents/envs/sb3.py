@@ -1,5 +1,6 @@
 """The batch as a Stable-Baselines3 `VecEnv`."""
 
+import secrets
 import time
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
@@ -8,7 +9,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -16,75 +16,72 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from slide_env import Board
 from slide_env._utils.checks import is_whole, refuse, whole_number
 from slide_env._utils.limits import require_memory
-from slide_env.env.attributes import Attributes, Fixed
-from slide_env.env.batch import Batch, Step
-from slide_env.env.config import ARGUMENTS, METADATA, EnvConfig, reset_options
-from slide_env.env.starts import Depth
+from slide_env.env.attributes import METADATA, takes_env_arguments
+from slide_env.env.batch import Batch, BatchAttributes, Step
+from slide_env.env.config import ARGUMENTS, EnvConfig
+from slide_env.rng import env_seeds, seed_streams
 
 _INFO_BYTES = 1200
 _SETTERS = ("set_scramble_depth", "set_max_steps")
 _SHARED = ("metadata", "observation_space", "action_space", "config", *ARGUMENTS, *_SETTERS)
 
 
-def make_vec_env(n_envs: int, seed: int | None = None, **env_arguments: Any) -> "SlideVecEnv":
-    """`n_envs` puzzles in one array, as an SB3 `VecEnv` with masks.
+@takes_env_arguments
+def make_vec_env(n_envs: int, seed: Any = None, **env_arguments: Any) -> "SlideVecEnv":
+    """Make `n_envs` puzzles in one array, as an SB3 `VecEnv` with masks.
 
-    It takes the arguments of `SlidePuzzle-v0`. Env `i` plays a single env's episodes under
-    `seed + i`, and reports each one in `info["episode"]`, as `Monitor` would.
+    Each env reports its episodes in `info["episode"]`, as `Monitor` would.
+
+    Args:
+        n_envs: How many puzzles.
+        seed: One seed for the batch, or a list with a seed for each env.
+        **env_arguments: The arguments of `SlidePuzzle-v0`.
     """
-    env = SlideVecEnv(n_envs, EnvConfig(**env_arguments))
+    require_memory("n_envs", whole_number("n_envs", n_envs, 1), _INFO_BYTES)
+    env = SlideVecEnv(Batch(EnvConfig(**env_arguments), n_envs, "n_envs"))
     if seed is not None:
         env.seed(seed)
     return env
 
 
-class SlideVecEnv(Attributes, VecEnv):
-    """Behaves as a `DummyVecEnv` of monitored single envs does, but for settings being shared."""
+class SlideVecEnv(BatchAttributes, VecEnv):
+    """Behaves as a `DummyVecEnv` of monitored single envs, except that they share settings."""
 
-    num_envs = Fixed("batch.count")
-    n_envs = Fixed("batch.count")
-
-    def __init__(self, n_envs: int, config: EnvConfig) -> None:
-        require_memory("n_envs", whole_number("n_envs", n_envs, 1), _INFO_BYTES)
-        self.config = config
-        self.batch = Batch(config, n_envs, "n_envs")
-        self._renderer = config.make_renderer()
-        super().__init__(self.batch.count, config.observer.space(), gymnasium.spaces.Discrete(4))
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self._config = batch, batch.config
+        super().__init__(batch.count, batch.config.observer.space(), gymnasium.spaces.Discrete(4))
         self.metadata = dict(METADATA)
         self._actions: Any = None
         self._next_options: Any = None
-        self._returns = np.zeros(self.num_envs)
+        self._returns = np.zeros(batch.count)
         self._born = time.time()
 
-    def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        if seed is None:
-            seed = int(np.random.default_rng().integers(1 << 32))
-        return super().seed(whole_number("seed", seed, 0))
+    def seed(self, seed: Any = None) -> Sequence[int | None]:
+        """Seed the next `reset`, with one seed or a list of them. Returns each env's own seed."""
+        seeds = self.batch.check_seed(secrets.randbits(32) if seed is None else seed)
+        self._seeds = env_seeds(seeds, self.num_envs).tolist() if is_whole(seeds) else seeds
+        return self._seeds
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         """Options for the next `reset`: one dict for all the envs, or a list with one each."""
-        if not isinstance(options, list):
-            self.batch.check_options(reset_options(options))
-        elif len(options) != self.num_envs:
-            raise refuse("options", f"one dict, or a list of {self.num_envs:,}", options)
-        else:  # all are checked now, so that a bad one cannot stop a reset halfway
-            spare = Batch(self.config, 1)
-            for own in options:
-                spare.check_options(reset_options(own))
+        self._read_options(options)  # a bad one is refused now, not halfway through a reset
         self._next_options = deepcopy(options)
 
-    def reset(self) -> NDArray[Any]:
-        options, self._next_options = self._next_options, None
+    def _read_options(self, options: Any) -> list[tuple[NDArray[np.intp], Any]]:
+        """Groups of envs, each with where they start."""
         envs = np.arange(self.num_envs)
-        if isinstance(options, list):
-            for env, (own, seed) in enumerate(zip(options, self._seeds, strict=True)):
-                # The batch adds each env's number to a lone seed, and `seed()` already has.
-                first = None if seed is None else seed - env
-                self.batch.reset(envs[env : env + 1], first, reset_options(own))
-        else:
-            self.batch.reset(envs, self._seeds, reset_options(options))
+        if not isinstance(options, list):
+            return [(envs, self.batch.read_options(options, len(envs)))]
+        if len(options) != len(envs):
+            raise refuse("options", f"one dict, or a list of {len(envs):,}", options)
+        return [(envs[[env]], self.batch.read_options(own, 1)) for env, own in enumerate(options)]
+
+    def reset(self) -> NDArray[Any]:
+        for envs, start in self._read_options(self._next_options):
+            seed_streams(self.batch.streams, self._seeds, envs)
+            self.batch.restart(envs, start)
+        self._next_options = None
         self._reset_seeds()
-        self._returns[:] = 0
         self.reset_infos = _split(self.batch.info())
         return self._observe()
 
@@ -92,13 +89,12 @@ class SlideVecEnv(Attributes, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        self._require_reset()
         return self.finish_step(self.batch.step(self._actions))
 
     def finish_step(self, step: Step) -> VecEnvStepReturn:
         """Report a step that the batch has made, and reset the envs whose episodes it ended."""
         batch, (rewards, solved, truncated, invalid) = self.batch, step
-        self._returns += rewards
+        self._returns = np.where(batch.steps > 1, self._returns, 0) + rewards
         infos = _split({**batch.info(invalid), "TimeLimit.truncated": truncated})
         done = solved | truncated
         ended = np.flatnonzero(done)
@@ -108,20 +104,11 @@ class SlideVecEnv(Attributes, VecEnv):
                 total = round(self._returns.item(env), 6)
                 episode = {"r": total, "l": batch.steps.item(env), "t": now}
                 infos[env].update(terminal_observation=last, episode=episode)
-            self._returns[ended] = 0
             batch.restart(ended)
             fresh = _split({key: values[ended] for key, values in batch.info().items()})
             for env, info in zip(ended.tolist(), fresh, strict=True):
                 self.reset_infos[env] = info
         return self._observe(), rewards.astype(np.float32), done, infos
-
-    def action_masks(self) -> NDArray[np.bool_]:
-        """`(n_envs, 4)`: the allowed actions."""
-        self._require_reset()
-        return self.batch.masks()
-
-    def set_scramble_depth(self, depth: Depth) -> None:
-        self.batch.set_scramble_depth(depth)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -147,7 +134,7 @@ class SlideVecEnv(Attributes, VecEnv):
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         envs = self._get_indices(indices)
         if attr_name == "board":
-            self._require_reset()
+            self.batch.require_reset("reading the board")
             return [Board(self.batch.tiles[env].tolist(), self.config.shape) for env in envs]
         if attr_name == "action_masks":
             return [lambda env=env: self.action_masks()[env] for env in envs]
@@ -171,10 +158,7 @@ class SlideVecEnv(Attributes, VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
-        if self._renderer is None:
-            return [None] * self.num_envs
-        self._require_reset()
-        return self._renderer.render_many(self.batch.tiles, self.batch.pictures)
+        return self.batch.frames() if self.render_mode else [None] * self.num_envs
 
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode == "ansi":
@@ -182,8 +166,7 @@ class SlideVecEnv(Attributes, VecEnv):
         return super().render(mode)
 
     def close(self) -> None:
-        if self._renderer is not None:
-            self._renderer.close()
+        self._config.close()
 
     def _get_indices(self, indices: VecEnvIndices) -> Sequence[int]:
         everyone = range(self.num_envs)
@@ -197,15 +180,6 @@ class SlideVecEnv(Attributes, VecEnv):
     def _require_all(self, name: str, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise refuse(f"indices for {name}", "all the envs, which share it", indices)
-
-    def _observe(self) -> NDArray[Any]:
-        if self.render_mode == "human":
-            self.get_images()
-        return self.batch.observe()
-
-    def _require_reset(self) -> None:
-        if not self.batch.started:
-            raise ResetNeeded("call reset() first")
 
 
 def _split(info: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:

@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from slide_agents.envs.boards import Outcome
+from slide_agents.envs.batch_env import Outcome
 from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.envs.torch_starts import draw_starts
 from slide_agents.training import cuda
+from slide_env.arrays import playable_tiles
 from slide_env.env.config import EnvConfig
-from slide_env.env.starts import playable_tiles
 from slide_env.rules import NO_MOVE
 
 

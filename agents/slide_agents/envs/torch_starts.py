@@ -1,26 +1,42 @@
 """`Starts.draw` for many boards on a torch device: the same odds, from torch's own stream."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from slide_agents.envs.torch_rules import TorchRules
-from slide_env.env.starts import Starts
+from slide_env.env.starts import Starts, fresh_boards
+from slide_env.goals import as_goal
 from slide_env.rules import NO_MOVE
 
 
 def draw_starts(starts: Starts, count: int, rules: TorchRules, rng: torch.Generator) -> Tensor:
     """`(count, cells)` boards that are solvable and not solved."""
     depths = starts.low + _below(starts.high - starts.low + 1, count, rng)
-    if len(starts.pool):
-        offsets = torch.tensor(starts.offsets, device=rng.device)
-        first, end = offsets[depths - starts.low], offsets[depths - starts.low + 1]
-        rows = (first + _below(end - first, count, rng)).cpu().numpy()
-        return torch.tensor(starts.pool[rows], device=rng.device)
+    if len(starts.offsets):
+        return torch.tensor(_listed_or_fresh(starts, depths, rules, rng), device=rng.device)
     if starts.high:
         return _walks(depths, starts.high, rules, rng)
     tiles = _shuffles(count, rules, rng)
     while solved := int((again := rules.is_solved(tiles)).sum()):
         tiles[again] = _shuffles(solved, rules, rng)
+    return tiles
+
+
+def _listed_or_fresh(
+    starts: Starts, depths: Tensor, rules: TorchRules, rng: torch.Generator
+) -> Any:
+    # The pools and the solver are on the CPU, so these boards are chosen there.
+    numbers, wanted = _below(1 << 62, len(depths), rng).cpu().numpy(), depths.cpu().numpy()
+    tiles, fresh = np.empty((len(wanted), len(rules.goal)), np.uint8), wanted >= starts.first_fresh
+    if fresh.any():
+        goal = as_goal(rules.goal.tolist(), rules.shape)
+        tiles[fresh] = fresh_boards(goal, wanted[fresh], numbers[fresh])
+    if not fresh.all():
+        first, end = (starts.offsets[wanted[~fresh] - starts.low + more] for more in (0, 1))
+        tiles[~fresh] = starts.pool[first + numbers[~fresh] % (end - first)]
     return tiles
 
 

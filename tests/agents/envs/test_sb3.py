@@ -20,8 +20,7 @@ COUNT = 3
 
 def pair(seed, **arguments):
     theirs = DummyVecEnv([lambda: Monitor(gym.make("SlidePuzzle-v0", **arguments))] * COUNT)
-    theirs.seed(seed)
-    return make_vec_env(COUNT, seed, **arguments), theirs
+    return make_vec_env(COUNT, theirs.seed(seed), **arguments), theirs
 
 
 def timeless(result):
@@ -51,8 +50,8 @@ def test_it_behaves_as_a_dummy_vec_env_of_monitored_envs(arguments, seed):
     for options in (None, {"board": board}, [{"scramble_depth": 4}, {}, {"board": board}], None):
         for envs in (ours, theirs):
             envs.set_options(options)
-            if isinstance(options, list):
-                envs.seed(seed + 7)
+        if isinstance(options, list):
+            ours.seed(theirs.seed(seed + 7))
         play_both(ours, theirs)
 
 

@@ -9,8 +9,7 @@ import torch
 from tiny import TINY, iterate, trainer, weights_of
 
 from slide_agents import evaluate, train
-from slide_agents.envs.boards import NumpyVecEnv
-from slide_agents.envs.sb3 import SlideVecEnv
+from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.envs.torch_rules import TorchRules
 from slide_agents.envs.torch_starts import draw_starts
@@ -25,7 +24,7 @@ CPU = torch.device("cpu")
 
 def make_boards(kind, config, count):
     if kind == "batch":
-        return NumpyVecEnv(SlideVecEnv(count, config), CPU)
+        return BatchEnv(config, count, CPU)
     return TorchVecEnv(config, count, torch.device(kind), fast=False)
 
 
@@ -46,17 +45,18 @@ def test_every_step_is_the_single_envs(kind, size, reward, mask_undo):
     boards = make_boards(kind, EnvConfig(**arguments), 8)
     boards.reset(0)
     envs = [gym.make("SlidePuzzle-v0", **arguments) for _ in range(8)]
-    ended, endings = [True] * 8, Counter()
+    ended, lengths, endings = [True] * 8, [0] * 8, Counter()
     for actions in np.random.default_rng(0).integers(4, size=(60, 8)):
         tiles, masks = (tensor.cpu().numpy() for tensor in boards.observe())
         outcome = boards.step(torch.tensor(actions, device=boards.observe()[0].device))
         for i, env in enumerate(envs):
+            lengths[i] = 1 if ended[i] else lengths[i] + 1
             if ended[i]:
                 env.reset(options={"board": tiles[i]})
             assert env.board.tiles == tuple(tiles[i])
             assert (env.action_masks() == masks[i]).all()
             reached, paid, solved, truncated, _ = env.step(actions[i])
-            expected = [paid, solved, truncated, env._steps, reached.tolist()]
+            expected = [paid, solved, truncated, lengths[i], reached.tolist()]
             assert [part[i].tolist() for part in outcome] == expected
             ended[i] = solved or truncated
             endings.update(solved=solved, truncated=truncated)
@@ -88,6 +88,13 @@ def test_starts_come_from_pools():
     assert {distance(Board(tiles)) for tiles in exact} == {7, 8}
     given = [(1, 2, 0, 3), (1, 0, 3, 2)]
     assert set(map(tuple, drawn(50, size=2, start_boards=given).tolist())) == set(given)
+
+
+def test_starts_of_an_unlisted_depth_are_made_afresh():
+    mixed = drawn(40, size=4, scramble_depth=(19, 22), exact_depth=True)
+    assert {distance(Board(tiles)) for tiles in mixed} == {19, 20, 21, 22}
+    deep = drawn(1000, size=4, scramble_depth=30, exact_depth=True)
+    assert len(np.unique(deep, axis=0)) == len(deep)
 
 
 def test_restored_boards_go_on_exactly():

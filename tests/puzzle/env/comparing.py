@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from slide_env import Board, scramble
+from slide_env.rng import env_seeds
 
 SEEDS = st.one_of(st.integers(0, 1000), st.integers(2**64 - 3, 2**64 + 3))
 
@@ -60,3 +61,8 @@ def scribble_on(result):
     """Overwrite every array, as a careless caller might."""
     for array in arrays_in(result):
         array[...] = 1
+
+
+def own_seeds(seed, count):
+    """The seeds under which single envs play what a batch plays under `seed`."""
+    return env_seeds(seed, count).tolist() if isinstance(seed, int) else seed

@@ -1,10 +1,10 @@
 """The env in other people's code: attributes, copies, generators, specs and signatures."""
 
 import copy
+import dataclasses
 import inspect
 import itertools
 import pickle
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -15,9 +15,8 @@ from puzzle.env.comparing import assert_same
 
 from slide_agents import make_vec_env
 from slide_env import Board, scramble, text, wrappers, write_boards
-from slide_env.env.config import ARGUMENTS, EnvConfig
-from slide_env.env.single import SlidePuzzleEnv
-from slide_env.env.vector import SlidePuzzleVectorEnv
+from slide_env.env import EnvArguments, SlidePuzzleEnv, SlidePuzzleVectorEnv
+from slide_env.env.config import ARGUMENTS
 
 BOARDS = [scramble(3, depth, 0)[0] for depth in (2, 5, 9)]
 FLAT = np.array([board.tiles for board in BOARDS])
@@ -103,7 +102,7 @@ def test_the_batched_envs_own_arguments():
     assert envs.metadata["autoreset_mode"] is envs.autoreset_mode is AutoresetMode.SAME_STEP
     assert envs.max_episode_steps == 2
     assert_same(*([begin(one), play(one)] for one in (envs, twin)))
-    for one, name in [(envs, "num_envs"), (sb3(), "num_envs"), (sb3(), "n_envs")]:
+    for one, name in [(envs, "num_envs"), (sb3(), "num_envs")]:
         with pytest.raises(AttributeError, match=f"{name} cannot be changed"):
             setattr(one, name, 3)
 
@@ -182,27 +181,47 @@ def test_endless_start_boards_are_refused():
         single(start_boards=itertools.cycle(BOARDS))
 
 
-@pytest.mark.parametrize("kind", [SlidePuzzleEnv, SlidePuzzleVectorEnv])
-def test_the_constructor_lists_and_describes_every_argument(kind):
-    listed, checked = (inspect.signature(one).parameters for one in (kind, EnvConfig))
-    for name in ARGUMENTS:
-        assert listed[name] == checked[name]
-        assert f"\n    {name}: " in inspect.getdoc(SlidePuzzleEnv)
+@pytest.mark.parametrize("kind", [SlidePuzzleEnv, SlidePuzzleVectorEnv, make_vec_env])
+def test_the_signature_lists_every_argument(kind):
+    listed = inspect.signature(kind).parameters
+    for field in dataclasses.fields(EnvArguments):
+        assert listed[field.name].default == field.default
+
+
+@each_env
+def test_the_config_takes_a_setting_or_refuses_it(make):
+    env, twin = make(), make(max_steps=1, render_mode="ansi")
+    with pytest.raises(AttributeError, match="config cannot be changed"):
+        env.config = make(reward="sparse").config
+    for name in sorted({*ARGUMENTS, "rewards", "starts"} - {"max_steps", "render_mode"}):
+        with pytest.raises(AttributeError, match=f"config.{name} cannot be changed"):
+            setattr(env.config, name, GIVEN.get(name))
+    with pytest.raises(ValueError, match="max_steps must be"):
+        env.config.max_steps = 0
+    env.config.max_steps, env.config.render_mode = 1, "ansi"
+    assert_same(*([begin(one), play(one), one.render()] for one in (env, twin)))
+
+
+@each_env
+def test_a_pickle_holds_the_settings_as_they_are_now(make):
+    env = make(exact_depth=True)
+    env.scramble_depth, env.max_steps = "uniform", 2
+    twin = pickle.loads(pickle.dumps(env))
+    assert_same(*([begin(one), play(one)] for one in (env, twin)))
+
+
+@each_env
+def test_minaris_option_is_accepted(make):
+    env, options = make(), {"minari_autoseed": False, "board": BOARDS[0]}
+    if make is sb3:
+        env.set_options(options)
+    observation = env.reset() if make is sb3 else env.reset(options=options)[0]
+    assert (observation == FLAT[0]).all()
 
 
 def test_an_unknown_argument_is_refused_in_pythons_own_words():
     with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
         single(frameskip=1)
-
-
-def test_a_released_pickle_has_the_attributes():
-    path = Path(__file__).parents[2] / "compatibility" / "stored" / "format2" / "values.pickle"
-    values = pickle.loads(path.read_bytes())
-    for name in ("single", "vector", "sb3"):
-        env = values[name]
-        assert (env.goal, env.scramble_depth, env.max_steps) == (Board.goal(3), (1, 20), 9)
-    assert values["single"].spec.kwargs["max_steps"] == 9
-    assert values["pixels"].image_size == (16, 16)
 
 
 def test_a_subclass_may_use_an_arguments_name_for_its_own_ends():
@@ -215,6 +234,8 @@ def test_a_subclass_may_use_an_arguments_name_for_its_own_ends():
     env.reset(seed=0)
     assert env.step(0)[1] == env.reward == -1
     assert env.size == 3
+    assert type(twin := copy.deepcopy(env)) is Keeping
+    assert twin.reward == -1
 
 
 def test_a_copy_of_text_play_has_its_own_board():

@@ -61,7 +61,7 @@ DIGESTS = [
 
 def digest(envs, steps):
     """Everything that some seeded random play returns, in a form free of library versions."""
-    moves, (observations, info) = SplitMix64(1), envs.reset(seed=2024)
+    moves, (observations, info) = SplitMix64(1), envs.reset(seed=[2024, 2025, 2026])
     record = [observations]
     for _ in range(steps):
         *results, info = envs.step([moves.below(4) for _ in range(envs.num_envs)])
@@ -88,3 +88,12 @@ def test_whole_episodes(engine, name, arguments, steps, expected):
 def test_every_id_is_recorded():
     ids = {name for name in gym.registry if name.startswith("SlidePuzzle")}
     assert ids == set(FIRST_BOARDS) == {name for name, *_ in DIGESTS}
+
+
+def test_the_envs_of_a_batch_under_one_seed():
+    envs = gym.make_vec("SlidePuzzle-3x3-v0", 3)
+    assert [" ".join(map(str, board)) for board in envs.reset(seed=0)[0]] == [
+        "3 0 5 1 7 6 2 4 8",
+        "2 5 7 1 8 4 3 0 6",
+        "4 6 8 5 0 2 7 1 3",
+    ]

@@ -11,10 +11,16 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from puzzle.env.comparing import SEEDS, arrays_in, assert_same, env_arguments, scribble_on
+from puzzle.env.comparing import (
+    SEEDS,
+    arrays_in,
+    assert_same,
+    env_arguments,
+    own_seeds,
+    scribble_on,
+)
 
 from slide_env import Board, scramble
-from slide_env.env import batch
 
 COUNT = 4
 each_mode = pytest.mark.parametrize("mode", AutoresetMode)
@@ -31,7 +37,8 @@ def synced(mode=AutoresetMode.NEXT_STEP, **arguments):
 
 def reset_both(ours, theirs, seed=None, **options):
     # Each gets a dict of its own, as SyncVectorEnv pops reset_mask.
-    assert_same(*(envs.reset(seed=seed, options=dict(options)) for envs in (ours, theirs)))
+    expected = theirs.reset(seed=own_seeds(seed, COUNT), options=dict(options))
+    assert_same(ours.reset(seed=seed, options=dict(options)), expected)
 
 
 def step_both(ours, theirs, steps, rng):
@@ -85,10 +92,12 @@ def test_the_setters_last_through_autoresets(mode):
     assert set(ours.reset()[1]["scramble_depth"]) <= {30, 31}
 
 
-def test_a_long_reset_in_parts_gives_the_same_boards(monkeypatch):
-    whole = native(scramble_depth=50).reset(seed=0)
-    monkeypatch.setattr(batch, "_MOVES_A_CALL", 150)
-    assert_same(native(scramble_depth=50).reset(seed=0), whole)
+def test_a_long_reset_in_parts_gives_the_same_boards():
+    count, depth = 501, 100_000  # one more than goes into a call of the kernel
+    boards = gym.make_vec("SlidePuzzle-v0", count, scramble_depth=depth).reset(seed=range(count))[0]
+    assert [Board(boards[env]) for env in (499, 500)] == [
+        scramble(3, depth, s)[0] for s in (499, 500)
+    ]
 
 
 def test_the_mode_belongs_to_each_instance_and_may_be_given_by_value():

@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from puzzle.env.comparing import assert_same, scribble_on
+from puzzle.env.comparing import assert_same, own_seeds, scribble_on
 
 from slide_env import Action, wrappers
 
@@ -49,7 +49,7 @@ def test_each_equals_its_single_twin_step_for_step(mode, stack, arguments):
 
     def reset_both(seed=None, **options):
         result = ours.reset(seed=seed, options=dict(options))
-        assert_same(result, theirs.reset(seed=seed, options=dict(options)))
+        assert_same(result, theirs.reset(seed=own_seeds(seed, COUNT), options=dict(options)))
         scribble_on(result)
 
     rng, endings = np.random.default_rng(0), np.zeros(2, int)
