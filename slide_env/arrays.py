@@ -113,25 +113,30 @@ def successors(tiles: Any, size: Size | None = None) -> tuple[Tiles, NDArray[np.
     """
     from slide_env.env.kernels import expand  # it loads numba, which the single env does without
 
-    is_table = _is_integer_array(tiles) and tiles.ndim == 2
-    if is_table and size is None and not len(tiles):
-        size = math.isqrt(tiles.shape[1])
-    first, shape = tiles_and_shape(tiles[:1] if is_table else tiles, size, "tiles")
-    cells = first.shape[1]
-    # Searches call this in a loop, so the kernel looks for repeated tiles as it goes.
-    if is_table and tiles.min(initial=0) >= 0 and tiles.max(initial=0) < cells:
+    if _is_integer_array(tiles) and tiles.ndim == 2 and size is None:
+        side = math.isqrt(tiles.shape[1])
+        size = side if side * side == tiles.shape[1] else None
+    # Searches call this in a loop, so for a plain array the kernel looks for repeated tiles.
+    if size is not None and _is_in_range(tiles, shape := as_shape(size)):
         flat = np.array(tiles, np.uint8, order="C")
     else:
-        flat = as_tiles(shape, tiles, "tiles") if is_table else first
+        flat, shape = tiles_and_shape(tiles, size, "tiles")
+    cells = flat.shape[1]
     require_memory("tiles", len(flat), 4 * cells + 4)
     boards, valid = np.empty((len(flat), 4, cells), np.uint8), np.empty((len(flat), 4), np.bool_)
-    if not expand(flat, rules.source_cells(shape).copy(), boards, valid):
+    if not expand(flat, rules.source_cells(shape), boards, valid):
         as_tiles(shape, flat, "tiles")  # raises the error that names the board
     return boards, valid
 
 
 def _is_integer_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
+def _is_in_range(tiles: Any, shape: Shape) -> bool:
+    cells = shape[0] * shape[1]
+    is_table = _is_integer_array(tiles) and tiles.shape[1:] == (cells,)
+    return bool(is_table and tiles.min(initial=0) >= 0 and tiles.max(initial=0) < cells)
 
 
 def _as_list(boards: Any, name: str) -> Any:
