@@ -1,7 +1,4 @@
-"""Playing the puzzle: `PuzzleWidget` in a notebook, `play_in_window` on a desktop.
-
-Both show one `Game`. Each needs an extra, so each is imported on first use.
-"""
+"""`PuzzleWidget` shows a `Game` in a notebook, and `play_in_window` shows one on a desktop."""
 
 import lazy_loader
 

@@ -13,7 +13,7 @@ from slide_env.board import Board
 from slide_env.play.game import BUTTONS, Game, game_painter, source_cells
 from slide_env.render import palette, photos
 from slide_env.render.frames import Painter
-from slide_env.render.html import puzzle_html
+from slide_env.render.html import board_html, side_by_side
 from slide_env.rules import Size
 
 try:
@@ -122,10 +122,10 @@ class PuzzleWidget(anywidget.AnyWidget):
         """Add a still board, for readers who have no kernel."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
         board, goal = self.board, self.game.goal
-        text, html = str(board), board._repr_html_()
+        text, html = str(board), board_html(board.tiles, board.shape, goal.tiles)
         if not goal.is_solved:
-            text = f"{board}\n\nGoal:\n{goal}"
-            html = puzzle_html(board.tiles, board.shape, goal.tiles)
+            text += f"\n\nGoal:\n{goal}"
+            html = side_by_side(html, "Goal:", board_html(goal.tiles, goal.shape, goal.tiles))
         return data | {"text/plain": text, "text/html": html}, metadata
 
     def _ipython_display_(self) -> None:

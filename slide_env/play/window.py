@@ -14,7 +14,7 @@ from slide_env.render.screen import open_window, pygame, to_surface
 from slide_env.render.shapes import Pixels, rounded_box
 from slide_env.rules import Action, shape_name
 
-_FPS, _SLIDE_SECONDS, _DOUBLE_CLICK_SECONDS = 60, 0.13, 0.5
+_FPS, _SLIDE_SECONDS = 60, 0.13
 _PAD, _HEADER, _FOOTER, _LEAST_WIDTH = 20, 84, 112, 488
 _PAGE, _BUTTON, _WHITE, _FAINT = (15, 20, 30), (45, 57, 77), (255, 255, 255), (92, 104, 124)
 _MOVE_KEYS = {"up": 0, "down": 1, "left": 2, "right": 3, "w": 0, "s": 1, "a": 2, "d": 3}
@@ -51,7 +51,7 @@ class GameWindow:
         pygame.font.init()
         self._fonts = {size: pygame.font.Font(None, size) for size in (17, 20, 22, 44)}
         self._before = self._shown = game.board
-        self._slide_began = self._solve_clicked = 0.0
+        self._slide_began = 0.0
         self._drawn: object = None
         self._lay_out()
 
@@ -66,7 +66,7 @@ class GameWindow:
             elif key in _COMMAND_KEYS:
                 getattr(self._game, _COMMAND_KEYS[key])()
             elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
-                self._click(event.pos)
+                self._click(event.pos, event.dict.get("clicks", 1))
             elif event.type == pygame.WINDOWEXPOSED:
                 self._drawn = None
         view = self._game.update()
@@ -114,14 +114,11 @@ class GameWindow:
             for at, command in enumerate(BUTTONS)
         }
 
-    def _click(self, point: tuple[int, int]) -> None:
-        command = next((c for c, box in self.buttons.items() if box.collidepoint(point)), None)
-        if command == "solve":  # it is also Stop, so a double click would cancel itself
-            if monotonic() - self._solve_clicked < _DOUBLE_CLICK_SECONDS:
-                return
-            self._solve_clicked = monotonic()
-        if command:
-            getattr(self._game, command)()
+    def _click(self, point: tuple[int, int], clicks: int) -> None:
+        for command, box in self.buttons.items():
+            # Solve is also Stop, so the second click of a double click would cancel the first.
+            if box.collidepoint(point) and (command != "solve" or clicks == 1):
+                getattr(self._game, command)()
         for cell in range(len(self._shown.tiles)):
             if self.cell_rect(cell).collidepoint(point):
                 self._game.click(cell)

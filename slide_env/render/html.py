@@ -50,14 +50,9 @@ def solution_html(letters: str, solved: bool, optimal: bool, start: str, end: st
     groups = " ".join(shown[at : at + 5] for at in range(0, len(shown), 5))
     groups += " &hellip;" if shown != letters else ""
     text = f'<div style="max-width:19em">{title}<br/><samp>{groups}</samp></div>'
-    return _side_by_side(start, text, end)
+    return side_by_side(start, text, end)
 
 
-def puzzle_html(tiles: Sequence[int], shape: Shape, goal: Sequence[int]) -> str:
-    """A board, and beside it the goal that it is played towards."""
-    return _side_by_side(board_html(tiles, shape, goal), "Goal:", board_html(goal, shape, goal))
-
-
-def _side_by_side(*parts: str) -> str:
+def side_by_side(*parts: str) -> str:
     style = "display:flex;flex-wrap:wrap;align-items:center;gap:16px"
     return f'<div style="{style}">{"".join(parts)}</div>'

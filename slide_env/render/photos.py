@@ -3,13 +3,13 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
 from slide_env._utils.checks import refuse
 from slide_env._utils.limits import require_memory
@@ -44,8 +44,8 @@ def find(image: Any, name: str = "image") -> list[Source]:
     if not files:
         raise ValueError(f"{name}: the folder {path} holds no {', '.join(_SUFFIXES)} file")
     for file in files:
-        with _naming_errors(file):
-            Image.open(file).close()  # this reads only the header
+        with _opened(file):
+            pass  # opening checks the header, and decodes nothing
     return [*files]
 
 
@@ -60,10 +60,8 @@ def files_in(folder: Path) -> list[Path]:
 
 def load(source: Source, height: int, width: int) -> Image.Image:
     """The middle of the picture, upright, in RGB and of that size. It is never stretched."""
-    is_file = isinstance(source, Path)
-    with _naming_errors(source if is_file else "the picture"), ExitStack() as files:
-        picture = files.enter_context(Image.open(source)) if isinstance(source, Path) else source
-        if is_file:  # a JPEG decodes much faster at a fraction of its size
+    with _opened(source) as picture:
+        if isinstance(source, Path):  # a JPEG decodes much faster at a fraction of its size
             picture.draft(None, (2 * max(height, width),) * 2)
         require_memory("image pixels", picture.width * picture.height, _DECODING_BYTES)
         upright = ImageOps.exif_transpose(picture) or picture
@@ -71,19 +69,18 @@ def load(source: Source, height: int, width: int) -> Image.Image:
 
 
 @contextmanager
-def _naming_errors(name: object) -> Iterator[None]:
+def _opened(source: Source) -> Iterator[Image.Image]:
     try:
         # Pillow warns of sizes that cameras now make, and of EXIF fields that we do not use.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"PIL\.")
-            yield
+            with Image.open(source) if isinstance(source, Path) else nullcontext(source) as picture:
+                yield picture
     except Image.DecompressionBombError as error:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
-        raise ValueError(f"image: {name} is too large; the limit is {limit:,} pixels") from error
-    except UnidentifiedImageError as error:
-        raise ValueError(f"image: {name} is not a picture: use PNG, JPEG or the like") from error
+        raise ValueError(f"image: {source} is too large; the limit is {limit:,} pixels") from error
     except (OSError, SyntaxError) as error:  # Pillow raises the second for a damaged PNG
-        raise ValueError(f"image: {name} cannot be read: {error}") from error
+        raise ValueError(f"image: {source} is not a picture that can be read: {error}") from error
 
 
 def _flatten(picture: Image.Image) -> Image.Image:

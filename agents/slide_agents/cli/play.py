@@ -14,18 +14,18 @@ class Options:
     """
 
     size: str | None = None
-    """The size, such as 4 or 3x4. By default that of the board, agent or goal, or else 4."""
+    """The size, such as 4 or 3x4. By default that of the board, goal or agent, or else 4."""
     agent: str | None = None
     """A run folder or a shipped agent, to give the hints and solutions in place of the solver."""
     network: Network = None
     beam_width: int = 1
-    """How widely the agent searches on Solve. 1 is its policy alone."""
+    """How widely the agent searches for hints and solutions. 1 is its policy alone."""
     board: str | None = None
     """The first board to play, such as "1 2 3/4 0 6/7 5 8"."""
     goal: str | None = None
     """blank-last, blank-first, spiral or a board. By default the agent's, or else blank-last."""
     scramble_depth: int | None = None
-    """Make each board by a walk of this many moves. By default any solvable board may come."""
+    """Make each board by a walk of this many moves. By default it is any solvable board."""
     image: Path | None = None
     """A picture to cut the tiles from, or a folder of them."""
     seed: int | None = None
@@ -36,9 +36,8 @@ def run(options: Options) -> int:
     from slide_env.play import Game, play_in_window
     from slide_env.rules import parse_shape
 
-    size = None if options.size is None else parse_shape(options.size)
     game = Game(
-        size,
+        None if options.size is None else parse_shape(options.size),
         board=options.board,
         goal=options.goal,
         agent=load_agent(options.agent, options.beam_width, options.network),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from slide_agents import load
-from slide_env import Action, Board, Solution, distance, scramble, solver
+from slide_env import Action, Board, Solution, distance, random_move, scramble, solver
 from slide_env.play import Game
 
 from .doubles import TWO_AWAY, LastMoveAgent, settle, until
@@ -140,8 +140,11 @@ def test_the_bound_rises_by_at_most_one_with_each_move_or_undo(monkeypatch, seed
 
     def wasteful(board, goal, time_limit):
         """As on large boards, whose neighbours get solutions of quite different lengths."""
-        move = board.valid_moves()[0]
-        return Solution([move, move.opposite] * int(rng.integers(10)) + [*solve(board).moves])
+        detour = [None]
+        for _ in range(rng.integers(12)):
+            detour.append(random_move(board, detour[-1], rng))
+            board = board.move(detour[-1])
+        return Solution([*detour[1:], *solve(board).moves])
 
     monkeypatch.setattr(solver, "solve", wasteful)
     game = Game(3, seed=seed)

@@ -35,8 +35,8 @@ def press(window, *keys):
     return window.step()
 
 
-def click(window, box):
-    pygame.event.post(pygame.Event(pygame.MOUSEBUTTONDOWN, pos=box.center, button=1))
+def click(window, box, clicks=1):
+    pygame.event.post(pygame.Event(pygame.MOUSEBUTTONDOWN, pos=box.center, button=1, clicks=clicks))
     window.step()
 
 
@@ -71,14 +71,11 @@ def test_clicks_reach_the_tiles_and_buttons(game, window):
     assert game.start != TWO_AWAY
 
 
-@pytest.mark.parametrize(("gap", "solving"), [(0.2, True), (1, False)])
+@pytest.mark.parametrize(("clicks", "solving"), [(2, True), (1, False)])
 @pytest.mark.usefixtures("solve_stalls_after_one_move")
-def test_a_double_click_on_solve_does_not_stop_it(game, window, monkeypatch, gap, solving):
-    clock = [1e6]
-    monkeypatch.setattr("slide_env.play.window.monotonic", lambda: clock[0])
-    for _ in range(2):
-        click(window, window.buttons["solve"])
-        clock[0] += gap
+def test_a_double_click_on_solve_does_not_stop_it(game, window, clicks, solving):
+    click(window, window.buttons["solve"])
+    click(window, window.buttons["solve"], clicks)
     assert game.update().solving == solving
 
 
