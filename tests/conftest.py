@@ -1,6 +1,7 @@
 import os
 import signal
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -35,7 +36,14 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_learning_curves():
-    """Drawing one takes several times as long as a tiny run. One test puts it back."""
+    """Drawing one takes several times as long as a tiny run. `with_learning_curves` asks."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("slide_agents.training.logs.curve_png", lambda *unused: b"")
+        patch.setattr("slide_agents.training.log.plot_curves", lambda runs: mock.Mock())
         yield
+
+
+@pytest.fixture
+def with_learning_curves(monkeypatch):
+    from slide_agents import plot_curves
+
+    monkeypatch.setattr("slide_agents.training.log.plot_curves", plot_curves)

@@ -1,6 +1,7 @@
 """A user's hooks: copies of our network, reward and curriculum, and a few plain networks."""
 
 import math
+import signal
 
 import numpy as np
 import torch
@@ -83,3 +84,10 @@ def stages(stats):
     if stats.solve_rate >= 0.8:
         depth = math.ceil(depth * 1.25)
     return (1, depth) if depth <= 54 else "uniform"
+
+
+def stop_at_first(stats):
+    """A curriculum that presses Ctrl-C in the first rollout."""
+    if stats.steps == 0:
+        signal.raise_signal(signal.SIGINT)
+    return 3

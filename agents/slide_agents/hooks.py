@@ -65,16 +65,26 @@ def may_be(hook: Hook, stored: str) -> bool:
     return isinstance(hook, str) and "(" in own and may_be(UserCode("hook", hook).function, stored)
 
 
-def can_import(name: str) -> bool:
-    return bool(IMPORTABLE.fullmatch(name)) and not name.startswith("__main__:")
+def is_same(value: Any, stored: str) -> bool:
+    return may_be(value, stored) if is_hook(value) and is_hook(stored) else bool(value == stored)
+
+
+def left_to_give(stored: dict[str, Any], given: dict[str, Any], owner: str) -> dict[str, Any]:
+    """`stored` without the code that it names. `given` must replace each of those."""
+    named = [name for name in HOOKS if is_hook(stored.get(name))]
+    for name in named:
+        if name not in given:
+            raise missing(name, stored[name], owner)
+    return {name: value for name, value in stored.items() if name not in named}
 
 
 def missing(option: str, stored: str, owner: str) -> ValueError:
     """The refusal to run what a stored file names."""
-    how = spell_setting(option, stored if can_import(stored) else "module:name")
+    can_import = IMPORTABLE.fullmatch(stored) and not stored.startswith("__main__:")
+    how = spell_setting(option, stored if can_import else "module:name")
     return ValueError(
-        f"{owner} has its own {option}, {stored!r}, and what a run names is never imported "
-        f"unasked: give it again, as {how}"
+        f"{owner} was trained with your own {option}, {stored!r}. Opening a run never imports "
+        f"code, so give it again as {how}"
     )
 
 

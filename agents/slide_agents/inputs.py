@@ -10,7 +10,7 @@ from pathlib import Path
 
 from slide_env._utils.files import write_atomically
 
-_COPY = re.compile(r"kept-(image|from)-[0-9a-f]{16}(\.\w+)?")
+_COPY = re.compile(r"kept-\w+-[0-9a-f]{16}(\.\w+)?")
 
 
 def copy_name(kind: str, source: Path) -> str:
@@ -31,10 +31,6 @@ def keep(kind: str, source: Path, folder: Path) -> Path:
         if not (copy := target / file.relative_to(source)).exists():
             write_atomically(copy, file.read_bytes())
     return target
-
-
-def kept_in(folder: Path) -> set[Path]:
-    return {path for path in folder.glob("kept-*") if _COPY.fullmatch(path.name)}
 
 
 def _files(source: Path) -> list[Path]:

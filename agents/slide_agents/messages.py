@@ -12,6 +12,10 @@ def flag_of(option: str) -> str:
     return "--" + option.rstrip("_").replace("_", "-")
 
 
+def is_command_line() -> bool:
+    return _AS_FLAGS.get()
+
+
 def spell(option: str) -> str:
     return flag_of(option) if _AS_FLAGS.get() else option
 

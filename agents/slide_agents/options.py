@@ -1,13 +1,16 @@
-"""The kinds of value that an option can take. Each checks a value, and gives its plain form."""
+"""The kinds of value that an option of `train` can take.
 
-import contextlib
+An option is a field of a dataclass. Its annotation gives its kind, and its docstring is its help.
+"""
+
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -15,13 +18,15 @@ from slide_agents import hooks
 from slide_env import Board
 from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
 from slide_env.env.starts import as_depth
-from slide_env.rules import GOALS, as_shape, parse_shape
+from slide_env.notation import MAX_BOARDS, one_line
+from slide_env.rules import as_shape, parse_shape
 
 
 class Kind(NamedTuple):
     metavar: str
+    """What stands for the value in the command's help."""
     check: Callable[[str, Any], Any]
-    """`(name, value) -> the plain value`. A `ValueError` names `name`."""
+    """Takes the option's name and value. Returns the value in a form that a run can store."""
 
 
 def count(low: int, high: int | None = None) -> Kind:
@@ -36,30 +41,28 @@ def real(low: float, high: float = math.inf) -> Kind:
     return Kind("FLOAT", partial(real_number, low=low, high=high))
 
 
-def choice(choices: Sequence[str]) -> Kind:
+def choice(*choices: str) -> Kind:
     return Kind("|".join(choices), partial(one_of, choices=choices))
 
 
-def hook_or(choices: Sequence[str]) -> Kind:
-    """With no `choices`, a hook or a switch."""
+def hook_or(choices: Sequence[str | bool]) -> Kind:
+    """One of `choices`, or the user's own code."""
 
     def check(name: str, value: Any) -> Any:
-        if isinstance(value, str) and (value in choices or hooks.IMPORTABLE.fullmatch(value)):
+        if callable(value) or (isinstance(value, str) and hooks.IMPORTABLE.fullmatch(value)):
             return value
-        if callable(value):
+        if isinstance(value, str | bool) and value in choices:
             return value
-        if choices or isinstance(value, str):
-            ours = ", ".join(map(repr, choices or (True, False)))
-            raise refuse(name, f"one of {ours}, or your own: a callable or module:name", value)
-        return flag(name, value)
+        listed = ", ".join(map(repr, choices))
+        raise refuse(name, f"one of {listed}, or your own: a callable or module:name", value)
 
-    return Kind("|".join([*choices, "MODULE:NAME"]), check)
+    return Kind("|".join([*map(str, choices), "MODULE:NAME"]), check)
 
 
-def path(metavar: str) -> Kind:
+def text(metavar: str) -> Kind:
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str | os.PathLike):
-            raise refuse(name, "a path", value)
+            raise refuse(name, "a name or a path", value)
         return str(os.fspath(value))
 
     return Kind(metavar, check)
@@ -75,26 +78,18 @@ def _depth(name: str, value: Any) -> Any:
 
 
 def _goal(name: str, value: Any) -> str:
-    """As text, which `as_goal` checks once the size is known."""
+    """The goal as text. The env checks it, once the size is known."""
     if isinstance(value, str | Board):
-        return value if isinstance(value, str) else value._one_line()
+        return value if isinstance(value, str) else one_line(value)
     try:
         return json.dumps(np.asarray(value).tolist())
     except (TypeError, ValueError):
         raise refuse(name, "a goal's name, or a board", value) from None
 
 
-def size_of(goal: str | None) -> dict[str, Any]:
-    """The size that a goal gives, if it is a board that shows one."""
-    with contextlib.suppress(ValueError):
-        return {} if goal in (None, *GOALS) else {"size": Board.parse(goal or "").shape}
-    return {}
-
-
 def _frame(name: str, value: Any) -> int | tuple[int, ...]:
     if isinstance(value, str) and re.fullmatch(r"\d{1,9}(x\d{1,9})?", value):
-        sides = [int(side) for side in value.split("x")]
-        value = sides if len(sides) > 1 else sides[0]
+        value = [int(side) for side in value.split("x")] if "x" in value else int(value)
     if isinstance(value, tuple | list):
         return tuple(whole_number(name, side, 1) for side in value)
     return whole_number(name, value, 1)
@@ -106,10 +101,26 @@ def _device(name: str, value: object) -> str:
     return str(value)
 
 
+def _boards(name: str, value: Any) -> Any:
+    """A run reads its boards more than once, so an iterator becomes a list."""
+    if isinstance(value, Iterator):
+        value = list(islice(value, MAX_BOARDS + 1))
+        if len(value) > MAX_BOARDS:
+            raise ValueError(f"{name} yields more than {MAX_BOARDS:,} boards, which is the limit")
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 SWITCH = Kind("", flag)
 SIZE = Kind("N|RxC", _size)
 DEPTH = Kind("N|LOW-HIGH|uniform", _depth)
-GOAL = Kind("|".join([*GOALS, "BOARD"]), _goal)
+GOAL = Kind("NAME|BOARD", _goal)
 FRAME = Kind("N|HxW", _frame)
 DEVICE = Kind("auto|cpu|cuda[:N]", _device)
-BOARDS = Kind("FILE", lambda name, value: value)  # checked once the size is known
+BOARDS = Kind("FILE", _boards)
+_BY_TYPE = {bool: SWITCH, int: count(1), float: real(0), str: text("NAME")}
+
+
+def kind_of(annotation: Any) -> Kind:
+    """The kind that `Annotated` gives, or else the usual one for the type."""
+    parts = get_args(annotation) or [annotation]
+    return parts[-1] if isinstance(parts[-1], Kind) else _BY_TYPE[parts[0]]

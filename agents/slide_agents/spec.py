@@ -5,26 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from slide_agents import networks, storage
-from slide_agents.hooks import is_hook, name_of
+from slide_agents import migrations, networks, storage
+from slide_agents.hooks import is_hook
 from slide_agents.messages import spell, spell_setting, spelling
 from slide_agents.networks.features import row_count
-from slide_agents.training.config import LAYERS, OPTIONS, TrainConfig
 from slide_env._utils.checks import one_of, refuse
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
-from slide_env.rules import as_shape
 
-ENV = (
-    *("size", "goal", "scramble_depth", "exact_depth", "observation", "image", "image_size"),
-    *("reward", "invalid_penalty", "mask_undo", "max_steps"),
-)
 PPO = (
     *("learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "clip_range"),
     *("clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"),
     *("max_grad_norm", "target_kl"),
 )
-_FROM_CONFIG = (*LAYERS, "masks", "mirror", "gamma", "reward_scale", "fold", "algo")
 _SMALLEST_FRAME = 36
 
 
@@ -55,40 +48,12 @@ class AgentSpec:
     """Under value iteration, it turns the successors' estimates into move probabilities."""
 
     @classmethod
-    def of(cls, config: TrainConfig) -> "AgentSpec":
-        given = {name: getattr(config, name) for name in ENV}
-        if config.exact_depth and config.scramble_depth == "uniform":
-            depth = spell("scramble_depth")
-            raise ValueError(f"{spell('exact_depth')} needs a {depth}, such as 20 or 1-20")
-        for name in ("image", "image_size"):
-            if given[name] is not None and config.observation != "pixels":
-                raise ValueError(f"{spell(name)} needs {spell_setting('observation', 'pixels')}")
-        goal = as_goal(config.goal, as_shape(config.size))
-        given["goal"] = None if goal.is_default else str(goal)
-        if config.image is not None:
-            given["image"] = str(Path(config.image).expanduser().absolute())
-        if is_hook(config.curriculum):  # its scramble_depth is only where it starts
-            given |= {"scramble_depth": "uniform", "exact_depth": False}
-        own_reward = name_of(given.pop("reward")) if is_hook(config.reward) else None
-        return cls(
-            {k: list(v) if isinstance(v, tuple) else v for k, v in given.items() if v is not None},
-            name_of(config.network),
-            **{name: getattr(config, name) for name in _FROM_CONFIG},
-            reward=own_reward,
-            ppo={name: getattr(config, name) for name in PPO if config.algo == "ppo"},
-            temperature=config.temperature,
-        )
-
-    @classmethod
     def stored(cls, metadata: dict[str, Any], path: Path) -> "AgentSpec":
         """From the metadata of the file at `path`, beside which its picture may lie."""
         with storage.errors_naming(path), spelling(as_flags=False):
             stored = metadata["spec"]
             if (image := stored["env_kwargs"].get("image")) is not None:
-                folder = path.parents[path.parent.name == storage.REPLACED].absolute()
-                stored = stored | {
-                    "env_kwargs": stored["env_kwargs"] | {"image": str(folder / image)}
-                }
+                stored["env_kwargs"]["image"] = str(migrations.run_of(path).absolute() / image)
             return cls(**stored)
 
     def for_folder(self, folder: Path) -> dict[str, Any]:
@@ -97,6 +62,16 @@ class AgentSpec:
         if (image := self.env_kwargs.get("image")) and Path(image).parent == folder.absolute():
             stored["env_kwargs"]["image"] = Path(image).name
         return stored
+
+    def describes(self, stored: dict[str, Any]) -> bool:
+        """Whether `stored` is this spec, apart from paths and the names of the user's code."""
+
+        def essence(spec: dict[str, Any]) -> dict[str, Any]:
+            names = {"network": is_hook(spec["network"]) or spec["network"]}
+            names["reward"] = bool(spec.get("reward"))
+            return spec | names | {"env_kwargs": spec["env_kwargs"] | {"image": None}, "ppo": None}
+
+        return essence(asdict(self)) == essence(stored)
 
     def with_image(self, image: Path) -> "AgentSpec":
         return replace(self, env_kwargs=self.env_kwargs | {"image": str(image.absolute())})
@@ -123,11 +98,6 @@ class AgentSpec:
     def __post_init__(self) -> None:
         if not is_hook(self.network):
             one_of("network", self.network, networks.NAMES)
-        for name in _FROM_CONFIG:
-            if not (name in LAYERS and is_hook(self.network)):
-                OPTIONS[name].kind.check(spell(name), getattr(self, name))
-        if self.algo == "vi":
-            OPTIONS["temperature"].kind.check(spell("temperature"), self.temperature)
         env = self.env
         if not env.rewards.each_step and self.gamma == 1:
             allowed = f"below 1 under the {env.reward} reward, or no move costs anything"

@@ -21,13 +21,16 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
-CONFIG, PROGRESS = "config.json", "progress.csv"
-INPUTS = ("start_boards", "image", "from_")
+CONFIG, PROGRESS, CURVE, LOCK = "config.json", "progress.csv", "curve.png", ".lock"
+EVENTS = "events.out.tfevents.*slide"
+RUN_FILES = [CONFIG, WEIGHTS, MODEL_ZIP, CHECKPOINT, PROGRESS, CURVE, EVENTS]
+RUN_FILES += ["start_boards.txt", "test_boards.txt", "kept-*-" + "[0-9a-f]" * 16 + "*"]
+"""Patterns for a run's own files. Whatever else the user keeps in its folder is left alone."""
+INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""
 SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
-REPLACED = ".replaced"
-"""Holds a copy of a run that is being overwritten, until the new one has a checkpoint."""
+REPLACED = migrations.REPLACED
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
@@ -48,8 +51,7 @@ def locate(name: str | os.PathLike[str]) -> Path:
         return path
     if not path.is_dir():
         raise ValueError(f"no agent {str(name)!r}: name a run folder or {', '.join(SHIPPED)}")
-    if (path / REPLACED).is_dir() and any((path / REPLACED).glob("*.safetensors")):
-        path /= REPLACED
+    path = migrations.folder_to_open(path)
     # A run holds a weights file only while it is at rest, so that one is never the older.
     for file in (path / WEIGHTS, path / CHECKPOINT):
         if file.is_file():
@@ -57,15 +59,24 @@ def locate(name: str | os.PathLike[str]) -> Path:
     raise ValueError(f"{path} is not a run folder: it holds no {WEIGHTS} and no {CHECKPOINT}")
 
 
+def run_files(folder: Path) -> list[Path]:
+    return [path for pattern in RUN_FILES for path in folder.glob(pattern)]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """A run's `config.json`, as this version would have written it."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+    check_format(path, record.get("format_version") if isinstance(record, dict) else None)
+    with errors_naming(path):
+        return migrations.config(record)
+
+
 def read_settings(folder: Path) -> dict[str, Any]:
     """Every setting of the run in `folder`. Its input files are named within the folder."""
-    path = folder / CONFIG
-    with errors_naming(path):
-        stored = json.loads(path.read_bytes())
-        version = stored.get("format_version")
-    check_format(path, version)
-    with errors_naming(path):
-        return migrations.settings(stored["settings"] or {}, version)
+    return dict(read_config(folder / CONFIG)["settings"] or {})
 
 
 def check_format(path: Path, version: object) -> None:

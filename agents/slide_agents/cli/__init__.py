@@ -11,7 +11,7 @@ from slide_agents.messages import flag_of, spelling
 from slide_env._utils.escaping import for_terminal
 
 COMMANDS = {
-    "train": "train a masked PPO agent",
+    "train": "train an agent, by PPO or value iteration",
     "evaluate": "score agents against the optimum",
     "solve": "solve boards, optimally or with an agent",
     "boards": "write a set of boards, or prompts for a language model",
@@ -58,7 +58,8 @@ def _main(command: str = "", *arguments: str) -> int:
     except (ValueError, OSError, ImportError, FloatingPointError) as error:
         if import_module("slide_agents.hooks").is_from_user_code(error):
             raise  # its traceback is what they need
-        print(*map(for_terminal, f"error: {error}".split("\n")), sep="\n", file=sys.stderr)
+        lines = [*f"error: {error}".split("\n"), *getattr(error, "__notes__", [])]
+        print(*map(for_terminal, lines), sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

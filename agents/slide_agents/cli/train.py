@@ -1,73 +1,80 @@
-"""`slide-puzzle train`."""
+"""`slide-puzzle train`. Its flags, groups and help come from `TrainConfig`."""
 
 import contextlib
+import functools
 from collections.abc import Sequence
-from dataclasses import make_dataclass
+from dataclasses import fields, make_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from tyro.conf import FlagCreatePairsOff, arg
+from tyro.conf import FlagCreatePairsOff, OmitArgPrefixes, Suppress, arg
 
 from slide_agents.messages import flag_of
-from slide_agents.training.algos import left_out
-from slide_agents.training.config import DEFAULTS, OPTIONS, TrainConfig
+from slide_agents.training.config import DEFAULTS, GROUPS, KINDS, NOT_STORED, TrainConfig
+from slide_agents.training.config_files import as_toml
+from slide_agents.training.configure import combine, configure
+from slide_agents.training.launch import launch
+from slide_env import Board, scramble
 
 if TYPE_CHECKING:
     from slide_agents.agent import Agent
 
-_LINE = 80
 _ABOUT = """Train an agent, by masked PPO or by value iteration.
 
-The defaults are those for PPO on 3x3. --print-config shows those of any size and --algo.
-Counts may be typed as 1e6 or 1_000_000."""
+For example:
+  slide-puzzle train                          a 3x3 agent, in about a minute
+  slide-puzzle train --size 4 --minutes 10    a 4x4 agent
+  slide-puzzle train --size 4 --algo vi       a heuristic for search
+  slide-puzzle train --out runs/001 --resume  go on after any stop
+
+The defaults below are those of PPO on 3x3. Other sizes have their own, which --print-config shows.
+A count may be typed as 1e6 or 1_000_000.
+
+Args:
+    config: Settings to start from: a TOML file, or a run's config.json.
+    print_config: Print every setting as TOML, and train nothing.
+"""
 
 
-def _field(name: str, kind: Any, text: str, default: object, **more: Any) -> tuple[str, Any, Any]:
-    """A flag whose value is None when it is left out, and whose help shows the real default."""
-    about = arg(
-        name=flag_of(name)[2:], help=text, help_behavior_hint=f"(default: {default})", **more
-    )
-    if kind is FlagCreatePairsOff:
-        return name, Annotated[bool, FlagCreatePairsOff, about], False
-    return name, Annotated[kind | None, about], None
+def _flag(name: str, default: Any) -> tuple[str, Any, Any]:
+    """A field that is None unless its flag is typed. The help shows the real default."""
+    shown = ("on" if default else "off") if isinstance(default, bool) else default
+    about: dict[str, Any] = {"name": flag_of(name)[2:], "metavar": KINDS[name].metavar or None}
+    about["help_behavior_hint"] = "" if default is None else f"(default: {shown})"
+    kind: Any = str if KINDS[name].metavar else bool
+    if name == "curriculum":  # a switch that may take a value
+        kind = tuple[str, ...]
+        about |= {"metavar": "[MODULE:NAME]", "aliases": ["--no-curriculum"]}
+    if kind is bool and name in NOT_STORED:
+        return name, Annotated[FlagCreatePairsOff[bool], arg(**about)], False
+    return name, Annotated[kind | None, arg(**about)], None
 
 
-def _flags() -> list[tuple[str, Any, Any]]:
-    flags = [
-        _field(
-            "config",
-            str,
-            "Settings to start from: TOML, or a run's config.json.",
-            "the recipe",
-            metavar="FILE",
-        ),
-        _field(
-            "print_config",
-            FlagCreatePairsOff,
-            "Print every setting as TOML, and train nothing.",
-            "off",
-        ),
-    ]
-    others, under_vi = [TrainConfig(size=size) for size in (2, 4)], TrainConfig(algo="vi")
-    for name, option in OPTIONS.items():
-        value = getattr(under_vi, name) if name in left_out("ppo") else DEFAULTS[name]
-        default = option.unset if value is None else value
-        if isinstance(value, bool):
-            default = "on" if value else "off"
-        if name != "size" and any(getattr(other, name) != DEFAULTS[name] for other in others):
-            default = f"{default} on 3x3"
-        if name == "curriculum":  # a switch that may take a value
-            more = {"metavar": "[MODULE:NAME]", "aliases": ["--no-curriculum"]}
-            flags.append(_field(name, tuple[str, ...], option.help, default, **more))
-        elif isinstance(value, bool):
-            kind = FlagCreatePairsOff if option.scope == "call" else bool
-            flags.append(_field(name, kind, option.help, default))
-        else:
-            flags.append(_field(name, str, option.help, default, metavar=option.kind.metavar))
-    return flags
+def _groups() -> list[tuple[str, Any]]:
+    """Each group inherits from the config's own, which is where tyro finds the help."""
+    defaults, groups = DEFAULTS | {"threads": TrainConfig().threads}, []
+    for group in GROUPS:
+        # An option that two groups have is shown in the first.
+        flags = [
+            _flag(f.name, defaults.pop(f.name)) if f.name in defaults else (f.name, Suppress[None], None)
+            for f in fields(group)
+        ]
+        about = {"__doc__": group.__doc__}
+        typed = make_dataclass("Flags", flags, bases=(group,), namespace=about, frozen=True)
+        groups.append((group.__name__.removesuffix("Options").lower(), OmitArgPrefixes[typed]))  # type: ignore[valid-type]
+    return groups
 
 
-Options = make_dataclass("Options", _flags(), namespace={"__doc__": _ABOUT}, frozen=True)
+_GROUPS = _groups()
+Options = make_dataclass(
+    "Options",
+    [
+        *_GROUPS,
+        ("config", Annotated[str | None, arg(metavar="FILE", help_behavior_hint="")], None),
+        ("print_config", Annotated[FlagCreatePairsOff[bool], arg(help_behavior_hint="")], False),
+    ],
+    namespace={"__doc__": _ABOUT},
+)
 
 
 def prepare(arguments: Sequence[str]) -> list[str]:
@@ -76,61 +83,53 @@ def prepare(arguments: Sequence[str]) -> list[str]:
 
 
 def run(options: Any) -> int:
-    from slide_agents.training.launch import gather, launch
-
-    typed = {name: _value(name, getattr(options, name)) for name in OPTIONS}
-    given = gather(options.config, {name: v for name, v in typed.items() if v is not None})
+    typed = {
+        name: _parsed(name, value)
+        for group, _ in _GROUPS
+        for name, value in vars(getattr(options, group)).items()
+        if value is not None and not (value is False and name in NOT_STORED)
+    }
+    given = combine(options.config, typed)
     if options.print_config:
-        from slide_agents.training.files import as_toml
-        from slide_agents.training.plan import plan_run
-
-        print(as_toml(plan_run(given, Path(given.get("out") or "").expanduser()).config), end="")
+        print(as_toml(configure(given, Path(given.get("out") or "").expanduser())), end="")
         return 0
     agent, folder = launch(given)
     if folder is not None:
         from slide_agents.evaluation import evaluate
 
         print(f"Saved in {folder}\n", flush=True)
-        print(_score(evaluate(agent).summary()))
-        print(_example(agent))
+        print(_score(evaluate(agent).summary()), _example(agent), sep="\n\n")
     return 0
 
 
-def _value(name: str, typed: Any) -> Any:
+def _parsed(name: str, value: Any) -> Any:
     """What was typed, as Python would have it. `TrainConfig` refuses what makes no sense."""
-    if name == "curriculum" and typed is not None:
-        return {"": True, "True": True, "False": False}.get(text := " ".join(typed), text)
-    if isinstance(typed, str) and OPTIONS[name].kind.metavar in ("INT", "FLOAT"):
+    if name == "curriculum":
+        text = " ".join(value)
+        return {"": True, "True": True, "False": False}.get(text, text)
+    if KINDS[name].metavar in ("INT", "FLOAT"):
         for number in (int, float):
             with contextlib.suppress(ValueError):
-                return number(typed)
-    return None if typed is False and OPTIONS[name].scope == "call" else typed
+                return number(value)
+    return value
 
 
 def _score(summary: dict[str, Any]) -> str:
-    lines = [f"Greedy play solves {summary['solved']:,} of {summary['boards']:,} boards"]
+    lines = [f"Greedy play solves {summary['solved']:,} of {summary['boards']:,} boards."]
     if summary["solved"]:
-        lines[0] += f", in {summary['mean_length']:.1f} moves on average"
+        lines.append(f"Its solutions take {summary['mean_length']:.1f} moves on average.")
     if summary["ratio_to_best_known"]:
-        lines.append(f"That is {summary['ratio_to_best_known']:.3f} times the best known")
+        lines.append(f"That is {summary['ratio_to_best_known']:.3f} times the best known.")
     if summary["ratio"]:
         optimal = f"{summary['mean_optimal']:.1f} moves"
-        lines.append(f"That is {summary['ratio']:.3f} times the optimum of {optimal}")
-    return "\n".join([".\n".join(lines) + ".", *summary["notes"]])
+        lines.append(f"That is {summary['ratio']:.3f} times the optimum of {optimal}.")
+    return "\n".join([*lines, *summary["notes"]])
 
 
 def _example(agent: "Agent") -> str:
-    """One board beside where the agent's moves lead, with those moves."""
-    from slide_env import Board, scrambling
-    from slide_env.rng import SplitMix64
-
-    start = end = Board(scrambling.uniform(agent._spec.env.goal, SplitMix64(0)), agent.shape)
+    """One board, the agent's moves, and the board that they lead to."""
+    start = scramble(agent.shape, 1000, rng=0, goal=agent.goal)[0]
     solution = agent.solve(start)
-    for move in solution.moves:
-        end = end.move(move)
-    sides = zip(str(start).splitlines(), str(end).splitlines(), strict=True)
-    rows = [f"  {a}  {'-->' if row == 1 else '   '}  {b}" for row, (a, b) in enumerate(sides)]
-    if len(rows[0]) > _LINE:
-        rows = [f"  {line}" for line in (*str(start).splitlines(), "-->", *str(end).splitlines())]
+    end = functools.reduce(Board.move, solution.moves, start)
     verdict = "solved in" if solution.solved else "not solved after"
-    return "\n".join([f"\nOne board, {verdict} {len(solution.moves)} moves: {solution}\n", *rows])
+    return f"One board, {verdict} {len(solution.moves)} moves:\n\n{start}\n\n{solution}\n\n{end}"

@@ -1,13 +1,17 @@
-"""Which boards to deal: short walks, then longer ones, then the run's own; or as the user says."""
+"""Which boards to train on, and how well the episodes on them go."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from slide_agents.hooks import UserCode, describe
 from slide_agents.messages import notice
 from slide_agents.options import DEPTH
 from slide_agents.training.config import TrainConfig
+from slide_agents.training.distributed import Distributed
 from slide_env.env.config import EnvConfig
 from slide_env.env.starts import Depth, as_depth
 from slide_env.scrambling import MAX_DEPTH
@@ -19,40 +23,47 @@ class Stats(NamedTuple):
     """What a user's curriculum is told before each rollout."""
 
     steps: int
+    """The env steps so far."""
     progress: float
-    """The share of the budget that is used."""
+    """The share of the budget that is used, from 0 to 1."""
     depth: Depth
-    """Its own last answer. At first, the run's `scramble_depth`."""
+    """The curriculum's last answer. At first it is the run's `scramble_depth`."""
     solve_rate: float
-    """Of the latest rollout in which episodes ended, as is `mean_length`. NaN until then."""
+    """Of the latest episodes at this depth. It is NaN until some have had their whole limit."""
     mean_length: float
+    """Of the same episodes, solved or not."""
 
 
 @dataclass
 class _State:
     depth: int = 0
-    """Our own stage: walks of 1 to `depth` moves, or the run's own boards where it is 0."""
+    """Our own stage: scrambles of 1 to `depth` moves. At 0, the run's own boards."""
     steps: int = 0
     episodes: int = 0
     solved: int = 0
-    """These three count the stage so far."""
+    """These three count from the stage's last check."""
     chosen_depth: Any = None
-    """By the user's function or callback, in place of our stages."""
     chosen_limit: int | None = None
-    solve_rate: float = math.nan
-    mean_length: float = math.nan
+    """By the user's function or callback, in place of our stages."""
+    waiting: list[list[int]] = field(default_factory=list)
+    """Row k sums the episodes that began k steps ago and have ended: count, solved and moves."""
+    latest: list[int] = field(default_factory=list)
+    """The same sums, for the latest episodes that have had their whole step limit."""
 
 
 class Curriculum:
-    """The one owner of the training env's starts and step limit."""
+    """The one owner of the training env's scramble depth and step limit."""
 
-    def __init__(self, config: TrainConfig, env: EnvConfig) -> None:
-        self._config, self._env = config, env
-        self._last_starts, self._last_limit = env.starts, env.max_steps
+    figures: dict[str, float]
+    """For the log, about the last rollout."""
+
+    def __init__(self, config: TrainConfig, env: EnvConfig, distributed: Distributed) -> None:
+        self._config, self._env, self._distributed = config, env, distributed
+        self._final_starts, self._final_limit = env.starts, env.max_steps
         self._deepest = min(config.curriculum_depth or 0, env.starts.high or MAX_DEPTH)
-        self._function: UserCode | None = None
-        self._dealt: Any = None
-        self._state = _State()
+        self._state, self._function = _State(), None
+        self._applied_depth: Any = None
+        self._changed_in_rollout = False
         if not isinstance(config.curriculum, bool):
             self._function = UserCode("curriculum", config.curriculum)
             self._state.chosen_depth = config.scramble_depth
@@ -62,37 +73,67 @@ class Curriculum:
 
     @property
     def stage(self) -> int:
-        """The longest walk of our own stage, or 0 once there is none."""
+        """The largest scramble depth of our own stage, or 0 once there is none."""
         return self._state.depth
 
     def before_rollout(self, steps: int, progress: float) -> None:
-        if self._function is None:
-            return
-        state = self._state
-        depth = as_depth(state.chosen_depth)
-        answer = self._function(Stats(steps, progress, depth, state.solve_rate, state.mean_length))
-        try:
-            state.chosen_depth = DEPTH.check("scramble_depth", answer)
-            self._apply()
-        except ValueError as error:
-            raise self._function.returned(describe(answer), f"a depth: {error}") from None
+        if self._function is not None:
+            count, solved, moves = self._state.latest or [math.nan] * 3
+            depth = as_depth(self._state.chosen_depth)
+            answer = self._function(Stats(steps, progress, depth, solved / count, moves / count))
+            try:
+                self._state.chosen_depth = DEPTH.check("scramble_depth", answer)
+                self._apply()
+            except ValueError as error:
+                raise self._function.returned(describe(answer), f"a depth: {error}") from None
+        self._changed_in_rollout = False
+        # Whole episodes spend most of their steps near the goal, so some envs restart early.
+        is_uniform = self._config.start_boards is None and not self._env.starts.high
+        self.restarts = int(self._config.restart_share * self._config.n_envs) if is_uniform else 0
 
-    def record(self, steps: int, episodes: int, solved: int, moves: int) -> None:
-        """Count a rollout of `steps` steps on each board, and move on if that has been earned."""
+    def count_from_reset(self) -> None:
+        self._state.waiting = [[0, 0, 0]]
+
+    def record(self, lengths: NDArray[Any], solved: NDArray[np.bool_]) -> None:
+        """Count a rollout. Both arrays are `(steps, envs)`. A length is 0 unless an episode ended.
+
+        A success ends early and a failure only at the step limit, so the episodes that have ended
+        are an unfair sample. An episode counts only once its whole limit has passed.
+        """
+        state, n_steps = self._state, len(lengths)
+        step, env = np.nonzero(lengths[:, self.restarts :])
+        moves, is_solved = lengths[step, env + self.restarts], solved[step, env + self.restarts]
+        # The extra last row takes the episodes that began at another depth.
+        sums = np.zeros((n_steps + len(state.waiting) + 1, 3), np.int64)
+        age = np.minimum(n_steps - 1 - step + moves, len(sums) - 1)
+        np.add.at(sums, age, np.stack([np.ones_like(moves), is_solved, moves], axis=1))
+        sums = np.reshape(self._distributed.all_reduce(sums.ravel().tolist()), (-1, 3)).astype(int)
+        ended = sums.sum(axis=0).tolist()
+
+        if not self._changed_in_rollout:
+            waiting = sums[:-1]
+            waiting[n_steps:] += np.array(state.waiting, int).reshape(-1, 3)
+            state.waiting = waiting[: self._env.max_steps].tolist()
+            if (due := waiting[self._env.max_steps :].sum(axis=0)).any():
+                state.latest = due.tolist()
+        self.figures = {"curriculum/depth": self._env.starts.high, "rollout/episodes": ended[0]}
+        if state.latest:
+            self.figures["rollout/success_rate"] = state.latest[1] / state.latest[0]
+            self.figures["rollout/ep_len_mean"] = state.latest[2] / state.latest[0]
+        if state.depth:
+            self._check_stage(n_steps, *ended[:2])
+
+    def _check_stage(self, steps: int, episodes: int, solved: int) -> None:
+        """Once in each step limit, move on if enough of the episodes that ended were solved."""
         state = self._state
-        if episodes:
-            state.solve_rate, state.mean_length = solved / episodes, moves / episodes
-        if not state.depth:
-            return
         state.steps += steps
         state.episodes += episodes
         state.solved += solved
-        # A failure only shows at the step limit, so any earlier verdict would be too kind.
         if state.steps < self._env.max_steps:
             return
-        if state.solved >= (self._config.curriculum_threshold or 0) * state.episodes:
-            longer = min(math.ceil(state.depth * _GROWTH), self._deepest)
-            state.depth = longer if state.depth < self._deepest else 0
+        if state.solved >= self._config.curriculum_threshold * state.episodes:
+            deeper = min(math.ceil(state.depth * _GROWTH), self._deepest)
+            state.depth = deeper if state.depth < self._deepest else 0
             self._apply()
         state.steps = state.episodes = state.solved = 0
 
@@ -113,18 +154,21 @@ class Curriculum:
     def state_dict(self) -> dict[str, Any]:
         return asdict(self._state)
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._state = _State(**state)
+    def load_state_dict(self, stored: dict[str, Any]) -> None:
+        self._state = _State(**stored)
         self._apply()
+        self._state = _State(**stored)  # `_apply` forgot its counts, as for any new depth
 
     def _apply(self) -> None:
         env, state = self._env, self._state
         depth = (1, state.depth) if state.depth else state.chosen_depth
-        if depth != self._dealt:
-            env.starts = self._last_starts if depth is None else env.starts_at(depth)
-            self._dealt = depth
-        # A short limit lets failures show, and wastes few steps on them.
+        if depth != self._applied_depth:
+            env.starts = self._final_starts if depth is None else env.starts_at(depth)
+            self._applied_depth, self._changed_in_rollout = depth, True
+            state.waiting, state.latest = [], []
+        # A short step limit lets failures show early, and wastes few steps on them.
         is_short = state.depth or (self._function and self._config.max_steps is None)
-        longest = env.starts.high if is_short else 0
-        limit = min(2 * longest + 4, self._last_limit) if longest else self._last_limit
+        limit = self._final_limit
+        if is_short and env.starts.high:
+            limit = min(2 * env.starts.high + 4, limit)
         env.set_max_steps(state.chosen_limit or limit)

@@ -9,16 +9,21 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from slide_agents.devices import as_device
+from slide_agents.hooks import is_hook
+from slide_agents.messages import spell
+from slide_agents.training.config import TrainConfig
+
 
 class Distributed:
     def __init__(self, device: torch.device, rank: int = 0, world_size: int = 1) -> None:
         self.device, self.rank, self.world_size = device, rank, world_size
         self.is_main = rank == 0
 
-    def describe(self) -> str:
-        on_gpu = self.device.type == "cuda"
+    @property
+    def name(self) -> str:
         cpu = f"the CPU (threads: {torch.get_num_threads()})"
-        each = torch.cuda.get_device_name(self.device) if on_gpu else cpu
+        each = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else cpu
         return each if self.world_size == 1 else f"{each}, in each of {self.world_size} processes"
 
     def barrier(self) -> None:
@@ -53,9 +58,9 @@ class Distributed:
 
 
 @contextlib.contextmanager
-def joined(device: torch.device) -> Iterator[Distributed]:
+def joined(config: TrainConfig) -> Iterator[Distributed]:
     """This process's place among those that `torchrun` started, with its GPU made current."""
-    world_size = int(os.environ.get("WORLD_SIZE", "1"))
+    device, world_size = training_device(config), int(os.environ.get("WORLD_SIZE", "1"))
     with contextlib.ExitStack() as stack:
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
@@ -66,7 +71,28 @@ def joined(device: torch.device) -> Iterator[Distributed]:
         yield Distributed(device, dist.get_rank() if world_size > 1 else 0, world_size)
 
 
+def training_device(config: TrainConfig) -> torch.device:
+    """This process's device. Under torchrun, each process on a machine has a GPU to itself."""
+    device = as_device(config.device)
+    is_short = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
+    is_small = not is_hook(config.network) and config.network != "cnn" and config.width <= 256
+    # A tiny job would be done before the GPU's code is compiled.
+    if device.type == "cpu" or (config.device == "auto" and is_short and is_small):
+        return torch.device("cpu")
+    rank = int(os.environ.get("LOCAL_RANK", "0"))
+    if device.index in (None, 0, rank):
+        if rank >= torch.cuda.device_count():
+            raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")
+        return torch.device("cuda", rank)
+    if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
+        raise ValueError(
+            f"{spell('device')} {config.device!r} would put every process on one GPU. "
+            "Give 'cuda', and choose the cards with CUDA_VISIBLE_DEVICES"
+        )
+    return device
+
+
 def spread_seed(seed: int, *key: int) -> list[int]:
-    """Two seeds for each `key`, far apart: env seeds that are close share most episodes."""
+    """Two seeds for each `key`, unrelated to those of any other key or seed."""
     words = np.random.SeedSequence(seed, spawn_key=key).generate_state(2, np.uint64)
     return [int(word) >> 1 for word in words]

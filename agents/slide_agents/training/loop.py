@@ -1,67 +1,65 @@
-"""The loop that drives any trainer: its budget, its log, its checkpoints and its clean stop."""
+"""The loop that drives any trainer: its budget, log, tests, checkpoints and clean stop."""
 
 import contextlib
 import signal
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-from stable_baselines3.common.logger import Logger
 
 from slide_agents import storage
 from slide_agents.agent import Agent
 from slide_agents.hooks import UserCode, is_hook
 from slide_agents.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.spec import AgentSpec
+from slide_agents.training.agent_spec import spec_of
+from slide_agents.training.config import TrainConfig
+from slide_agents.training.configure import budget_of
 from slide_agents.training.distributed import Distributed, spread_seed
-from slide_agents.training.files import CONFIG
-from slide_agents.training.logs import run_logger
-from slide_agents.training.plan import Budget, Plan
-from slide_agents.training.trainer import Metrics, Setup, make_trainer
+from slide_agents.training.folder import RunFolder
+from slide_agents.training.log import Log
+from slide_agents.training.testing import GreedyTest
+from slide_agents.training.trainer import Figures, make_trainer
 from slide_env._utils.checks import refuse, whole_number
-from slide_env._utils.progress import Report, progress_bar
-from slide_env.rules import shape_name
+from slide_env._utils.progress import progress_bar
 
 CHECKPOINT_SECONDS = 20.0
-_LOG_ROWS = 250
+_ROWS, _TESTS = 240, 20  # in a whole run
 
 
 class Run:
-    """Only the main process writes to `folder`.
+    """One training run. Under torchrun every process has one, and only the main one writes.
 
     Every decision is taken between iterations, from numbers that all the processes share.
     """
 
-    def __init__(self, folder: Path, plan: Plan, distributed: Distributed, callback: Any) -> None:
-        self.folder, self.config, self.distributed = folder, plan.config, distributed
-        self.signal_number, self.seconds = 0, 0.0
-        self.on_checkpoint: Callable[[bool], None] = lambda is_cut_short: None
-        self._totals: Counter[str] = Counter()  # since the log's last row
-        self._episodes = ""
+    def __init__(
+        self, config: TrainConfig, folder: RunFolder, distributed: Distributed, callback: Any
+    ) -> None:
+        self.config, self.folder, self.distributed = config, folder, distributed
+        self.stop_signal, self.seconds = 0, 0.0
+        self._checkpoint = folder.path / storage.CHECKPOINT
+        self._stored_spec = spec = spec_of(config)
 
-        config = plan.config
-        factory = UserCode("network", config.network) if is_hook(config.network) else None
-        self.actor_critic = ActorCritic(plan.spec, factory, spread_seed(config.seed, 0)[0])
+        own_network = UserCode("network", config.network) if is_hook(config.network) else None
+        self.actor_critic = ActorCritic(spec, own_network, spread_seed(config.seed, 0)[0])
         self.actor_critic.require_gradient()
         self.actor_critic.to(distributed.device)
-        self.trainer = make_trainer(
-            Setup(config, self.actor_critic, distributed, plan.start_boards, callback)
-        )
-        if config.resume and (folder / storage.CHECKPOINT).exists():
+        self.trainer = make_trainer(config, self.actor_critic, distributed, callback)
+        self.test = GreedyTest(config, spec) if distributed.is_main else None
+        self.log = Log(folder.path)
+
+        if config.resume and self._checkpoint.exists():
             self._load_checkpoint()
-            self._check_budget(plan.earlier_budget)
-        elif config.resume and (folder / storage.WEIGHTS).exists():
-            path = folder / storage.CHECKPOINT
-            raise ValueError(f"{path} is missing, so this run cannot go on: train --from it")
-        elif plan.parent is not None:
-            weights = storage.under("network", storage.read_tensors(plan.parent)[0])
-            with storage.errors_naming(Path(config.from_ or "")):
-                self.actor_critic.with_weights(weights)
+        elif config.resume and (folder.path / storage.WEIGHTS).exists():
+            how = f"start a new run with this one as {spell('from_')}"
+            raise ValueError(f"{self._checkpoint} is missing, so this run cannot go on: {how}")
+        elif config.from_ is not None:
+            weights = storage.read_tensors(storage.locate(config.from_))[0]
+            with storage.errors_naming(Path(config.from_)):
+                self.actor_critic.with_weights(storage.under("network", weights))
 
     @property
     def progress(self) -> float:
@@ -69,133 +67,128 @@ class Run:
         steps, minutes = self.config.steps, self.config.minutes
         return min(self.trainer.steps / steps if steps else self.seconds / 60 / (minutes or 1), 1.0)
 
-    def agent(self, spec: AgentSpec | None = None) -> Agent:
-        self.actor_critic.spec = spec or self.actor_critic.spec
-        return Agent(self.actor_critic, self.trainer.steps)
-
-    def train(self) -> None:
-        config, is_main = self.config, self.distributed.is_main
-        quiet = config.quiet or not is_main
-        if not quiet:
-            print(f"Training in {self.folder}, on {self.distributed.describe()}", file=sys.stderr)
-        title = f"{shape_name(self.actor_critic.spec.env.shape)}, seed {config.seed}"
-        last_depth = self.actor_critic.spec.env.starts.high
+    def train(self) -> Agent:
+        trainer, is_main = self.trainer, self.distributed.is_main
+        if is_main and not self.config.quiet:
+            print(f"Training in {self.folder.path}, on {self.distributed.name}", file=sys.stderr)
         with self._catching_signals():
-            self._save_checkpoint()
-            logging = run_logger(self.folder, self.trainer.steps, title, last_depth, is_main)
-            with logging as logger:
-                with self.trainer.running(logger), progress_bar(delay=0) as show:
-                    self._iterate(logger, None if quiet else show)
-                logger.dump(self.trainer.steps)  # what a callback has recorded since the last row
-                self._move_on(is_cut_short=self.progress < 1)
-                if is_main:
-                    self.agent().save(self.folder, overwrite=True)
+            with self._naming_the_checkpoint(), self.log.opened(trainer.steps, is_main):
+                with trainer.running(self.log.logger):
+                    self._iterate()
+                self.log.logger.dump(trainer.steps)  # what a callback has recorded at the end
+                self._save_checkpoint()
+            if not is_main:
+                return Agent(self.actor_critic, trainer.steps)
+            agent = Agent(self.actor_critic, trainer.steps, self.folder.path.absolute())
+            image = self._stored_spec.env_kwargs.get("image")  # the run's own copy
+            (agent.with_image(image) if image else agent).save(self.folder.path, overwrite=True)
+            self.log.draw_curve()
+        if self.progress >= 1:
+            self.folder.finish()
+        return agent
 
-    def _iterate(self, logger: Logger, show: Report | None) -> None:
-        saved, tick, is_first = self.seconds, time.monotonic(), True
-        while (before := self.progress) < 1:
-            steps = self.trainer.steps
-            if (metrics := self.trainer.step(before)) is None:
-                break
-            tick, last_tick = time.monotonic(), tick
-            own = [(tick - last_tick) * self.distributed.is_main, self.signal_number]
-            took, signalled = self.distributed.all_reduce(own)
-            # The first iteration waits for numba and torch to compile, which is not training.
-            self.seconds, is_first = self.seconds + took * (not is_first), False
-            totals = self._totals
-            totals.update(episodes=metrics.episodes, solved=metrics.solved, moves=metrics.moves)
-            totals.update(rollouts=1, steps=self.trainer.steps - steps)
-            totals.update({"seconds": took, **metrics.averaged})
-            if show:
-                show(self.progress, self._describe(metrics))
-            if int(self.progress * _LOG_ROWS) > int(before * _LOG_ROWS):
-                self._log(logger, metrics)
-            if signalled:
-                self.signal_number = self.signal_number or signal.SIGTERM
-                break
-            if self.seconds - saved >= CHECKPOINT_SECONDS:
-                self._move_on(is_cut_short=False)
-                saved = self.seconds
+    def _iterate(self) -> None:
+        saved_at = None
+        with progress_bar(delay=0) as show:
+            while (before := self.progress) < 1:
+                steps, started = self.trainer.steps, time.monotonic()
+                figures = self.trainer.step(before)
+                if figures is None:  # a callback has stopped the run
+                    self._log({}, with_test=True)
+                    break
+                own = [time.monotonic() - started if self.distributed.is_main else 0]
+                took, is_stopped = self.distributed.all_reduce([*own, self.stop_signal])
+                if saved_at is not None:  # the first iteration waits for code to be compiled
+                    self.seconds += took
+                figures["time/fps"] = round((self.trainer.steps - steps) / max(took, 1e-6))
 
-    def _speed(self) -> float:
-        return self._totals["steps"] / max(self._totals["seconds"], 1e-6)
+                if int(self.progress * _ROWS) > int(before * _ROWS):
+                    self._log(figures, with_test=int(self.progress * _TESTS) > int(before * _TESTS))
+                if self.test and not self.config.quiet:
+                    show(self.progress, self._status(figures))
+                if is_stopped:
+                    self.stop_signal = self.stop_signal or signal.SIGTERM
+                    break
+                if saved_at is None or self.seconds - saved_at >= CHECKPOINT_SECONDS:
+                    self._save_checkpoint()
+                    saved_at = self.seconds
 
-    def _describe(self, metrics: Metrics) -> str:
-        totals = self._totals
-        if count := totals["episodes"]:
-            solved, length = totals["solved"] / count, totals["moves"] / count
-            self._episodes = f"solved {solved:6.1%}  length {length:5.1f}  "
+    def _log(self, figures: Figures, with_test: bool) -> None:
+        row = {"time/time_elapsed": round(self.seconds, 2)} | figures
+        if with_test and self.test:
+            self.trainer.last_test = self.test(Agent(self.actor_critic, self.trainer.steps))
+            row |= self.trainer.last_test
+        self.log.add(self.trainer.steps, row)
+
+    def _status(self, figures: Figures) -> str:
+        test, parts = self.trainer.last_test, []
+        if test:
+            parts.append(f"test: solved {test['test/solve_rate']:6.1%}")
+        if "test/mean_length" in test:
+            parts.append(f"length {test['test/mean_length']:5.1f}")
         unscrambled = "uniform" if self.config.start_boards is None else "given"
-        depth = metrics.depth or unscrambled
-        return f"{self._episodes}depth {depth:<7} {self._speed():,.0f} steps/s"
-
-    def _log(self, logger: Logger, metrics: Metrics) -> None:
-        totals, episodes = self._totals, self._totals["episodes"]
-        row = {"time/time_elapsed": round(self.seconds, 2), "time/fps": round(self._speed())}
-        row["curriculum/depth"], row["rollout/episodes"] = metrics.depth, episodes
-        if episodes:
-            row["rollout/success_rate"] = totals["solved"] / episodes
-            row["rollout/ep_len_mean"] = totals["moves"] / episodes
-        row |= {key: totals[key] / totals["rollouts"] for key in metrics.averaged}
-        for key, value in (row | metrics.latest).items():
-            logger.record(key, value)
-        logger.dump(self.trainer.steps)
-        totals.clear()
-
-    def _move_on(self, is_cut_short: bool) -> None:
-        """Save a later checkpoint. `load` would prefer the weights of an earlier sitting to it."""
-        for outdated in (storage.WEIGHTS, storage.MODEL_ZIP) if self.distributed.is_main else ():
-            (self.folder / outdated).unlink(missing_ok=True)
-        self._save_checkpoint()
-        self.on_checkpoint(is_cut_short)
+        parts.append(f"depth {figures['curriculum/depth'] or unscrambled:<7}")
+        return "  ".join([*parts, f"{figures['time/fps']:,} steps/s"])
 
     def _save_checkpoint(self) -> None:
         if not all(weights.isfinite().all() for weights in self.actor_critic.parameters()):
             raise FloatingPointError(f"the weights became NaN by step {self.trainer.steps:,}")
-        tensors, own = self.trainer.state_dict()
-        if self.distributed.is_main:
-            metadata = {
-                "spec": self.actor_critic.spec.for_folder(self.folder),
-                "steps": self.trainer.steps,
-                "seconds": self.seconds,
-                "totals": self._totals,
-                "trainer": own,
-            }
-            tensors = self.actor_critic.state_dict() | tensors
-            storage.write_tensors(self.folder / storage.CHECKPOINT, tensors, metadata)
-
-    def _load_checkpoint(self) -> None:
-        path = self.folder / storage.CHECKPOINT
-        tensors, metadata = storage.read_tensors(path)
-        with storage.errors_naming(path):
-            if _identity(metadata["spec"]) != _identity(self.actor_critic.spec.for_folder(path)):
-                raise ValueError(f"it has another env or network than {CONFIG} describes")
-            self.actor_critic.with_weights(storage.under("network", tensors))
-            self.trainer.steps = whole_number("steps", metadata["steps"], 0)
-            self.trainer.load_state_dict((tensors, metadata["trainer"]))
-            self.seconds, self._totals = float(metadata["seconds"]), Counter(metadata["totals"])
-
-    def _check_budget(self, earlier: Budget | None) -> None:
-        budget = Budget.of(self.config.steps, self.config.minutes)
-        used = self.trainer.steps if self.config.steps else round(self.seconds / 60, 4)
-        if earlier and earlier.unit != budget.unit and budget.amount < used:
-            allowed = f"at least the {used:,} that this run has used"
-            raise refuse(spell(budget.unit), allowed, budget.amount)
+        tensors, state = self.trainer.state_dict()
         if not self.distributed.is_main:
             return
-        if earlier:
-            notice(f"the budget was {earlier}, and is now {budget}")
-        if self.progress >= 1:
-            notice(f"the run has used its {budget}: give a larger budget to go on")
+        path = self.folder.path
+        if not self.folder.has_begun:
+            copies = self.folder.begin(self.config, self.distributed.name)
+            if copies["image"]:
+                self._stored_spec = self._stored_spec.with_image(path / copies["image"])
+        metadata = {
+            "spec": self._stored_spec.for_folder(path),
+            "steps": self.trainer.steps,
+            "seconds": self.seconds,
+            "rows": self.log.rows,
+            "trainer": state,
+        }
+        for outdated in (storage.WEIGHTS, storage.MODEL_ZIP):  # `load` would prefer them
+            (path / outdated).unlink(missing_ok=True)
+        storage.write_tensors(self._checkpoint, self.actor_critic.state_dict() | tensors, metadata)
+        self.log.save()
+
+    def _load_checkpoint(self) -> None:
+        tensors, metadata = storage.read_tensors(self._checkpoint)
+        with storage.errors_naming(self._checkpoint):
+            if not self._stored_spec.describes(metadata["spec"]):
+                raise ValueError(f"it has another env or network than {storage.CONFIG} describes")
+            self.actor_critic.with_weights(storage.under("network", tensors))
+            self.trainer.steps = whole_number("steps", metadata["steps"], 0)
+            self.trainer.load_state_dict(tensors, metadata["trainer"])
+            self.seconds = float(metadata["seconds"])
+            self.log.restore(metadata)
+
+        earlier = storage.read_settings(self.folder.path)
+        unit = "steps" if self.config.steps else "minutes"
+        used = self.trainer.steps if self.config.steps else round(self.seconds / 60, 4)
+        if not earlier.get(unit) and (budget := getattr(self.config, unit)) < used:
+            raise refuse(spell(unit), f"at least the {used:,} that this run has used", budget)
+        if self.progress >= 1 and self.distributed.is_main:
+            notice(f"the run has used its {budget_of(self.config)}: give a larger budget to go on")
+
+    @contextlib.contextmanager
+    def _naming_the_checkpoint(self) -> Iterator[None]:
+        try:
+            yield
+        except (FloatingPointError, OSError) as error:
+            if self.folder.has_begun and self._checkpoint.exists():
+                error.add_note(f"The last good checkpoint is {self._checkpoint}.")
+            raise
 
     @contextlib.contextmanager
     def _catching_signals(self) -> Iterator[None]:
         """Ctrl-C and SIGTERM stop the run after its iteration. A second Ctrl-C stops it at once."""
 
         def note(number: int, frame: object) -> None:
-            if number == self.signal_number == signal.SIGINT and self.distributed.world_size == 1:
+            if number == self.stop_signal == signal.SIGINT and self.distributed.world_size == 1:
                 raise KeyboardInterrupt
-            self.signal_number = number
+            self.stop_signal = number
 
         with contextlib.ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
@@ -203,15 +196,3 @@ class Run:
                     before = signal.signal(number, note)
                     stack.callback(signal.signal, number, before or signal.SIG_DFL)
             yield
-
-
-def _identity(spec: dict[str, Any]) -> dict[str, Any]:
-    """A stored spec, less what may differ between sittings: paths, and the names of hooks."""
-    env = {key: value for key, value in spec["env_kwargs"].items() if key != "image"}
-    network = is_hook(spec["network"]) or spec["network"]
-    return spec | {
-        "env_kwargs": env,
-        "network": network,
-        "reward": bool(spec.get("reward")),
-        "ppo": {},
-    }

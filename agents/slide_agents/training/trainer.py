@@ -1,64 +1,175 @@
-"""The learning algorithms. Each is a package here with a class `Trainer`, named in `ALGORITHMS`."""
+"""One iteration of training, under any algorithm: collect a rollout, then learn from it."""
 
-from contextlib import AbstractContextManager
+import contextlib
+import math
+from collections.abc import Iterator
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
+import torch
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
+from slide_agents.devices import require_room
+from slide_agents.envs.batch_env import BatchEnv
+from slide_agents.envs.torch_env import TorchVecEnv
+from slide_agents.hooks import is_hook
+from slide_agents.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.storage import prefixed, under
+from slide_agents.training import cuda
 from slide_agents.training.config import TrainConfig
-from slide_agents.training.distributed import Distributed
-from slide_env.rules import Tiles
+from slide_agents.training.curriculum import Curriculum
+from slide_agents.training.distributed import Distributed, spread_seed
+from slide_agents.training.optimizer import Optimizer
+from slide_env.env.config import EnvConfig
 
-State: TypeAlias = tuple[dict[str, Tensor], dict[str, Any]]
-"""Tensors, and values that JSON can hold."""
-
-
-class Setup(NamedTuple):
-    """What a trainer is handed. The run builds, loads and saves the network."""
-
-    config: TrainConfig
-    actor_critic: ActorCritic
-    distributed: Distributed
-    start_boards: Tiles | None = None
-    callback: Any = None
+Figures: TypeAlias = dict[str, float]
+"""Numbers for the log, by the name of their column."""
 
 
-class Metrics(NamedTuple):
-    """What one iteration did. A row of the log covers several."""
-
-    episodes: int
-    solved: int
-    moves: int
-    """The sum of the ended episodes' lengths."""
-    depth: int
-    """The longest scramble that was dealt, or 0 for uniform or given boards."""
-    averaged: dict[str, float]
-    latest: dict[str, float]
-
-
-class Trainer(Protocol):
-    """Under torchrun every process makes the same calls, and must get the same results."""
-
-    steps: int
-    """Env steps so far, over all the processes. The run sets it on resuming."""
-
-    def __init__(self, setup: Setup) -> None: ...
-
-    def running(self, logger: Logger) -> AbstractContextManager[None]:
-        """Surrounds the calls of `step`."""
-
-    def step(self, progress: float) -> Metrics | None:
-        """One iteration, with this share of the budget used. None stops the run."""
-
-    def state_dict(self) -> State:
-        """All that the next `step` depends on, except the network."""
-
-    def load_state_dict(self, state: State) -> None: ...
-
-
-def make_trainer(setup: Setup) -> Trainer:
-    trainer: Trainer = import_module(f"{__package__}.{setup.config.algo}").Trainer(setup)
+def make_trainer(
+    config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any = None
+) -> "Trainer":
+    module = import_module(f"{__package__}.{config.algo}.trainer")
+    trainer: Trainer = module.TRAINER(config, actor_critic, distributed, callback)
     return trainer
+
+
+class Trainer:
+    """What every algorithm needs. A subclass sets `envs`, and writes `collect` and `learn`.
+
+    It owns its random state and leaves the global one alone, so resuming is exact. Under torchrun
+    every process makes the same calls.
+    """
+
+    envs: BatchEnv | TorchVecEnv
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        actor_critic: ActorCritic,
+        distributed: Distributed,
+        sampling_device: torch.device,
+    ) -> None:
+        self.config, self.actor_critic, self.distributed = config, actor_critic, distributed
+        self.device = distributed.device
+        self.steps = self.updates = 0
+        self.last_test: Figures = {}
+        self._check_memory()
+
+        is_alone = distributed.world_size == 1
+        self.optimizer = Optimizer(
+            actor_critic.network, bool(config.muon_rate), config.weight_decay, is_alone
+        )
+        if actor_critic.factory and not self.optimizer.has_hidden_layers:
+            unused = f"{spell('muon_rate')} and {spell('weight_decay')} have no effect"
+            notice(f"{actor_critic.factory.label} has no hidden Linear or Conv2d, so {unused}")
+        self._bf16 = cuda.has_bf16(self.device)
+
+        self._envs_seed, sampling_seed = spread_seed(config.seed, 1 + distributed.rank)
+        self.generator = torch.Generator(sampling_device).manual_seed(sampling_seed)
+        env_kwargs = actor_critic.spec.env_kwargs | {"start_boards": config.start_boards}
+        if is_hook(config.curriculum) and config.exact_depth:
+            env_kwargs |= {"exact_depth": True, "scramble_depth": config.scramble_depth}
+        self.env_config = EnvConfig(**env_kwargs)
+        self.curriculum = Curriculum(config, self.env_config, distributed)
+
+    def step(self, progress: float) -> Figures | None:
+        """One iteration, with this share of the budget used. None means that the run should stop."""
+        self.curriculum.before_rollout(self.steps, progress)
+        if self.steps == 0:
+            self._reset_envs(self._envs_seed)
+        if self.curriculum.restarts:
+            self.envs.restart(self.curriculum.restarts)
+        with self._seeding_own_network():
+            if not self.collect(progress):
+                return None
+            self.actor_critic.train()
+            figures = self.learn(1 - progress)
+            self.actor_critic.eval()
+        if not all(map(math.isfinite, figures.values())):
+            own = self.actor_critic.factory
+            whose = f", in training the {own.label}" if own else ""
+            loss = figures["train/loss"]
+            raise FloatingPointError(f"the loss became {loss} at step {self.steps:,}{whose}")
+        return self.curriculum.figures | figures
+
+    def collect(self, progress: float) -> bool:
+        """Play a rollout, add to `steps`, and call `curriculum.record`. False stops the run."""
+        raise NotImplementedError
+
+    def learn(self, left: float) -> Figures:
+        """Learn from that rollout, with this share of the budget left."""
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def running(self, logger: Logger) -> Iterator[None]:
+        """Surrounds all the calls of `step`."""
+        yield
+        if (depth := self.curriculum.stage) and self.distributed.is_main and not self.config.quiet:
+            notice(f"the curriculum is unfinished: it has reached a scramble depth of {depth}")
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's logits and values."""
+        with torch.autocast(self.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
+            return self.actor_critic.outputs(inputs)
+
+    def minibatches(self, size: int, epochs: int) -> Iterator[Tensor]:
+        """Shuffled rows of the rollout. A CUDA graph needs one size, so a remainder is left out."""
+        total = self.config.n_steps * self.config.n_envs
+        for _ in range(epochs):
+            order = torch.randperm(total, generator=self.generator, device=self.generator.device)
+            yield from order.split(size)[: total // size]
+
+    def state_dict(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """All that the next `step` depends on, except the network: tensors, and plain values."""
+        own = {"generator": self.generator.get_state()} | prefixed("boards", self.envs.state_dict())
+        tensors = prefixed("optimizer", self.optimizer.state_dict())
+        tensors |= prefixed("members", {k: self.distributed.all_gather(t) for k, t in own.items()})
+        world = [self.device.type, self.distributed.world_size]
+        curriculum = self.curriculum.state_dict()
+        return tensors, {"updates": self.updates, "curriculum": curriculum, "world": world}
+
+    def load_state_dict(self, tensors: dict[str, Tensor], values: dict[str, Any]) -> None:
+        self.optimizer.load_state_dict(under("optimizer", tensors))
+        self.updates = int(values["updates"])
+        self.curriculum.load_state_dict(values["curriculum"])
+
+        rank, members = self.distributed.rank, under("members", tensors)
+        envs_seed, sampling_seed = spread_seed(self.config.seed, 1 + rank, self.steps)
+        self.envs.reset(envs_seed)
+        is_same_world = values["world"] == [self.device.type, self.distributed.world_size]
+        if is_same_world and under("boards", members).keys() == self.envs.state_dict().keys():
+            own = {name: tensor[rank].clone() for name, tensor in members.items()}
+            self.generator.set_state(own["generator"])
+            self.envs.load_state_dict(under("boards", own))
+        else:  # the stored boards and random state belong to another kind of machine
+            self._reset_envs(envs_seed)
+            self.generator.manual_seed(sampling_seed)
+
+    def _reset_envs(self, seed: int) -> None:
+        self.envs.reset(seed)
+        self.curriculum.count_from_reset()
+
+    @contextlib.contextmanager
+    def _seeding_own_network(self) -> Iterator[None]:
+        """A user's network may draw from torch's global generator, as dropout does."""
+        is_own = self.actor_critic.factory is not None
+        with torch.random.fork_rng(devices=[], enabled=is_own):
+            if is_own:
+                seeds = spread_seed(self.config.seed, 1 + self.distributed.rank, self.steps, 0)
+                torch.default_generator.manual_seed(seeds[0])
+            yield
+
+    def _check_memory(self) -> None:
+        config, spec, device = self.config, self.actor_critic.spec, self.device
+        (width, hidden, blocks), frame = spec.layers, math.prod(spec.frame)
+        one_hot = spec.env.cells**2 if device.type == "cuda" else 0
+        # The bytes that one board takes: in a layer, as the network's input, and in the rollout.
+        layer, inputs, sample = 8 * (width + 2 * hidden), 24 * frame + 4 * one_hot, 2 * frame + 84
+        require_room(device, "the network's parameters", spec.weight_count, 32)
+        require_room(device, "batch_size", config.batch_size, layer * (blocks + 1) + inputs)
+        require_room(device, "n_steps", config.n_steps, sample)
+        per_env = config.n_steps * sample + layer + inputs + 150 * spec.env.cells
+        require_room(device, "n_envs", config.n_envs, per_env)

@@ -11,13 +11,15 @@ from slide_agents.cli import COMMANDS, main
 
 
 def script(command, *arguments, **options):
-    line = [sys.executable, "-X", "importtime", ROOT / "agents" / f"{command}.py", *arguments]
+    code = "import sys; from slide_agents.cli import main; sys.exit(main())"
+    start = [ROOT / "agents" / "train.py"] if command == "train" else ["-c", code, command]
+    line = [sys.executable, "-X", "importtime", *start, *arguments]
     env = os.environ | {"PYTHONIOENCODING": "cp1252"}
     return subprocess.run(line, capture_output=True, encoding="cp1252", env=env, **options)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_script_gives_its_help_without_the_heavy_imports(command):
+def test_each_command_gives_its_help_without_the_heavy_imports(command):
     done = script(command, "--help")
     assert done.returncode == 0
     assert f"slide-puzzle {command}" in done.stdout

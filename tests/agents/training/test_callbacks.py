@@ -19,7 +19,7 @@ from stable_baselines3.common.logger import (
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import ROLLOUT, At, log_of, press_ctrl_c, quick, same_weights, weights_of
 
-from slide_agents import train
+from slide_agents import make_vec_env, train
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
@@ -97,7 +97,7 @@ def test_a_learning_rate_governs_every_weight_and_is_logged(name):
         (lambda model: setattr(model, "barrier_coef", 0), "model.barrier_coef"),
         (lambda model: setattr(model, "vf_coef", -1), "model.vf_coef"),
         (lambda model: setattr(model, "lr_schedule", lambda left: -1), "model.lr_schedule"),
-        (lambda model: model.set_env(model.env.__class__(16, model.env.config)), "model.env"),
+        (lambda model: model.set_env(make_vec_env(16, size=(2, 3))), "model.env"),
         (lambda model: model.policy.optimizer.param_groups[0].update(lr=1), "lr_schedule"),
         (lambda model: model.policy.optimizer.param_groups[0]["lr"].mul_(0.1), "lr_schedule"),
         (lambda model: setattr(model, "scramble_depth", 3), "model.scramble_depth"),
@@ -195,7 +195,7 @@ def test_everything_that_a_callback_logs_arrives(capsys):
     assert "mine/text/text_summary" in events.Tags()["tensors"]
     assert events.PluginTagToContent("hparams")
     mine = {key: cell for row in rows for key, cell in row.items() if "mine" in key and cell}
-    assert mine == {"mine/text": '\'=SUM(A1), "two"\nlines', "mine/tensor": "0.5", "mine/last": "9"}
+    assert mine == {"mine/text": '\'=SUM(A1), "two"\\nlines', "mine/tensor": "0.5", "mine/last": "9"}
     assert losses == [None, float(rows[0]["train/loss"])]
     said = capsys.readouterr().err
     assert "hello" in said
@@ -203,7 +203,6 @@ def test_everything_that_a_callback_logs_arrives(capsys):
     assert "train/loss" in elsewhere.getvalue()
     train(out="run", resume=True, steps=3 * ROLLOUT)
     assert log_of("run")[:2] == rows
-    assert not list(Path("run").glob("*damaged*"))
 
 
 def test_layers_can_be_frozen_and_thawed():

@@ -15,8 +15,6 @@ from tiny import ROLLOUT, At, crash, log_of, press_ctrl_c, quick, same_weights, 
 
 from slide_agents import compare, load, storage, train
 from slide_agents.cli import main
-from slide_agents.training import folder as run_folder
-from slide_agents.training import loop
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 PIXELS = {"observation": "pixels", "image_size": 36, "steps": ROLLOUT}
@@ -43,35 +41,29 @@ def fail(number):
     return failing
 
 
-@pytest.mark.parametrize("moment", ["starting", "first checkpoint", "training"])
-def test_an_overwrite_that_fails_leaves_the_old_run_as_it_was(monkeypatch, moment):
+@pytest.mark.parametrize("wrong", [{"n_envs": 10**12}, {"callback": At(0, crash)}])
+def test_an_overwrite_that_fails_at_its_start_leaves_the_old_run_as_it_was(wrong):
     quick(out="r")
     before = contents("r")
-    if moment == "starting":
-        monkeypatch.setattr(loop, "make_trainer", fail(errno.ENOMEM))
-    elif moment == "first checkpoint":
-        monkeypatch.setattr(storage, "write_tensors", fail(errno.ENOSPC))
-    with pytest.raises((OSError, RuntimeError)):
-        quick(from_="r", out="r", overwrite=True, callback=At(1, crash))
+    with pytest.raises((ValueError, RuntimeError)):
+        quick(from_="r", out="r", overwrite=True, **wrong)
     assert contents("r") == before
 
 
-def test_an_overwrite_that_is_killed_leaves_the_old_run(capsys):
+@pytest.mark.parametrize("ending", ["crash", "full disk", "kill"])
+def test_an_overwrite_that_fails_later_keeps_the_old_run_whole(monkeypatch, ending):
     quick(out="r")
-    quick(out="r2", seed=1)
-    kill = At(1, lambda model: shutil.copytree("r2", "killed"))
-    quick(from_="r", out="r2", overwrite=True, seed=2, callback=kill)
-    quick(out="expected", seed=1)
-    assert same_weights(weights_of("killed"), weights_of("expected"))
-    with pytest.raises(ValueError, match="is being replaced"):
-        load("r").save("killed", overwrite=True)
-    train(out="killed", resume=True)
-    assert "the older one" in capsys.readouterr().err
-    assert same_weights(weights_of("killed"), weights_of("expected"))
-    assert log_of("killed") == log_of("expected")
-    assert not {".replaced"} & {
-        path.name for run in ("killed", "r2") for path in Path(run).iterdir()
-    }
+    before = {path.name: data for path, data in contents("r").items()}
+    if ending == "full disk":
+        monkeypatch.setattr(storage, "write_tensors", fail(errno.ENOSPC))
+    last = At(1, crash if ending == "crash" else lambda model: shutil.copytree("r", "killed"))
+    with contextlib.suppress(OSError, RuntimeError):
+        quick(from_="r", out="r", overwrite=True, callback=last)
+    kept = Path("killed" if ending == "kill" else "r", "replaced-001")
+    assert {path.name: data for path, data in contents(kept).items()} == before
+    assert Path("r/replaced-001").exists() == (ending != "kill")
+
+
 
 
 @pytest.mark.parametrize("stop", [At(0, press_ctrl_c), lambda names, _: False])
@@ -104,10 +96,10 @@ def test_a_stopped_overwrite_of_its_own_parent_keeps_the_parents_weights():
 def test_a_run_resumes_from_anywhere_without_its_parent(monkeypatch):
     quick(out="parent")
     quick(from_="parent", out="expected")
-    with monkeypatch.context() as patch:
-        patch.setattr(loop, "make_trainer", press_ctrl_c)  # before there is any checkpoint
-        with pytest.raises(KeyboardInterrupt):
-            quick(from_="parent", out="child")
+    with pytest.raises(KeyboardInterrupt):
+        quick(from_="parent", out="child", callback=At(0, press_ctrl_c))
+    for name in ("agent.safetensors", "checkpoint.safetensors"):  # as a kill may leave it
+        Path("child", name).unlink()
     shutil.rmtree("parent")
     Path("elsewhere").mkdir()
     Path("child").rename("elsewhere/moved")
@@ -131,7 +123,7 @@ def test_a_run_and_a_saved_agent_keep_their_pictures(image):
     for name in ("run", "saved"):
         moved = Path(name).rename(f"moved-{name}")
         assert load(moved).policy_value(boards)[1] == agent.policy_value(boards)[1]
-        assert load(moved)._spec.env.picture_count == (2 if image == "art" else 1)
+        assert load(moved).spec.env.picture_count == (2 if image == "art" else 1)
         assert MaskablePPO.load(moved / "model.zip").num_timesteps == ROLLOUT
     for again in (None, image, f"new-{image}"):
         train(out="moved-run", resume=True, image=again)
@@ -161,37 +153,30 @@ def test_a_change_of_budget_is_announced_or_refused(capsys):
     assert "give a larger budget" in capsys.readouterr().err
 
 
-def test_a_switch_that_resuming_cannot_turn_on_is_pointed_out(capsys):
+def test_a_switch_that_resuming_cannot_turn_on_is_refused(capsys):
     quick(out="run", masks=False, steps=1)
-    assert main(["train", "--out", "run", "--resume", "--masks"]) == 0
-    assert "--masks is overruled: the run has --no-masks" in capsys.readouterr().err
+    assert main(["train", "--out", "run", "--resume", "--masks"]) == 2
+    assert "this run has --no-masks, and resuming cannot change --masks" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
-    ("spoil", "kept"),
+    "spoil",
     [
-        (lambda data: data.replace(b"\n256,", b"\nwhat,"), [1, 3, 4]),
-        (lambda data: data.replace(b",", b";"), []),
-        (lambda data: b"\xff\xfe\x00" * 50, []),
-        (lambda data: data + b'"' + b"x" * 200_000 + b"\n", [1, 2, 3, 4]),
+        lambda data: data.replace(b"\n256,", b"\nwhat,"),
+        lambda data: data.replace(b",", b";"),
+        lambda data: b"\xff\xfe\x00" * 50,
+        lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
     ],
 )
-def test_a_damaged_log_is_set_aside_and_the_run_goes_on(capsys, spoil, kept):
-    quick(out="run")
-    spoiled = spoil(Path("run/progress.csv").read_bytes())
-    Path("run/progress.csv").write_bytes(spoiled)
-    train(out="run", resume=True, steps=5 * ROLLOUT)
-    assert "progress.csv was damaged" in capsys.readouterr().err
-    assert steps_in("run") == [*kept, 5]
-    assert [path.read_bytes() for path in Path("run").glob("*damaged*")] == [spoiled]
-
-
-def test_a_log_that_a_spreadsheet_saved_again_reads_the_same():
+def test_a_log_that_was_damaged_or_saved_again_loses_no_row(spoil):
     quick(out="run")
     rows, path = log_of("run"), Path("run/progress.csv")
-    path.write_bytes(path.read_text().strip().replace("\n", "\r\n").encode("utf-8-sig"))
+    path.write_bytes(spoil(path.read_bytes()))
     train(out="run", resume=True, steps=5 * ROLLOUT)
     assert log_of("run")[:4] == rows
+    assert steps_in("run") == [1, 2, 3, 4, 5]
+
+
 
 
 @pytest.mark.parametrize("freed", [True, False])
@@ -219,7 +204,7 @@ def test_a_locked_log_loses_no_row(capsys, freed):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_tensorboard_and_the_curve_cannot_stop_a_run(capsys):
     def spoil(model):
-        [events] = run_folder.event_files(Path("run"))
+        [events] = Path("run").glob("events.*")
         events.unlink()
         events.mkdir()
         Path("run/curve.png").mkdir()

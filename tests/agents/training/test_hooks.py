@@ -116,7 +116,7 @@ def test_a_stopped_run_resumes_exactly_and_leaves_the_global_generator_alone():
     assert log_of("run") == log_of("whole")
     tiles = uniform_tiles((2, 3), 5)
     assert (agent.policy_value(tiles)[0] == agent.policy_value(tiles)[0]).all()
-    with pytest.raises(ValueError, match=r"reward='own_code:manhattan'.*own_code:step"):
+    with pytest.raises(ValueError, match=r"reward='own_code:manhattan'.*cannot change reward"):
         train(out="run", resume=True, **ALL_THREE | {"reward": own_code.step})
 
 
@@ -146,13 +146,9 @@ def test_what_a_run_names_is_never_imported(users_module, capsys):
 
 
 def test_the_way_to_go_on_names_the_hooks(capsys):
-    for reward, wanted in [
-        (own_code.step, "--resume --reward own_code:step"),
-        (lambda before, after: after[:, 0], "resume=True), with the same reward"),
-    ]:
-        with pytest.raises(KeyboardInterrupt):
-            quick(reward=reward, callback=At(0, press_ctrl_c))
-        assert wanted in capsys.readouterr().err
+    with pytest.raises(KeyboardInterrupt):
+        quick(reward=own_code.step, callback=At(0, press_ctrl_c))
+    assert "resume=True), with the same reward" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("observation", ["tiles", "pixels"])
@@ -305,7 +301,7 @@ def test_a_partial_is_known_by_its_arguments(capsys):
         quick(reward=partial(costing, each=2), out="a", callback=At(0, press_ctrl_c))
     assert "with the same reward" in capsys.readouterr().err
     for other in (costing, partial(costing, each=3), lambda before, after: None):
-        with pytest.raises(ValueError, match=r"costing\(each=2\).*cannot make it"):
+        with pytest.raises(ValueError, match=r"costing\(each=2\).*cannot change reward"):
             train(out="a", resume=True, reward=other)
     train(out="a", resume=True, reward=partial(costing, each=2))
     for out, each, seed in [("b", 2, 1), ("c", 3, 2), ("d", 2, 1)]:

@@ -19,7 +19,7 @@ from slide_env.goals import as_goal
 
 def replayed_by_stock(ours, seed, **ppo):
     """Stock MaskablePPO, after its own rollout code has made our trainer's moves."""
-    env = make_vec_env(ours.config.n_envs, seed, **ours.actor_critic.spec.env_kwargs)
+    env = make_vec_env(ours.config.n_envs, [seed + i for i in range(16)], **ours.actor_critic.spec.env_kwargs)
     stock = MaskablePPO(
         BoardPolicy,
         env,
@@ -33,7 +33,7 @@ def replayed_by_stock(ours, seed, **ppo):
         **ppo,
     )
     answers_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
-    moves = iter(ours.rollout.samples.actions)
+    moves = iter(ours.samples.actions)
     stock.policy.action_dist.sample = lambda: next(moves)
     stock.set_logger(Logger(None, []))
     _, callback = stock._setup_learn(ROLLOUT, None)
@@ -47,22 +47,22 @@ def replayed_by_stock(ours, seed, **ppo):
 def test_advantages_and_loss_equal_stock(ppo):
     short = {"scramble_depth": (1, 4), "max_steps": 3, "curriculum": False}
     ours = iterate(trainer(**short, gamma=0.9, reward_scale=1, mirror=False, **ppo), 3)
-    ours.boards.reset(11)
+    ours.envs.reset(11)
     ours.collect(0)
-    assert ours.rollout.outcomes.truncated.any()
-    assert ours.rollout.outcomes.solved.any()
+    assert ours.outcomes.truncated.any()
+    assert ours.outcomes.solved.any()
     stock = replayed_by_stock(ours, 11, **ppo)
     for name in ("values", "log_probs", "advantages", "returns"):
-        mine = getattr(ours.rollout.samples, name).numpy()
+        mine = getattr(ours.samples, name).numpy()
         np.testing.assert_allclose(mine, getattr(stock.rollout_buffer, name), atol=1e-5)
 
     # Away from the weights that played, so that the clipping bites.
     with torch.no_grad():
         ours.actor_critic.network.head.weight.add_(torch.linspace(-1, 1, 16)).mul_(3)
     answers_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
-    ours._bonuses[0].fill_(ours.config.ent_coef)
+    ours.bonuses[0].fill_(ours.config.ent_coef)
     terms = dict(
-        zip(LOSS_TERMS, ours.loss(ours.rollout.pick(torch.arange(ROLLOUT)))[1], strict=True)
+        zip(LOSS_TERMS, ours.loss(Samples._make(part.flatten(0, 1) for part in ours.samples))[1], strict=True)
     )
     stock.train()
     assert terms["clip_fraction"] > 0
@@ -75,7 +75,7 @@ def test_sampling_follows_the_policy_and_never_takes_a_masked_move():
     tiles = torch.tensor([[1, 0, 2, 4, 5, 3]], dtype=torch.uint8).repeat(1001, 1)
     for mask in ([True, False, True, False], [False, False, True, True]):
         masks = torch.tensor(mask).repeat(1001, 1)
-        actions, log_probs, _ = model._act(tiles, masks, torch.linspace(0, 1 - 2**-24, 1001))
+        actions, log_probs, _ = model.act(tiles, masks, torch.linspace(0, 1 - 2**-24, 1001))
         assert masks[0, actions].all()
         shares = actions.bincount(minlength=4)[actions] / 1001
         torch.testing.assert_close(shares, log_probs.exp(), atol=2e-3, rtol=0)
@@ -104,7 +104,7 @@ def test_an_entropy_bonus_replaces_the_recipes_barrier():
 def test_both_bonuses_fall_to_their_last_share():
     model = trainer(ent_coef=0.4, barrier_coef=0.1, ent_decay=0.25)
     for left, expected in [(1, [0.4, 0.1]), (0, [0.1, 0.025])]:
-        assert iterate(model, progress=1 - left)._bonuses.tolist() == pytest.approx(expected)
+        assert iterate(model, progress=1 - left).bonuses.tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("shape", [(3, 3), (3, 4)])

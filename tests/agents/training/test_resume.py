@@ -27,6 +27,7 @@ from tiny import (
     weights_of,
 )
 
+import slide_agents
 from slide_agents import load, storage, train
 from slide_agents.cli import main
 from slide_agents.training import loop
@@ -63,7 +64,7 @@ def test_a_signal_saves_and_stops(unbroken, tmp_path, capsys, monkeypatch, numbe
             callback=At(25, lambda _: signal.raise_signal(number)),
         )
     assert signal.getsignal(number) is handler
-    assert "--resume" in capsys.readouterr().err
+    assert "resume=True)" in capsys.readouterr().err
     assert load(tmp_path).model.num_timesteps == 26 * ROLLOUT
     for module, name in [(pickle, "load"), (pickle, "loads"), (torch, "load")]:
         monkeypatch.delattr(module, name)
@@ -83,17 +84,12 @@ def test_rows_after_the_checkpoint_and_a_torn_row_are_dropped(unbroken, tmp_path
     assert not list(tmp_path.glob("*.part"))
 
 
-@pytest.mark.parametrize("once_there_is", ["config.json", "progress.csv"])
-def test_a_killed_process_is_resumed(unbroken, tmp_path, once_there_is):
-    code = (
-        "import sys; from slide_agents.cli import main; main(sys.argv[1:])"
-        if once_there_is == "config.json"
-        else "import sys; from slide_agents.cli import main; from slide_agents.training import "
-        "loop; loop.CHECKPOINT_SECONDS = 0; main(sys.argv[1:])"
-    )
+def test_a_killed_process_is_resumed(unbroken, tmp_path):
+    code = "import sys; from slide_agents.cli import main; from slide_agents.training import loop; "
+    code += "loop.CHECKPOINT_SECONDS = 0; main(sys.argv[1:])"
     arguments = ["train", *TINY_FLAGS, "--steps", str(STEPS), "--out", str(tmp_path)]
     with subprocess.Popen([sys.executable, "-c", code, *arguments]) as process:
-        mark = tmp_path / once_there_is
+        mark = tmp_path / "progress.csv"
         while process.poll() is None and not (mark.exists() and mark.read_text().count("\n") > 9):
             time.sleep(0.002)
         process.kill()
@@ -106,7 +102,7 @@ def test_a_nan_loss_stops_the_run_and_leaves_the_last_good_checkpoint(
 ):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     poison = At(5, lambda model: model.network.embedding.fill_(float("nan")))
-    with pytest.raises(FloatingPointError, match=r"loss became nan.*checkpoint\.safetensors"):
+    with pytest.raises(FloatingPointError, match=r"(?s)loss became nan.*checkpoint\.safetensors"):
         train(**TINY, steps=STEPS, out=tmp_path, callback=poison)
     monkeypatch.undo()
     assert_resumes_to(unbroken, tmp_path)
@@ -120,7 +116,7 @@ def test_a_full_disk_stops_the_run_and_leaves_the_last_good_checkpoint(
 
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     fill = At(5, lambda _: monkeypatch.setattr(os, "fsync", full))
-    with pytest.raises(OSError, match=r"cannot write .*No space.*last good checkpoint"):
+    with pytest.raises(OSError, match=r"(?s)cannot write .*No space.*last good checkpoint"):
         train(**TINY, steps=STEPS, out=tmp_path, callback=fill)
     monkeypatch.undo()
     assert load(tmp_path).model.num_timesteps == 5 * ROLLOUT
@@ -172,8 +168,14 @@ def test_a_signal_in_the_last_rollout_is_passed_on(tmp_path):
 @pytest.mark.parametrize("name", ["my run", "it's $HOME", '-a "b"'])
 def test_the_way_to_go_on_can_be_pasted(in_an_empty_folder, capsys, name):
     with pytest.raises(KeyboardInterrupt):
-        quick(out=name, callback=At(0, press_ctrl_c))
-    command = capsys.readouterr().err.partition("To go on: slide-puzzle ")[2].strip()
+        quick(out=name, steps=8 * ROLLOUT, callback=At(0, press_ctrl_c))
+    call = capsys.readouterr().err.partition("To go on: ")[2].strip()
+    assert eval(call, {"slide_agents": slide_agents}).steps == 8 * ROLLOUT
+
+    own = ["--curriculum", "own_code:stop_at_first"]
+    flags = [*TINY_FLAGS, "--steps", str(4 * ROLLOUT), f"--out={name}", "--overwrite", *own]
+    assert main(["train", *flags]) == 130
+    command = capsys.readouterr().err.partition("To go on: slide-puzzle ")[2].splitlines()[0]
     words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {command}"], text=True)
     assert main(words.splitlines()) == 0
     assert load(name).model.num_timesteps == 4 * ROLLOUT
@@ -209,14 +211,15 @@ def test_another_runs_checkpoint_is_refused(unbroken, tmp_path):
         train(out=tmp_path, resume=True)
 
 
-def test_a_disk_too_full_for_the_first_checkpoint_leaves_no_half_run(tmp_path, monkeypatch):
+def test_a_run_whose_first_checkpoint_met_a_full_disk_is_resumed(unbroken, tmp_path, monkeypatch):
     def full(*unused):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(storage, "write_tensors", full)
-    with pytest.raises(OSError, match="No space"):
-        train(**TINY, steps=ROLLOUT, out=tmp_path / "run")
-    assert not list(tmp_path.iterdir())
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "write_tensors", full)
+        with pytest.raises(OSError, match="No space"):
+            train(**TINY, steps=STEPS, out=tmp_path)
+    assert_resumes_to(unbroken, tmp_path)
 
 
 def test_a_file_that_windows_holds_for_a_moment_is_still_replaced(tmp_path, monkeypatch):

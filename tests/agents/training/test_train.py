@@ -17,7 +17,7 @@ from tiny import (
     ROLLOUT,
     TINY,
     TINY_FLAGS,
-    agent_of,
+    iterate,
     log_of,
     quick,
     same_weights,
@@ -28,8 +28,6 @@ from tiny import (
 
 from slide_agents import evaluate, load, make_vec_env, train
 from slide_agents.cli import main
-from slide_agents.cli.train import _example
-from slide_agents.training.curve import curve_png
 from slide_env import Board, read_boards
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
@@ -56,14 +54,13 @@ def test_it_learns_2x2_from_pixels():
 
 
 def test_the_command_shows_progress_a_score_and_a_board_and_fills_a_folder(
-    tmp_path, capsys, monkeypatch
+    tmp_path, capsys, with_learning_curves
 ):
-    monkeypatch.setattr("slide_agents.training.logs.curve_png", curve_png)
     assert main(["train", *TINY_FLAGS, "--steps", "1000", "--seed", "3", "--no-masks"]) == 0
     out, err = capsys.readouterr()
     assert "of 359 boards" in out
     assert "One board" in out
-    assert all(word in err for word in ("100%", "solved", "depth", "length", "steps/s"))
+    assert all(word in err for word in ("100%", "test: solved", "depth", "length", "steps/s"))
     run = tmp_path / "runs" / "001"
     config = json.loads((run / "config.json").read_text())
     assert config["settings"]["seed"] == 3
@@ -106,7 +103,7 @@ def test_the_seed_alone_decides_and_global_random_state_is_left_alone():
 
 
 def test_neighbouring_seeds_share_no_boards():
-    boards = [trainer(size=4, seed=s, curriculum=False).boards.observe()[0] for s in (0, 1)]
+    boards = [iterate(trainer(size=4, seed=s, curriculum=False)).samples.inputs[0] for s in (0, 1)]
     assert not set(map(tuple, boards[0].tolist())) & set(map(tuple, boards[1].tolist()))
 
 
@@ -177,9 +174,8 @@ def test_a_budget_in_minutes_ends_the_run(tmp_path):
 
 def test_masks_can_be_turned_off():
     for masks in (True, False):
-        model = trainer(masks=masks)
-        model.collect(0)
-        unmoved = (model.rollout.samples.inputs == model.rollout.outcomes.reached).all(dim=2)
+        model = iterate(trainer(masks=masks))
+        unmoved = (model.samples.inputs == model.outcomes.reached).all(dim=2)
         assert unmoved.any() != masks
 
 
@@ -211,23 +207,23 @@ def test_from_turns_on_what_its_agent_had_off():
     quick(size=2, out="a", masks=False, fold=False)
     flags = ["--from", "a", "--out", "b", "--steps", "1", "--masks", "--mask-undo", "--mirror"]
     assert main(["train", *flags]) == 0
-    spec = load("b")._spec
+    spec = load("b").spec
     assert (spec.masks, spec.env.mask_undo, spec.mirror) == (True, True, True)
 
 
 def test_fold_can_replace_mirror_and_then_stays():
-    mirrored = quick(size=3, out="a", mirror=True)._spec
+    mirrored = quick(size=3, out="a", mirror=True).spec
     assert (mirrored.fold, mirrored.mirror) == (False, True)
     folded = quick(size=3, out="b", from_="a", fold=True)
-    assert (folded._spec.fold, folded._spec.mirror) == (True, False)
+    assert (folded.spec.fold, folded.spec.mirror) == (True, False)
     still = {"size": 3, "out": "c", "from_": "b", "learning_rate": 0, "muon_rate": 0}
     tiles = uniform_tiles((3, 3), 20)
     for resume in (False, True):
-        child = quick(**still, mirror=True, resume=resume)
+        child = quick(**still, resume=resume)
         assert child.policy_value(tiles)[1].tolist() == folded.policy_value(tiles)[1].tolist()
-    assert not quick(size=3, from_="b", fold=True, mirror=True, steps=1)._spec.mirror
-    with pytest.raises(ValueError, match="fold must stay on"):
-        quick(size=3, from_="b", fold=False)
+    for unfolded in ({"fold": False}, {"mirror": True}):
+        with pytest.raises(ValueError, match="fold must stay on"):
+            quick(size=3, from_="b", **unfolded)
 
 
 @pytest.mark.parametrize("on", [True, False])
@@ -253,15 +249,17 @@ def test_start_boards_are_kept_with_the_run(tmp_path):
 
 def test_the_curriculum_waits_for_failures_to_show_and_ends_at_the_runs_boards():
     model = trainer(size=3, scramble_depth=(2, 5), max_steps=50)
-    curriculum, config = model.curriculum, model.env.config
-    assert (config.starts.high, config.max_steps) == (3, 10)
-    curriculum.record(steps=8, episodes=10, solved=10, moves=0)
-    curriculum.record(steps=8, episodes=10, solved=0, moves=0)
-    assert config.starts.high == 3
-    seen = []
-    for _ in range(4):
-        curriculum.record(steps=16, episodes=10, solved=8, moves=0)
-        seen.append((config.starts.low, config.starts.high, config.max_steps))
+    curriculum, config = model.curriculum, model.env_config
+
+    def end_ten_episodes(steps, solved):
+        lengths, is_solved = np.zeros((steps, 10), int), np.zeros((steps, 10), bool)
+        lengths[-1], is_solved[-1, :solved] = 1, True
+        curriculum.before_rollout(0, 0)
+        curriculum.record(lengths, is_solved)
+        return config.starts.low, config.starts.high, config.max_steps
+
+    assert [end_ten_episodes(8, solved) for solved in (10, 0)] == [(1, 3, 10)] * 2
+    seen = [end_ten_episodes(16, 8) for _ in range(4)]
     assert seen == [(1, 4, 12), (1, 5, 14), (2, 5, 50), (2, 5, 50)]
 
 
@@ -280,12 +278,9 @@ def test_callbacks_see_episodes_as_a_monitor_reports_them():
 
 
 def test_epochs_are_shuffled_one_at_a_time():
-    assert len(next(trainer()._minibatches(64, 10**12))) == 64
+    assert len(next(trainer().minibatches(64, 10**12))) == 64
 
 
-def test_a_wide_example_board_fits_the_terminal():
-    lines = _example(agent_of(trainer(size=(2, 15), max_steps=4))).splitlines()
-    assert max(map(len, lines)) <= 80
 
 
 @pytest.mark.parametrize("observation", ["tiles", "pixels"])

@@ -16,9 +16,10 @@ from tiny import ROLLOUT, TINY, TINY_FLAGS, quick, same_weights, settings_in, we
 from slide_agents import TrainConfig, load, train
 from slide_agents.cli import main
 from slide_agents.messages import flag_of
-from slide_agents.training import recipes
-from slide_agents.training.config import DEFAULTS, LAYERS, OPTIONS
-from slide_agents.training.files import as_toml
+from slide_agents.networks.options import LAYERS
+from slide_agents.training.config import DEFAULTS, KINDS, NOT_STORED
+from slide_agents.training.config_files import as_toml
+from slide_agents.training.ppo import options as ppo
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
@@ -29,7 +30,9 @@ def printed(capsys, *arguments):
 
 
 def test_the_defaults_are_the_3x3_recipe_and_the_rest_follows_the_size():
-    assert dataclasses.asdict(TrainConfig()) == DEFAULTS | {"size": (3, 3)}
+    assert dataclasses.asdict(TrainConfig()) == DEFAULTS | {
+        "size": (3, 3), "threads": 1, "td_lambda": None, "temperature": None
+    }
     assert inspect.signature(TrainConfig).parameters["n_envs"].default == 1024
     four = TrainConfig(size=4, width=DEFAULTS["width"])
     assert (four.width, four.hidden, four.steps) == (64, 96, 30_000_000)
@@ -39,6 +42,26 @@ def test_the_defaults_are_the_3x3_recipe_and_the_rest_follows_the_size():
         four.seed = 2
     with pytest.raises(TypeError, match="did you mean 'n_envs'"):
         TrainConfig(nenvs=2)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"size": 5},
+        {"size": 5, "width": 64, "fold": True},  # the values that 3x3 has anyway
+        {"size": (2, 3), "seed": 1},
+        {"algo": "vi"},
+        {"minutes": 3},
+        {"reward": "sparse"},
+    ],
+    ids=str,
+)
+def test_what_was_not_set_follows_a_replaced_setting(change):
+    config = TrainConfig(n_epochs=3, hidden=64)
+    replaced = dataclasses.replace(config, **change)
+    assert replaced == TrainConfig(n_epochs=3, hidden=64, **change)
+    assert dataclasses.replace(replaced, seed=7) == TrainConfig(n_epochs=3, hidden=64, **change | {"seed": 7})
+    assert dataclasses.replace(TrainConfig(size=5, hidden=8), hidden=None).hidden == 96
 
 
 def test_the_large_recipe_comes_only_when_asked_for():
@@ -87,7 +110,7 @@ def test_a_config_makes_the_same_run_in_every_form(capsys):
     for run in ("object", "toml", "json"):
         assert settings_in(run) == settings_in("keywords")
         assert same_weights(weights_of(run), weights_of("keywords"))
-    assert settings_in("json").keys() == {n for n in OPTIONS if OPTIONS[n].scope != "call"}
+    assert settings_in("json").keys() == DEFAULTS.keys() - NOT_STORED
 
 
 def test_an_option_overrides_what_it_rules_out_in_a_config(capsys):
@@ -101,20 +124,19 @@ def test_an_option_overrides_what_it_rules_out_in_a_config(capsys):
     assert printed(capsys, "--no-curriculum", "--curriculum")["curriculum"] is True
 
 
-def test_a_config_that_holds_back_a_recipe_is_pointed_out(capsys):
-    parent = load("4x4")._spec  # --from refuses a config that fixes other layers
-    layers = {name: getattr(parent, name) for name in LAYERS}
+def test_a_printed_config_fixes_every_setting(capsys):
+    layers = {name: getattr(load("4x4").spec, name) for name in LAYERS}
     Path("a.toml").write_text(as_toml(TrainConfig(size=4, **layers)))
-    for flags, held in [
-        ("--recipe large", "--width"),
-        ("--from 4x4", "--learning-rate"),
-        ("--ent-coef 0.1", "--barrier-coef"),
+    four = printed(capsys, "--config", "a.toml")
+    assert printed(capsys, "--config", "a.toml", "--size", "5") == four | {"size": [5, 5]}
+    for flags, note in [
         ("--invalid-penalty 3", "--invalid-penalty has no effect"),
-        ("--seed 1 --no-curriculum", None),
+        ("--seed 1 --no-curriculum", ""),
+        ("--from 4x4", ""),
     ]:
         assert main(["train", "--print-config", "--config", "a.toml", *flags.split()]) == 0
         said = capsys.readouterr().err
-        assert held in said if held else not said
+        assert note in said if note else not said
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -147,11 +169,11 @@ def test_counts_can_be_typed_in_short(capsys, typed):
     assert (steps, type(steps)) == (TrainConfig(steps=1e6).steps, int) == (1_000_000, int)
 
 
-@pytest.mark.parametrize("name", [name for name in OPTIONS if name not in ("out", "image")])
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in ("out", "image", "test_image")])
 def test_an_error_names_the_keyword_in_python_and_the_flag_on_the_command_line(capsys, name):
     with pytest.raises(ValueError, match=rf"^{name}\b"):
         train(**{name: -1.5})
-    if OPTIONS[name].kind.metavar and name != "from_":
+    if KINDS[name].metavar and name != "from_":
         assert main(["train", f"{flag_of(name)}=-1.5"]) == 2
         assert capsys.readouterr().err.startswith(f"error: {flag_of(name)}")
 
@@ -175,11 +197,12 @@ def test_errors_about_several_options_name_their_flags(capsys, arguments, messag
     assert message in capsys.readouterr().err
 
 
-def test_the_help_has_every_option_with_a_real_default(capsys):
+def test_the_help_has_examples_then_every_option_in_groups_with_its_real_default(capsys):
     assert main(["train", "--help"]) == 0
     text = " ".join(re.sub(r"[^ -~]", " ", capsys.readouterr().out).split())
-    assert all(f"{flag_of(name)}" in text for name in OPTIONS)
-    assert text.count("(default: ") == len(OPTIONS) + 2
+    assert all(flag_of(name) in text for name in KINDS)
+    order = ["train --size 4 --minutes 10", "run options", "--size N", "ppo options", "--vf-coef"]
+    assert sorted(order, key=text.index) == order
     assert "None" not in text
     assert "Passes over each rollout. (default: 1)" in text
 
@@ -187,15 +210,15 @@ def test_the_help_has_every_option_with_a_real_default(capsys):
 def test_an_option_with_no_effect_is_pointed_out(capsys):
     quick(masks=False, mask_undo=True, curriculum=False, curriculum_depth=4, steps=1)
     said = capsys.readouterr().err
-    assert "mask_undo=True is overruled" in said
-    assert "curriculum_depth has no effect under curriculum=False" in said
+    assert "mask_undo has no effect, because masks are off" in said
+    assert "curriculum_depth has no effect, because the curriculum is off" in said
 
 
 def test_stored_settings_outlast_a_changed_recipe(monkeypatch):
     quick(out="run", observation="pixels", image_size=36, threads=None, steps=1)
     before = settings_in("run")
     for name, value in {"target_kl": 0.5, "threads": 2, "max_steps": 7, "vf_coef": 9}.items():
-        monkeypatch.setitem(recipes._FOR_PIXELS[6], name, value)
+        monkeypatch.setitem(ppo.recipes(before)[6], name, value)
     train(out="run", resume=True)
     train(config="run/config.json", out="again")
     assert settings_in("run") == settings_in("again") == before

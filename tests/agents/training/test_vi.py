@@ -46,7 +46,7 @@ class Knowing(nn.Module):
 
     def __init__(self, model, error=0):
         super().__init__()
-        self.rules, self.error = model.env.config.rewards, error
+        self.rules, self.error = model.env_config.rewards, error
         self.scale = model.config.reward_scale
 
     def potential(self, tiles):
@@ -62,7 +62,15 @@ def collected(error=0, **options):
     """A rollout under `Knowing`: its boards' distances, and their targets in moves."""
     model = trainer(algo="vi", curriculum=False, **{"n_envs": 64, "n_steps": 12} | options)
     model.actor_critic.network = network = Knowing(model, error)
-    tiles, targets, counts = model.collect()
+    counts, record = [], model.curriculum.record
+
+    def count(lengths, solved):
+        counts.extend([np.count_nonzero(lengths), solved.sum(), lengths.sum()])
+        record(lengths, solved)
+
+    model.curriculum.record, model.learn = count, lambda left: {}
+    model.step(0)
+    tiles, targets = model.tiles, model.targets
     moves = network.potential(tiles.numpy()) - targets.numpy() / network.scale
     rows = options.get("n_steps", 12), -1
     return solver.distances(tiles.numpy(), SHAPE).reshape(rows), moves.reshape(rows), counts
@@ -284,8 +292,8 @@ def test_either_algorithm_can_start_from_the_other(run):
 def test_only_the_goal_is_worth_nothing_whatever_the_network_says(goal):
     model = trainer(algo="vi", goal=goal, n_envs=359)
     tiles, lengths = solver.all_boards((2, 3), goal=goal)
-    model.env.batch.reset(np.arange(359), options={"board": tiles[lengths > 0]})
-    model._forward = lambda boards: (None, -torch.ones(len(boards)))
-    costs, estimates = model._look_ahead()
+    model.envs.batch.reset(np.arange(359), options={"board": tiles[lengths > 0]})
+    model.forward = lambda boards: (None, -torch.ones(len(boards)))
+    costs, estimates = model.look_ahead()
     is_goal = (successors(tiles[lengths > 0], (2, 3))[0] == Board.goal((2, 3), goal).tiles).all(2)
     assert np.array_equal(np.isfinite(costs) & (estimates == 0), is_goal)

@@ -1,5 +1,1 @@
-"""Masked PPO, with the arithmetic of sb3-contrib's, on whole tensors."""
-
-from slide_agents.training.ppo.trainer import PPO
-
-Trainer = PPO
+"""Masked PPO. It computes what MaskablePPO of sb3-contrib does, on whole tensors."""

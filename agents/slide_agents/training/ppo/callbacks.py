@@ -1,6 +1,6 @@
-"""SB3's callbacks on our trainer. They see a `MaskablePPO`, and what they change takes effect.
+"""SB3's callbacks on our trainer. Each method shows them the trainer's state as SB3 would hold it.
 
-Rewards and values are shown in the env's units, whatever `reward_scale` is.
+Callbacks see rewards and values in the env's units, whatever `reward_scale` is.
 """
 
 import time
@@ -10,229 +10,169 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
-from torch import Tensor, nn
+from torch import Tensor
 
-from slide_agents.agent import Agent
-from slide_agents.envs.boards import NumpyVecEnv
-from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.policy import sb3_view
-from slide_agents.training.config import OPTIONS
-from slide_agents.training.curriculum import Curriculum
-from slide_agents.training.optimizer import Optimizer
-from slide_agents.training.ppo.objective import Hyperparameters
-from slide_agents.training.ppo.rollout import Rollout
-from slide_agents.training.trainer import Metrics, Setup
-from slide_env._utils.checks import real_number
-
-_FIXED = {
-    *("env", "policy", "rollout_buffer", "use_sde", "tensorboard_log"),
-    *("observation_space", "action_space"),
-    *(OPTIONS.keys() - {"learning_rate", *Hyperparameters._fields}),
-}
-_SCALED = ("values", "advantages", "returns")
-
-
-class TrainingModel(MaskablePPO):
-    """A callback's `self.model`."""
-
-    _actor_critic: ActorCritic
-
-    @property
-    def network(self) -> nn.Module:
-        return self._actor_critic.network
-
-    def agent(self) -> Agent:
-        """An agent with a copy of the weights as they are now."""
-        return Agent(self._actor_critic.clone().to(self.device), self.num_timesteps)
-
-    def save(self, path: Any, exclude: Any = None, include: Any = None) -> None:
-        """A zip for stock `MaskablePPO.load`, as SB3's checkpoint callbacks ask for."""
-        self.agent().model.save(path, exclude, include)
-
-    def set_parameters(
-        self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto"
-    ) -> None:
-        """The weights alone: a zip's optimizer is not the run's."""
-        if not isinstance(source := load_path_or_dict, dict):
-            source = load_from_zip_file(source, load_data=False, device=device)[1]
-        self.policy.load_state_dict(source["policy"], strict=exact_match)
-
-    def set_logger(self, logger: Logger) -> None:
-        """Its outputs are added to the run's own."""
-        self._logger.output_formats += logger.output_formats
-
-    def _refuse(self, *unused: Any, **also: Any) -> Any:
-        raise ValueError("a callback cannot call model.learn, train or collect_rollouts")
-
-    learn = train = collect_rollouts = _refuse
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if hasattr(self, "_actor_critic"):
-            if name in _FIXED and value != getattr(self, name, None):
-                raise ValueError(f"a callback cannot change model.{name}: it is fixed for the run")
-            if name == "learning_rate":
-                self.lr_schedule = FloatSchedule(value)
-        super().__setattr__(name, value)
+from slide_agents.training.config import DEFAULTS, KINDS
+from slide_agents.training.ppo.objective import Hyperparameters, Samples
+from slide_agents.training.ppo.sb3_model import TrainingModel
+from slide_agents.training.trainer import Figures, Trainer
+from slide_env._utils.checks import real_number, refuse
 
 
 class Callbacks:
-    def __init__(
-        self, setup: Setup, boards: NumpyVecEnv, curriculum: Curriculum, optimizer: Optimizer
-    ) -> None:
-        self._config = config = setup.config
-        self._boards, self._optimizer, self._scale = boards, optimizer, config.reward_scale
-        self._pixels, self._shown = setup.actor_critic.spec.sees_pixels, dict[str, float]()
+    def __init__(self, callback: Any, trainer: Trainer, envs: BatchEnv) -> None:
+        is_function = callable(callback) and not isinstance(callback, type)
+        for each in callback if isinstance(callback, list) else [callback]:
+            if not (is_function or isinstance(each, BaseCallback)):
+                raise refuse("callback", "an SB3 callback, or a list of them", each)
+        self._given, self._trainer, self._envs = callback, trainer, envs
+        config, optimizer = trainer.config, trainer.optimizer
+        self._scale = config.reward_scale
+        self._last_update: Figures = {}
         for setter in ("set_scramble_depth", "set_max_steps"):
-            setattr(boards.env, setter, getattr(curriculum, setter))
+            setattr(envs.sb3, setter, getattr(trainer.curriculum, setter))
+
         initial = {"learning_rate": config.learning_rate, "ent_coef": config.ent_coef}
-        self.model = model = sb3_view(TrainingModel, setup.actor_critic, boards.env, **initial)
+        self.model = model = sb3_view(TrainingModel, trainer.actor_critic, envs.sb3, **initial)
         model.lr_schedule = self._own_schedule = LinearSchedule(config.learning_rate, 0, 1)
         model.policy.optimizer = optimizer.adam
-        optimizer.set_rates(config.learning_rate, config.muon_rate)
-        self._rate = float(optimizer.adam_rate)
         model.ep_info_buffer = deque(maxlen=model._stats_window_size)
         model.ep_success_buffer = deque(maxlen=model._stats_window_size)
         model._total_timesteps = config.steps or 0
         model._last_episode_starts = np.ones(config.n_envs, np.bool_)
-        model._actor_critic = setup.actor_critic
-        self._given, self._discounts = setup.callback, (model.gamma, model.gae_lambda)
+        model._actor_critic = trainer.actor_critic
+        optimizer.set_rates(config.learning_rate, config.muon_rate)
+        self._rate, self._discounts = float(optimizer.adam_rate), (model.gamma, model.gae_lambda)
 
-    def on_training_start(self, logger: Logger, steps: int, updates: int) -> None:
-        model = self.model
-        model._logger, model.start_time, model._n_updates = logger, time.time_ns(), updates
-        model.num_timesteps = model._num_timesteps_at_start = steps
+    def on_training_start(self, logger: Logger) -> None:
+        model, trainer = self.model, self._trainer
+        model._logger, model.start_time, model._n_updates = logger, time.time_ns(), trainer.updates
+        model.num_timesteps = model._num_timesteps_at_start = trainer.steps
         self._callback = callback = model._init_callback(self._given)
         names = {"self": model, "total_timesteps": model._total_timesteps, "callback": callback}
         names |= {"env": model.env, "rollout_buffer": model.rollout_buffer, "iteration": 0}
-        names |= {"n_rollout_steps": model.n_steps, "use_masking": self._config.masks}
+        names |= {"n_rollout_steps": model.n_steps, "use_masking": trainer.config.masks}
         callback.on_training_start(names, {})
 
-    def on_rollout_start(self, progress: float, restarted: int) -> None:
+    def on_rollout_start(self, progress: float) -> None:
         model = self.model
         model._current_progress_remaining = 1 - progress
-        model._last_obs = self._as_sb3(self._boards.env.batch.observe())
-        is_new = np.arange(self._config.n_envs) < restarted
-        model._last_episode_starts = is_new | np.asarray(model._last_episode_starts)
+        model._last_obs = self._channels_first(self._envs.batch.observe())
+        has_restarted = np.arange(model.n_envs) < self._trainer.curriculum.restarts
+        model._last_episode_starts = has_restarted | np.asarray(model._last_episode_starts)
         model.rollout_buffer.reset()
-        # As in SB3, the last update's figures can be read from the logger. The run writes them.
-        for key, value in self._shown.items():
+        # As in SB3, the latest figures can be read from the logger. The run itself writes them.
+        for key, value in (self._last_update | self._trainer.last_test).items():
             model.logger.record(key, value, exclude=("csv", "tensorboard"))
         self._callback.on_rollout_start()
 
-    def on_step(self, rollout: Rollout, step: int, steps: int) -> bool:
-        model, samples = self.model, rollout.samples
-        new_obs, rewards, dones, infos = self._boards.transition
+    def on_step(self, samples: Samples, step: int) -> bool:
+        """Returns whether the callbacks let the run go on."""
+        model = self.model
+        new_obs, rewards, dones, infos = self._envs.transition
         ended = [infos[env] for env in np.flatnonzero(dones).tolist()]
         for info in ended:
-            info["terminal_observation"] = self._as_sb3(info["terminal_observation"])
-        actions, masks = (
-            part[step].cpu().numpy().copy() for part in (samples.actions, samples.masks)
-        )
-        values = torch.tensor(self._shown_as("values", samples.values[step, :, None]))
-        values, log_probs = values.to(model.device), samples.log_probs[step].clone()
-        new_obs, last_obs, model.num_timesteps = self._as_sb3(new_obs), model._last_obs, steps
+            info["terminal_observation"] = self._channels_first(info["terminal_observation"])
         model._update_info_buffer(ended, dones[dones])
+        model.num_timesteps = self._trainer.steps
+
+        last_obs, new_obs = model._last_obs, self._channels_first(new_obs)
+        actions = samples.actions[step].cpu().numpy().copy()
+        masks = samples.masks[step].cpu().numpy().copy()
+        values, log_probs = samples.values[step, :, None] / self._scale, samples.log_probs[step] + 0
         names = {"obs_tensor": torch.tensor(last_obs, device=model.device), "n_steps": step}
         names |= {"actions": actions, "action_masks": masks, "values": values}
         names |= {"log_probs": log_probs, "new_obs": new_obs, "rewards": rewards}
         self._callback.update_locals(names | {"dones": dones, "infos": infos})
-        going = self._callback.on_step()
-        starts = model._last_episode_starts
-        model.rollout_buffer.add(
-            last_obs, actions, rewards, starts, values, log_probs, action_masks=masks
-        )
-        model._last_obs, model._last_episode_starts = new_obs, dones
-        return bool(going)
+        goes_on = self._callback.on_step()
 
-    def on_rollout_end(self, rollout: Rollout, rewards: Tensor, last_values: Tensor) -> None:
-        buffer, samples = self.model.rollout_buffer, rollout.samples
-        buffer.rewards[:] = rewards.cpu().numpy() / self._scale
-        parts = {name: getattr(samples, name) for name in (*_SCALED, "actions", "log_probs")}
-        shown = {}
-        for name, part in (parts | {"action_masks": samples.masks}).items():
-            array = getattr(buffer, name)
-            shown[name] = part, self._shown_as(name, part).reshape(array.shape)
-            if name in ("advantages", "returns"):
-                array[:] = shown[name][1]
-        observations = buffer.observations.copy()
-        self._callback.update_locals({"values": last_values[:, None] / self._scale})
+        starts, buffer = model._last_episode_starts, model.rollout_buffer
+        buffer.add(last_obs, actions, rewards, starts, values, log_probs, action_masks=masks)
+        model._last_obs, model._last_episode_starts = new_obs, dones
+        return bool(goes_on)
+
+    def on_rollout_end(self, samples: Samples, rewards: Tensor, last_values: Tensor) -> None:
+        """Show the rollout in SB3's buffer, and copy back whatever the callbacks change there."""
+        buffer, scale = self.model.rollout_buffer, self._scale
+        buffer.rewards[:] = rewards.cpu().numpy() / scale
+        buffer.advantages[:] = samples.advantages.cpu().numpy() / scale
+        buffer.returns[:] = samples.returns.cpu().numpy() / scale
+        ours = {name: (getattr(samples, name), scale) for name in ("values", "advantages", "returns")}
+        ours |= {"actions": (samples.actions, 1), "log_probs": (samples.log_probs, 1)}
+        ours["action_masks"] = samples.masks, 1
+        before = {name: getattr(buffer, name).copy() for name in [*ours, "observations"]}
+
+        self._callback.update_locals({"values": last_values[:, None] / scale})
         self._callback.on_rollout_end()
 
-        if not np.array_equal(self._read("observations", observations), observations):
-            raise ValueError("a callback cannot change rollout_buffer.observations")
-        for name, (part, before) in shown.items():
-            if not np.array_equal(after := self._read(name, before), before, equal_nan=True):
-                part.copy_(torch.tensor(after * self._unit(name)).reshape(part.shape))
+        for name, old in before.items():
+            new = self._read_buffer(name, old.shape)
+            if not np.array_equal(new, old, equal_nan=True):
+                if name == "observations":
+                    raise ValueError("a callback cannot change rollout_buffer.observations")
+                tensor, unit = ours[name]
+                tensor.copy_(torch.tensor(new * unit).reshape(tensor.shape))
 
-    def after_update(self, metrics: Metrics, updates: int) -> None:
-        self.model._n_updates, self._shown = updates, metrics.averaged | metrics.latest
-        self._rate = float(self._optimizer.adam_rate)
+    def after_update(self, figures: Figures) -> None:
+        self.model._n_updates, self._last_update = self._trainer.updates, figures
+        self._rate = float(self._trainer.optimizer.adam_rate)
         self._callback.update_locals({"iteration": self._callback.locals["iteration"] + 1})
 
     def on_training_end(self) -> None:
         self._callback.on_training_end()
 
     def hyperparameters(self) -> Hyperparameters:
-        """As the model has them now."""
+        """As the callbacks have left them on the model."""
         model, buffer = self.model, self.model.rollout_buffer
         # SB3 reads these two from its buffer, so a callback may have set either copy.
         for name, before in zip(("gamma", "gae_lambda"), self._discounts, strict=True):
             value = getattr(buffer if getattr(buffer, name) != before else model, name)
             vars(model)[name] = vars(buffer)[name] = value
         self._discounts = model.gamma, model.gae_lambda
-        settings, rollout = {}, model.n_steps * model.n_envs
-        for name in Hyperparameters._fields:
-            value = getattr(model, name)
-            if name == "batch_size":
-                value = min(value or rollout, rollout)
-            if callable(value):
-                value = real_number(f"model.{name}", value(model._current_progress_remaining), 0)
-            elif value is not None or not OPTIONS[name].unset:
-                value = OPTIONS[name].kind.check(f"model.{name}", value)
-            settings[name] = value
+
+        settings = {name: getattr(model, name) for name in Hyperparameters._fields}
+        rollout = model.n_steps * model.n_envs
+        settings["batch_size"] = min(settings["batch_size"] or rollout, rollout)
+        for name, value in settings.items():
+            if callable(value):  # a schedule
+                value = value(model._current_progress_remaining)
+                settings[name] = real_number(f"model.{name}", value, 0)
+            elif value is not None or DEFAULTS[name] is not None:
+                settings[name] = KINDS[name].check(f"model.{name}", value)
         if settings["clip_range_vf"] is not None:
             settings["clip_range_vf"] *= self._scale
         return Hyperparameters(**settings)
 
     def learning_rates(self, adam: float, muon: float) -> tuple[float, float]:
         """The run's own two rates, or a callback's schedule, which Muon follows in proportion."""
-        model, optimizer, config = self.model, self._optimizer, self._config
-        changed = any(
-            group["lr"] is not optimizer.adam_rate for group in optimizer.adam.param_groups
-        )
+        model, optimizer, config = self.model, self._trainer.optimizer, self._trainer.config
         if (
-            changed
+            model.policy.optimizer is not optimizer.adam
             or optimizer.adam_rate != self._rate
-            or model.policy.optimizer is not optimizer.adam
+            or any(group["lr"] is not optimizer.adam_rate for group in optimizer.adam.param_groups)
         ):
             raise ValueError("a callback cannot change policy.optimizer: set model.lr_schedule")
         if model.lr_schedule is self._own_schedule:
             return adam, muon
         rate = FloatSchedule(model.lr_schedule)(model._current_progress_remaining)
-        rate = real_number("model.lr_schedule", rate, 0)
-        return (
-            rate,
-            config.muon_rate * rate / config.learning_rate if config.learning_rate else muon,
-        )
+        adam = real_number("model.lr_schedule", rate, 0)
+        return adam, config.muon_rate * adam / config.learning_rate if config.learning_rate else muon
 
-    def _shown_as(self, name: str, part: Tensor) -> NDArray[Any]:
-        return np.asarray(part.cpu().numpy() / self._unit(name))
-
-    def _unit(self, name: str) -> float:
-        return self._scale if name in _SCALED else 1
-
-    def _read(self, name: str, like: NDArray[Any]) -> NDArray[Any]:
-        """One of the buffer's arrays as `(steps, envs, ...)`, which `buffer.get` flattens."""
+    def _read_buffer(self, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+        """One of the buffer's arrays as `(steps, envs, ...)`. Calling `buffer.get` flattens them."""
         buffer = self.model.rollout_buffer
         array = np.asarray(getattr(buffer, name))
         if buffer.generator_ready:
-            return array.reshape(like.shape[1], like.shape[0], *like.shape[2:]).swapaxes(0, 1)
-        return array.reshape(like.shape)
+            return array.reshape(shape[1], shape[0], *shape[2:]).swapaxes(0, 1)
+        return array.reshape(shape)
 
-    def _as_sb3(self, observations: Any) -> Any:
-        return VecTransposeImage.transpose_image(observations) if self._pixels else observations
+    def _channels_first(self, observations: Any) -> Any:
+        if self._trainer.actor_critic.spec.sees_pixels:
+            return VecTransposeImage.transpose_image(observations)
+        return observations

@@ -7,10 +7,8 @@ from torch import Tensor
 
 from slide_agents.networks.actor_critic import mask_logits
 
-LOSS_TERMS = (
-    *("loss", "policy_gradient_loss", "value_loss"),
-    *("entropy_loss", "approx_kl", "clip_fraction"),
-)
+LOSS_TERMS = ["loss", "policy_gradient_loss", "value_loss", "entropy_loss"]
+LOSS_TERMS += ["approx_kl", "clip_fraction"]
 
 
 class Samples(NamedTuple):

@@ -1,152 +1,149 @@
-"""The trainer: collect a rollout, then learn from it, on the CPU or on CUDA."""
+"""PPO's trainer: collect a rollout, then learn from it, on the CPU or on CUDA."""
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
-from slide_agents.envs.boards import NumpyVecEnv
+from slide_agents.envs.batch_env import BatchEnv, Outcome
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.hooks import UserCode, is_hook
-from slide_agents.networks.actor_critic import mask_logits
+from slide_agents.networks.actor_critic import ActorCritic, mask_logits
 from slide_agents.training import cuda
-from slide_agents.training.base import BaseTrainer
+from slide_agents.training.config import TrainConfig
+from slide_agents.training.distributed import Distributed
 from slide_agents.training.ppo.callbacks import Callbacks
-from slide_agents.training.ppo.objective import LOSS_TERMS, Hyperparameters, Samples, ppo_loss
-from slide_agents.training.ppo.rollout import Rollout
-from slide_agents.training.trainer import Metrics, Setup
+from slide_agents.training.ppo.objective import LOSS_TERMS, Hyperparameters, Samples, gae, ppo_loss
+from slide_agents.training.trainer import Figures, Trainer
 
 
-class PPO(BaseTrainer):
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, device := setup.distributed.device)
-        config, spec, watched = self.config, self.actor_critic.spec, setup.callback is not None
+class PPO(Trainer):
+    def __init__(
+        self, config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any
+    ) -> None:
+        super().__init__(config, actor_critic, distributed, distributed.device)
+        device, spec, has_callback = self.device, actor_critic.spec, callback is not None
         self.hyper = Hyperparameters._make(getattr(config, n) for n in Hyperparameters._fields)
-        self.rollout = Rollout(config.n_steps, config.n_envs, spec.frame, device)
+        self.bonuses = torch.zeros(2, device=device)
+
+        # The rollout's tensors are made once and refilled, since a CUDA graph reads them by address.
+        def zeros(dtype: torch.dtype, *shape: int) -> Tensor:
+            return torch.zeros(config.n_steps, config.n_envs, *shape, dtype=dtype, device=device)
+
+        inputs, reached = (zeros(torch.uint8, *spec.frame) for _ in range(2))
+        floats = [zeros(torch.float32) for _ in range(5)]
+        self.samples = Samples(inputs, zeros(torch.bool, 4), zeros(torch.int64), *floats[:4])
+        ends = zeros(torch.bool), zeros(torch.bool)
+        self.outcomes = Outcome(floats[4], *ends, zeros(torch.int64), reached)
+
+        # Frames, a user's reward and callbacks need the boards in NumPy at each step.
         reward = UserCode("reward", config.reward) if is_hook(config.reward) else None
-        in_numpy = NumpyVecEnv(self.env, device, reward, watched)
-        self.boards = in_numpy
-        # Frames, rewards and callbacks need each step in NumPy.
-        if device.type == "cuda" and not (spec.sees_pixels or reward or watched):
-            self.boards = TorchVecEnv(self.env.config, config.n_envs, device, config.compile)
-        self.boards.reset(self._boards_seed)
-        self.callbacks = (
-            Callbacks(setup, in_numpy, self.curriculum, self.optimizer) if watched else None
-        )
+        self.callbacks = None
+        if device.type == "cuda" and not (spec.sees_pixels or reward or has_callback):
+            self.envs = TorchVecEnv(self.env_config, config.n_envs, device, config.compile)
+        else:
+            self.envs = BatchEnv(self.env_config, config.n_envs, device, reward, has_callback)
+            self.callbacks = Callbacks(callback, self, self.envs) if has_callback else None
 
-        self._bonuses = torch.zeros(2, device=device)
         fast = config.compile
-        self._fast_act = cuda.graphed(cuda.compiled(self._act, device, fast), device, fast)
-        fast &= not watched  # compiled code would miss a callback's changes to `hyper`
+        self._fast_act = cuda.graphed(cuda.compiled(self.act, device, fast), device, fast)
+        fast &= not has_callback  # compiled code would miss a callback's changes to `hyper`
         self._fast_loss = cuda.compiled(self.loss, device, fast)
-        # A graph can hold neither an exchange between processes nor a decision.
-        fast &= self.distributed.world_size == 1 and config.target_kl is None
-        self._fast_update = cuda.graphed(self._update, device, fast)
-
-    @contextlib.contextmanager
-    def running(self, logger: Logger) -> Iterator[None]:
-        with super().running(logger):
-            if self.callbacks:
-                self.callbacks.on_training_start(logger, self.steps, self.updates)
-            yield
-            if self.callbacks:
-                self.callbacks.on_training_end()
-
-    def iterate(self, progress: float) -> Metrics | None:
-        metrics = self.collect(progress)
-        if metrics is not None:
-            self.learn(1 - progress, metrics)
-        return metrics
+        # A CUDA graph can hold neither an exchange between processes nor a decision.
+        fast &= distributed.world_size == 1 and config.target_kl is None
+        self._fast_gradient_step = cuda.graphed(self.gradient_step, device, fast)
 
     @torch.no_grad()
-    def collect(self, progress: float) -> Metrics | None:
-        """Fill `rollout`. None if a callback asks to stop."""
-        config, rollout, callbacks = self.config, self.rollout, self.callbacks
-        draws = torch.empty_like(rollout.samples.values).uniform_(generator=self.generator)
-        going, world_size = True, self.distributed.world_size
+    def collect(self, progress: float) -> bool:
+        config, samples, outcomes = self.config, self.samples, self.outcomes
+        callbacks, world_size, goes_on = self.callbacks, self.distributed.world_size, True
+        draws = torch.empty_like(samples.values).uniform_(generator=self.generator)
         if callbacks:
-            callbacks.on_rollout_start(progress, self.restarted)
+            callbacks.on_rollout_start(progress)
         for step in range(config.n_steps):
-            inputs, masks = self.boards.observe()
+            inputs, masks = self.envs.observe()
             masks = masks if config.masks else torch.ones_like(masks)
-            chosen = self._fast_act(inputs, masks, draws[step])
-            for whole, part in zip(rollout.samples, (inputs, masks, *chosen), strict=False):
-                whole[step] = part
-            for whole, part in zip(rollout.outcomes, self.boards.step(chosen[0]), strict=True):
-                whole[step] = part
+            actions, log_probs, values = self._fast_act(inputs, masks, draws[step])
+            for rows, row in zip(samples, (inputs, masks, actions, log_probs, values), strict=False):
+                rows[step] = row
+            for rows, row in zip(outcomes, self.envs.step(actions), strict=True):
+                rows[step] = row
             self.steps += config.n_envs * world_size
-            if callbacks:
-                going = callbacks.on_step(rollout, step, self.steps) and going
-            if not going and world_size == 1:
-                return None
-        self.actor_critic.require_finite(
-            logits=rollout.samples.log_probs, values=rollout.samples.values
-        )
+            if callbacks and not callbacks.on_step(samples, step):
+                goes_on = False
+                if world_size == 1:  # several processes can stop only together
+                    return False
 
+        self.actor_critic.require_finite(logits=samples.log_probs, values=samples.values)
         if callbacks:
             self.hyper = callbacks.hyperparameters()
-            rollout.outcomes.rewards.copy_(torch.tensor(callbacks.model.rollout_buffer.rewards))
-        last_values = self._fast_act(*self.boards.observe(), draws[0])[2]
-        rewards = rollout.estimate_advantages(
-            lambda inputs: self._forward(inputs)[1],
-            last_values,
-            config.reward_scale,
-            self.hyper.gamma,
-            self.hyper.gae_lambda,
-        )
-        totals = self.distributed.all_reduce([not going, *rollout.count_episodes(self.restarted)])
-        stops, episodes, solved, moves = map(int, totals)
-        depth = self.env.config.starts.high
-        self.curriculum.record(config.n_steps, episodes, solved, moves)
+            outcomes.rewards.copy_(torch.tensor(callbacks.model.rollout_buffer.rewards))
+        last_values = self._fast_act(*self.envs.observe(), draws[0])[2]
+        rewards = self._estimate_advantages(last_values)
+        lengths = outcomes.lengths * (outcomes.solved | outcomes.truncated)
+        self.curriculum.record(lengths.cpu().numpy(), outcomes.solved.cpu().numpy())
         if callbacks:
-            callbacks.on_rollout_end(rollout, rewards, last_values)
-        return None if stops else Metrics(episodes, solved, moves, depth, {}, {})
+            callbacks.on_rollout_end(samples, rewards, last_values)
+            return not self.distributed.all_reduce([not goes_on])[0]
+        return True
 
-    def learn(self, left: float, metrics: Metrics) -> None:
-        """Learn from `rollout`, with `left` of the budget to go, and add to `metrics`."""
-        config = self.config
-        rate, muon_rate = config.learning_rate * left, config.muon_rate * left
-        if self.callbacks:
-            self.hyper = self.callbacks.hyperparameters()
-            rate, muon_rate = self.callbacks.learning_rates(rate, muon_rate)
-        self.optimizer.set_rates(rate, muon_rate)
-        initial, decay = (self.hyper.ent_coef, config.barrier_coef or 0), config.ent_decay or 0
-        for bonus, first in zip(self._bonuses, initial, strict=True):
-            bonus.fill_(first * (decay + (1 - decay) * left))
-
-        history = []
-        self.actor_critic.train()
-        for rows in self._minibatches(self.hyper.batch_size, self.hyper.n_epochs):
-            history.append(self._fast_update(rows).clone())
-            if self._moved_too_far(history[-1]):
-                break
-        self.actor_critic.eval()
-        self.updates += self.hyper.n_epochs
-        terms = dict(zip(LOSS_TERMS, torch.stack(history).mean(dim=0).tolist(), strict=True))
-        self._require_finite(terms)
-        terms["entropy"] = -terms["entropy_loss"]
-        metrics.averaged.update({f"train/{name}": value for name, value in terms.items()})
-        metrics.latest["train/explained_variance"] = self.rollout.explained_variance()
-        metrics.latest["train/learning_rate"] = rate
-        if self.callbacks:
-            self.callbacks.after_update(metrics, self.updates)
-
-    def loss(self, samples: Samples) -> tuple[Tensor, Tensor]:
-        logits, values = self._forward(samples.inputs)
-        return ppo_loss(logits, values, samples, self._bonuses, self.hyper)
-
-    def _act(self, inputs: Tensor, masks: Tensor, draws: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self._forward(inputs)
+    def act(self, inputs: Tensor, masks: Tensor, draws: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Sample a move for each board. Returns the moves, their log-probabilities and the values."""
+        logits, values = self.forward(inputs)
         log_probs = mask_logits(logits, masks)
         # A draw stays strictly inside the total, so it never lands on a masked move.
         cdf = log_probs.exp().cumsum(dim=1)
         actions = (cdf[:, :3] <= draws[:, None] * (0.999999 * cdf[:, 3:])).sum(dim=1)
         return actions, log_probs.gather(1, actions[:, None])[:, 0], values
 
-    def _update(self, rows: Tensor) -> Tensor:
-        loss, terms = self._fast_loss(self.rollout.pick(rows))
+    def _estimate_advantages(self, last_values: Tensor) -> Tensor:
+        """Fill in the samples' advantages and returns. Returns the rewards that they are from."""
+        samples, gamma = self.samples, self.hyper.gamma
+        rewards, solved, truncated, _, reached = self.outcomes
+        rewards = rewards * self.config.reward_scale
+        # An episode that ran out of steps is still owed the value of the board that it reached.
+        if truncated.any():
+            pieces = reached[truncated].split(len(last_values))
+            rewards[truncated] += gamma * torch.cat([self.forward(each)[1] for each in pieces])
+        done, gae_lambda = solved | truncated, self.hyper.gae_lambda
+        samples.advantages.copy_(gae(rewards, samples.values, last_values, done, gamma, gae_lambda))
+        torch.add(samples.values, samples.advantages, out=samples.returns)
+        return rewards
+
+    def learn(self, left: float) -> Figures:
+        config, samples = self.config, self.samples
+        rate, muon_rate = config.learning_rate * left, config.muon_rate * left
+        if self.callbacks:
+            self.hyper = self.callbacks.hyperparameters()
+            rate, muon_rate = self.callbacks.learning_rates(rate, muon_rate)
+        self.optimizer.set_rates(rate, muon_rate)
+        share = config.ent_decay + (1 - config.ent_decay) * left
+        self.bonuses[0], self.bonuses[1] = self.hyper.ent_coef * share, config.barrier_coef * share
+
+        history = []
+        for rows in self.minibatches(self.hyper.batch_size, self.hyper.n_epochs):
+            history.append(self._fast_gradient_step(rows).clone())
+            if self._moved_too_far(history[-1]):
+                break
+        self.updates += self.hyper.n_epochs
+
+        means = torch.stack(history).mean(dim=0).tolist()
+        figures = {f"train/{name}": mean for name, mean in zip(LOSS_TERMS, means, strict=True)}
+        unexplained = samples.advantages.var() / samples.returns.var().clamp(min=1e-12)
+        figures["train/entropy"] = -figures["train/entropy_loss"]
+        figures["train/explained_variance"] = float(1 - unexplained)
+        figures["train/learning_rate"] = rate
+        if self.callbacks:
+            self.callbacks.after_update(figures)
+        return figures
+
+    def gradient_step(self, rows: Tensor) -> Tensor:
+        """Learn from these rows of the rollout. Returns the `LOSS_TERMS`."""
+        minibatch = Samples._make(part.flatten(0, 1).index_select(0, rows) for part in self.samples)
+        loss, terms = self._fast_loss(minibatch)
         self.optimizer.backward(loss)
         terms = terms.detach()
         self.distributed.all_reduce_mean_([terms, *self.optimizer.gradients()])
@@ -155,6 +152,22 @@ class PPO(BaseTrainer):
             self.optimizer.step()
         return terms
 
+    def loss(self, minibatch: Samples) -> tuple[Tensor, Tensor]:
+        logits, values = self.forward(minibatch.inputs)
+        return ppo_loss(logits, values, minibatch, self.bonuses, self.hyper)
+
     def _moved_too_far(self, terms: Tensor) -> bool:
         kl, target = terms[LOSS_TERMS.index("approx_kl")], self.hyper.target_kl
         return target is not None and bool(kl > 1.5 * target)
+
+    @contextlib.contextmanager
+    def running(self, logger: Logger) -> Iterator[None]:
+        with super().running(logger):
+            if self.callbacks:
+                self.callbacks.on_training_start(logger)
+            yield
+            if self.callbacks:
+                self.callbacks.on_training_end()
+
+
+TRAINER = PPO

@@ -1,0 +1,80 @@
+"""From a run's config to the spec of its agent, and from a parent's spec back to options."""
+
+from dataclasses import fields
+from pathlib import Path
+
+from slide_agents import hooks
+from slide_agents.hooks import is_hook, name_of
+from slide_agents.messages import spell, spell_setting
+from slide_agents.networks.options import LAYERS
+from slide_agents.spec import PPO, AgentSpec
+from slide_agents.training.config import (
+    ALGORITHMS,
+    Options,
+    TrainConfig,
+    checked,
+    options_of_others,
+    overridden,
+)
+from slide_env._utils.checks import refuse
+from slide_env.env.arguments import EnvArguments
+from slide_env.goals import as_goal
+from slide_env.rules import as_shape
+
+_ENV = [field.name for field in fields(EnvArguments) if field.name != "start_boards"]
+_SHARED = (*LAYERS, "masks", "mirror", "fold", "gamma", "reward_scale", "algo", "temperature")
+
+
+def spec_of(config: TrainConfig) -> AgentSpec:
+    env = {name: getattr(config, name) for name in _ENV}
+    if config.exact_depth and config.scramble_depth == "uniform":
+        depth = spell("scramble_depth")
+        raise ValueError(f"{spell('exact_depth')} needs a {depth}, such as 20 or 1-20")
+    for name in ("image", "image_size", "test_image"):
+        if getattr(config, name) is not None and config.observation != "pixels":
+            raise ValueError(f"{spell(name)} needs {spell_setting('observation', 'pixels')}")
+
+    goal = as_goal(config.goal, as_shape(config.size))
+    env["goal"] = None if goal.is_default else str(goal)
+    if config.image is not None:
+        env["image"] = str(Path(config.image).expanduser().absolute())
+    if is_hook(config.curriculum):  # then scramble_depth is only where the curriculum begins
+        env |= {"scramble_depth": "uniform", "exact_depth": False}
+    own_reward = name_of(env.pop("reward")) if is_hook(config.reward) else None
+    return AgentSpec(
+        {k: list(v) if isinstance(v, tuple) else v for k, v in env.items() if v is not None},
+        name_of(config.network),
+        reward=own_reward,
+        ppo={name: getattr(config, name) for name in PPO if config.algo == "ppo"},
+        **{name: getattr(config, name) for name in _SHARED},
+    )
+
+
+def inheriting(parent: AgentSpec, given: Options) -> Options:
+    """The options of a run that starts from `parent`: its network and env, under `given`."""
+    reward = parent.reward or parent.env.reward
+    own = {name: parent.env_kwargs.get(name) for name in _ENV if not name.endswith("_depth")}
+    own |= {name: getattr(parent, name) for name in _SHARED}
+    own |= {"network": parent.network, "reward": reward}
+
+    dropped = []
+    if (algo := given.get("algo", parent.algo)) != parent.algo:
+        dropped += [*options_of_others(algo), *ALGORITHMS[algo][0].REQUIRES.keys() - {"observation"}]
+    if not hooks.is_same(given.get("reward", reward), reward):
+        dropped += ["gamma", "reward_scale"]  # they were chosen for the parent's reward
+    own = {name: value for name, value in own.items() if name not in dropped}
+    own = checked(hooks.left_to_give(own, given, f"the {spell('from_')} agent"))
+
+    # The weights fit only this network and this input.
+    for name in ("size", "network", *LAYERS, "observation", "image_size"):
+        if name in own and given.get(name) not in (None, own[name]):
+            allowed = f"{own[name]}, as in the {spell('from_')} agent"
+            raise refuse(spell(name), allowed, given[name])
+    if "goal" in given:
+        parent.for_goal(given["goal"])
+    if parent.fold and (given.get("fold") is False or given.get("mirror")):
+        raise ValueError(
+            f"{spell('fold')} must stay on, and {spell('mirror')} off: the {spell('from_')} agent "
+            "has seen only one of each two mirror images"
+        )
+    return overridden(own, given)

@@ -1,0 +1,85 @@
+"""PPO's own options, and its tuned recipes."""
+
+# ruff: noqa: C408
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from slide_agents.messages import spell_setting
+from slide_agents.options import real
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPOOptions:
+    """For PPO only."""
+
+    gae_lambda: Annotated[float, real(0, 1)] = 0.85
+    """The lambda of generalised advantage estimation."""
+    clip_range: Annotated[float, real(1e-6)] = 0.2
+    """The probability ratio is clipped to 1 plus or minus this."""
+    clip_range_vf: Annotated[float | None, real(1e-6)] = None
+    """The change in a value is clipped to plus or minus this."""
+    target_kl: Annotated[float | None, real(1e-6)] = None
+    """Stop learning from a rollout once the KL divergence is 1.5 times this."""
+    normalize_advantage: bool = True
+    """Standardise the advantages in each minibatch."""
+    ent_coef: float = 0.0
+    """The initial weight of the entropy bonus. If you set only this, it replaces the barrier."""
+    barrier_coef: float = 0.04
+    """The initial weight of the log barrier: the sum of log p(move) over the allowed moves."""
+    ent_decay: Annotated[float, real(0, 1)] = 0.2
+    """Both of those weights fall linearly to this share of their initial value."""
+    vf_coef: float = 2.0
+    """The weight of the value loss."""
+
+
+REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {}
+
+_MLP = dict(network="mlp", n_steps=16, restart_share=0.0, muon_rate=0.02, vf_coef=0.5)
+_CAUTIOUS = _MLP | dict(gae_lambda=0.6, weight_decay=0.01)
+_TINY = _CAUTIOUS | dict(n_envs=64, batch_size=256, blocks=1, learning_rate=4e-3)
+_TINY |= dict(ent_coef=0.08, barrier_coef=0.0, ent_decay=0.3)
+_WIDE = _CAUTIOUS | dict(batch_size=4096, width=160, hidden=160, blocks=3)
+_WIDE |= dict(learning_rate=0.01, weight_decay=0.05)
+_LARGE = _CAUTIOUS | dict(n_envs=32_768, batch_size=32_768, width=1024, hidden=1024, blocks=4)
+_LARGE |= dict(learning_rate=2e-3, muon_rate=0.01)
+_CNN = _TINY | dict(network="cnn", width=128, hidden=128, learning_rate=5e-4, muon_rate=0.005)
+_DEEP = dict(n_steps=32, restart_share=0.0, batch_size=4096, width=96, hidden=96)
+_DEEP |= dict(muon_rate=0.012, weight_decay=0.05, gae_lambda=0.7, vf_coef=1.0)
+
+# Each entry serves the boards of up to that many cells.
+_FOR_MLP: dict[int, dict[str, Any]] = {
+    6: _TINY | dict(steps=300_000, threads=1),
+    10: _MLP
+    | dict(steps=10_000_000, threads=1, learning_rate=0.015, gae_lambda=0.8, barrier_coef=0.08),
+    16: _WIDE | dict(steps=30_000_000),
+    225: _WIDE | dict(steps=100_000_000),
+}
+_FOR_RELATIONAL: dict[int, dict[str, Any]] = {
+    6: _FOR_MLP[6],  # the plain network already plays these sizes optimally
+    8: dict(threads=1, curriculum_depth=16),
+    9: dict(threads=1, curriculum_depth=18),
+    10: dict(threads=1, curriculum_depth=20),
+    16: _DEEP | dict(steps=30_000_000, curriculum_depth=64),
+    225: _DEEP | dict(steps=100_000_000),
+}
+_FOR_A_FAST_GPU = {
+    10: _LARGE | dict(steps=200_000_000, width=256, hidden=256),
+    16: _LARGE | dict(steps=2_000_000_000),
+    225: _LARGE | dict(steps=2_500_000_000),
+}
+_FOR_PIXELS = {
+    4: _CNN | dict(steps=20_000),
+    6: _CNN | dict(steps=200_000),
+    225: _CNN | dict(steps=2_000_000),
+}
+
+
+def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
+    """The changes to the defaults that suit these settings, by the size of the board."""
+    if settings["observation"] == "pixels":
+        if settings["recipe"] == "large":
+            raise ValueError(f"{spell_setting('recipe', 'large')} does not apply to pixels")
+        return _FOR_PIXELS
+    if settings["recipe"] == "large":
+        return _FOR_A_FAST_GPU
+    return _FOR_RELATIONAL if settings["network"] == "relational" else _FOR_MLP
