@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from slide_agents.devices import as_device
+from slide_agents.devices import as_device, local_rank
 from slide_agents.hooks import is_hook
 from slide_agents.messages import spell
 from slide_agents.training.config import TrainConfig
@@ -79,7 +79,7 @@ def training_device(config: TrainConfig) -> torch.device:
     # A tiny job would be done before the GPU's code is compiled.
     if device.type == "cpu" or (config.device == "auto" and is_short and is_small):
         return torch.device("cpu")
-    rank = int(os.environ.get("LOCAL_RANK", "0"))
+    rank = local_rank()
     if device.index in (None, 0, rank):
         if rank >= torch.cuda.device_count():
             raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")

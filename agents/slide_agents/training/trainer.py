@@ -78,7 +78,7 @@ class Trainer:
     def step(self, progress: float) -> Figures | None:
         """One iteration, with this share of the budget used. None means that the run should stop."""
         self.curriculum.before_rollout(self.steps, progress)
-        if self.steps == 0:
+        if self.steps == 0:  # the first boards, too, have the depth that the curriculum chose
             self._reset_envs(self._envs_seed)
         if self.curriculum.restarts:
             self.envs.restart(self.curriculum.restarts)
@@ -137,14 +137,13 @@ class Trainer:
         self.curriculum.load_state_dict(values["curriculum"])
 
         rank, members = self.distributed.rank, under("members", tensors)
-        envs_seed, sampling_seed = spread_seed(self.config.seed, 1 + rank, self.steps)
-        self.envs.reset(envs_seed)
         is_same_world = values["world"] == [self.device.type, self.distributed.world_size]
         if is_same_world and under("boards", members).keys() == self.envs.state_dict().keys():
             own = {name: tensor[rank].clone() for name, tensor in members.items()}
             self.generator.set_state(own["generator"])
             self.envs.load_state_dict(under("boards", own))
         else:  # the stored boards and random state belong to another kind of machine
+            envs_seed, sampling_seed = spread_seed(self.config.seed, 1 + rank, self.steps)
             self._reset_envs(envs_seed)
             self.generator.manual_seed(sampling_seed)
 

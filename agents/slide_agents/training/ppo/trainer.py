@@ -47,6 +47,7 @@ class PPO(Trainer):
         else:
             self.envs = BatchEnv(self.env_config, config.n_envs, device, reward, has_callback)
             self.callbacks = Callbacks(callback, self, self.envs) if has_callback else None
+        self.envs.reset(self._envs_seed)
 
         fast = config.compile
         self._fast_act = cuda.graphed(cuda.compiled(self.act, device, fast), device, fast)
