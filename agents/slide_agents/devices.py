@@ -6,10 +6,8 @@ import warnings
 
 import torch
 
-from slide_agents.hooks import is_hook
 from slide_agents.messages import notice, spell
 from slide_agents.options import DEVICE
-from slide_agents.training.config import TrainConfig
 from slide_env._utils.limits import require_memory
 
 # PyPI's torch for Windows is such a build. NVIDIA's driver installs nvidia-smi on every system.
@@ -39,28 +37,6 @@ def as_device(name: object) -> torch.device:
         raise ValueError(f"{spell('device')} {text!r} cannot be used by this torch: {cause}")
     notice(f"using the CPU, since this torch cannot use the GPU: {cause}")
     return torch.device("cpu")
-
-
-def training_device(config: TrainConfig) -> torch.device:
-    """This process's device. Under torchrun, each process on a machine has a GPU to itself."""
-    device = as_device(config.device)
-    is_tiny = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
-    is_light = not is_hook(config.network) and config.observation != "pixels"
-    if config.device == "auto" and is_tiny and is_light and (config.width or 0) <= 256:
-        return torch.device("cpu")  # it would be done before the GPU's code is compiled
-    if device.type == "cpu":
-        return device
-    rank = local_rank()
-    if device.index in (None, 0, rank):
-        if rank >= torch.cuda.device_count():
-            raise ValueError(f"there are more processes than GPUs ({torch.cuda.device_count()})")
-        return torch.device("cuda", rank)
-    if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
-        raise ValueError(
-            f"{spell('device')} {config.device!r} would put every process on one GPU: "
-            "give 'cuda', and choose the cards with CUDA_VISIBLE_DEVICES"
-        )
-    return device
 
 
 def require_room(device: torch.device, name: str, count: int, bytes_each: int) -> None:

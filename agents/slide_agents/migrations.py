@@ -8,6 +8,7 @@ Format 5 added the tests during training, and keeps the log's rows in the checkp
 
 import contextlib
 import csv
+import io
 import shutil
 from pathlib import Path
 from typing import Any
@@ -62,12 +63,11 @@ def log_rows(checkpoint: _Json, folder: Path) -> list[_Json]:
     rows, column = {}, "time/total_timesteps"
     for path in filter(Path.is_file, [folder / "progress.csv", folder / "progress.unsaved.csv"]):
         shutil.copy(path, path.with_suffix(".old.csv"))  # in case some rows cannot be read
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            with contextlib.suppress(csv.Error):
-                for row in csv.DictReader(file):
-                    is_whole = None not in row and None not in row.values()
-                    if is_whole and row.get(column, "").isdecimal():
-                        rows[int(row[column])] = row | {column: int(row[column])}
+        with contextlib.suppress(csv.Error):
+            for row in csv.DictReader(io.StringIO(path.read_text("utf-8-sig", "replace"))):
+                is_whole = None not in row and None not in row.values()
+                if is_whole and row.get(column, "").isdecimal():
+                    rows[int(row[column])] = row | {column: int(row[column])}
     return [rows[steps] for steps in sorted(rows) if steps <= checkpoint["steps"]]
 
 

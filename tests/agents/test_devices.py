@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from slide_agents import TrainConfig, devices
+from slide_agents.training.distributed import training_device
 
 
 @pytest.fixture
@@ -13,18 +14,18 @@ def two_cards(monkeypatch):
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this torch can use its GPU")
 def test_a_card_that_torch_cannot_use_means_the_cpu_unless_it_was_asked_for(two_cards, capsys):
-    assert devices.training_device(TrainConfig()) == torch.device("cpu")
+    assert training_device(TrainConfig()) == torch.device("cpu")
     [line] = capsys.readouterr().err.splitlines()
     assert "using the CPU, since this torch cannot use the GPU: " in line
     with pytest.raises(ValueError, match="'cuda' cannot be used by this torch"):
-        devices.training_device(TrainConfig(device="cuda"))
+        training_device(TrainConfig(device="cuda"))
 
 
 def test_each_process_gets_a_card_of_its_own(two_cards, monkeypatch):
     def card(device, rank, processes=2):
         monkeypatch.setenv("LOCAL_RANK", str(rank))
         monkeypatch.setenv("LOCAL_WORLD_SIZE", str(processes))
-        return devices.training_device(TrainConfig(device=device)).index
+        return training_device(TrainConfig(device=device)).index
 
     monkeypatch.setattr(devices, "_why_unusable", lambda device: None)
     for device in ("auto", "cuda", "cuda:0", "cuda:{}"):
@@ -34,4 +35,4 @@ def test_each_process_gets_a_card_of_its_own(two_cards, monkeypatch):
         card("cuda:1", 0)
     with pytest.raises(ValueError, match="more processes than GPUs"):
         card("cuda", 2, processes=3)
-    assert devices.training_device(TrainConfig(size=2)).type == "cpu"
+    assert training_device(TrainConfig(size=2)).type == "cpu"

@@ -43,6 +43,11 @@ def model_inside(path):
     return state.get("model")
 
 
+def begins_with(log, rows):
+    """The log may have gained columns."""
+    return all(old.items() <= new.items() for old, new in zip(rows, log[: len(rows)], strict=True))
+
+
 def test_every_format_has_a_stored_run():
     versions = {json_of(STORED / name / "config.json")["format_version"] for name in RUNS}
     assert versions == set(range(1, FORMAT_VERSION + 1))
@@ -66,7 +71,7 @@ def test_its_zip_makes_the_same_moves_and_it_can_be_extended(name, tmp_path):
     rows, before = log_of(folder), json_of(folder / "config.json")["settings"]
     steps = 2 * before["steps"]
     assert train(out=folder, resume=True, steps=steps).model.num_timesteps == steps
-    assert log_of(folder)[: len(rows)] == rows
+    assert begins_with(log_of(folder), rows)
     expected = {"fold": False, "barrier_coef": 0} | before | {"steps": steps}
     after = json_of(folder / "config.json")["settings"]
     assert {key: after[key] for key in expected} == expected
@@ -76,7 +81,7 @@ def test_its_zip_makes_the_same_moves_and_it_can_be_extended(name, tmp_path):
 def test_value_iteration_can_be_extended(name, tmp_path):
     rows = log_of(folder := copy_of(name, tmp_path))
     train(out=folder, resume=True, steps=2 * int(rows[-1]["time/total_timesteps"]))
-    assert log_of(folder)[: len(rows)] == rows
+    assert begins_with(log_of(folder), rows)
     assert len(log_of(folder)) == 2 * len(rows)
 
 

@@ -56,7 +56,9 @@ def _groups() -> list[tuple[str, Any]]:
     for group in GROUPS:
         # An option that two groups have is shown in the first.
         flags = [
-            _flag(f.name, defaults.pop(f.name)) if f.name in defaults else (f.name, Suppress[None], None)
+            _flag(f.name, defaults.pop(f.name))
+            if f.name in defaults
+            else (f.name, Suppress[None], None)
             for f in fields(group)
         ]
         about = {"__doc__": group.__doc__}

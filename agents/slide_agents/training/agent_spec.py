@@ -59,7 +59,10 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
 
     dropped = []
     if (algo := given.get("algo", parent.algo)) != parent.algo:
-        dropped += [*options_of_others(algo), *ALGORITHMS[algo][0].REQUIRES.keys() - {"observation"}]
+        dropped += [
+            *options_of_others(algo),
+            *ALGORITHMS[algo][0].REQUIRES.keys() - {"observation"},
+        ]
     if not hooks.is_same(given.get("reward", reward), reward):
         dropped += ["gamma", "reward_scale"]  # they were chosen for the parent's reward
     own = {name: value for name, value in own.items() if name not in dropped}

@@ -82,6 +82,8 @@ GROUPS = TrainConfig.__bases__[:-1]
 DEFAULTS: Options = {f.name: getattr(TrainConfig, f.name) for g in GROUPS for f in fields(g)}
 KINDS = {field.name: kind_of(field.type) for field in fields(TrainConfig)}
 KINDS["algo"] = choice(*ALGORITHMS)
+MAY_CHANGE = ("steps", "minutes", "device", "threads", "compile")
+"""The settings that resuming can change."""
 NOT_STORED = ("out", "resume", "overwrite", "quiet")
 
 # The two options of a pair cannot both take effect. A network or curriculum counts if it is a hook.

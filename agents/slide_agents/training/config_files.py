@@ -30,7 +30,7 @@ def as_toml(config: TrainConfig) -> str:
 
 
 def read_config(config: Any, given: Options) -> Options:
-    """The options in `train`'s `config` argument. `given` must replace any code that a run names."""
+    """The options in `train`'s `config`. `given` must replace any code that a run names."""
     if isinstance(config, TrainConfig):
         return dict(vars(config)["_given"])
     if not isinstance(config, str | os.PathLike) or config == "":

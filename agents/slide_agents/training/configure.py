@@ -9,6 +9,7 @@ from slide_agents.messages import notice, spell, spell_setting
 from slide_agents.spec import AgentSpec
 from slide_agents.training.agent_spec import inheriting
 from slide_agents.training.config import (
+    MAY_CHANGE,
     NOT_STORED,
     Options,
     TrainConfig,
@@ -22,9 +23,6 @@ from slide_agents.training.folder import contents_of
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.rules import as_shape
-
-MAY_CHANGE = ("steps", "minutes", "device", "threads", "compile")
-"""The settings that resuming can change."""
 
 
 def combine(config: Any, options: Options) -> Options:

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 import slide_env
 from slide_agents import inputs, migrations, storage
 from slide_agents.messages import notice, spell, words_of
-from slide_agents.training.config import Options, TrainConfig, overridden, storable
+from slide_agents.training.config import MAY_CHANGE, Options, TrainConfig, overridden, storable
 from slide_env._utils.files import leftovers, write_atomically, writing
 from slide_env.env.starts import given_starts
 from slide_env.goals import as_goal
@@ -42,7 +42,7 @@ class RunFolder:
         for name in storage.INPUTS:
             value = getattr(config, name)
             if value is None or (name == "from_" and config.resume):
-                copies[name] = value and Path(value).name
+                copies[name] = value and value.removeprefix(f"{self.path}{os.sep}")
             elif name == "start_boards" or not isinstance(value, str):
                 copies[name], boards[name] = f"{name}.txt", _read_boards(value, config)
             else:
@@ -55,7 +55,8 @@ class RunFolder:
 
         given = storable(self._given | {name: copies[name] for name in boards})
         if config.resume:
-            given = overridden(storage.read_config(self.path / storage.CONFIG)["options"], given)
+            changes = {name: given[name] for name in MAY_CHANGE if name in given}
+            given = overridden(storage.read_config(self.path / storage.CONFIG)["options"], changes)
         given = {name: value for name, value in given.items() if value is not None}
         versions = {"slide-env": slide_env.__version__, "python": platform.python_version()}
         record = {

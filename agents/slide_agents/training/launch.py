@@ -61,8 +61,12 @@ def launch(given: Options, callback: Any = None) -> "tuple[Agent, Path | None]":
     if not run.stop_signal:
         return agent, folder.path if distributed.is_main else None
     if distributed.is_main and run.progress < 1:
-        print(f"Stopped and saved. To go on: {_way_to_resume(folder.path, config)}", file=sys.stderr)
-    raise KeyboardInterrupt if run.stop_signal == signal.SIGINT else SystemExit(128 + run.stop_signal)
+        print(
+            f"Stopped and saved. To go on: {_way_to_resume(folder.path, config)}", file=sys.stderr
+        )
+    raise (
+        KeyboardInterrupt if run.stop_signal == signal.SIGINT else SystemExit(128 + run.stop_signal)
+    )
 
 
 def _way_to_resume(folder: Path, config: TrainConfig) -> str:

@@ -45,7 +45,9 @@ class Log(sb3.KVWriter, sb3.SeqWriter):
     def opened(self, steps: int, is_main: bool) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if is_main:
-                tensorboard = stack.enter_context(contextlib.closing(_TensorBoard(self.folder, steps)))
+                tensorboard = stack.enter_context(
+                    contextlib.closing(_TensorBoard(self.folder, steps))
+                )
                 self.logger.output_formats += [self, tensorboard]
             yield
 

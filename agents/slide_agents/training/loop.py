@@ -1,6 +1,7 @@
 """The loop that drives any trainer: its budget, log, tests, checkpoints and clean stop."""
 
 import contextlib
+import math
 import signal
 import sys
 import threading
@@ -89,7 +90,8 @@ class Run:
 
     def _iterate(self) -> None:
         saved_at = None
-        with progress_bar(delay=0) as show:
+        is_quiet = self.config.quiet or not self.distributed.is_main
+        with progress_bar(delay=math.inf if is_quiet else 0) as show:
             while (before := self.progress) < 1:
                 steps, started = self.trainer.steps, time.monotonic()
                 figures = self.trainer.step(before)
@@ -104,8 +106,7 @@ class Run:
 
                 if int(self.progress * _ROWS) > int(before * _ROWS):
                     self._log(figures, with_test=int(self.progress * _TESTS) > int(before * _TESTS))
-                if self.test and not self.config.quiet:
-                    show(self.progress, self._status(figures))
+                show(self.progress, self._status(figures))
                 if is_stopped:
                     self.stop_signal = self.stop_signal or signal.SIGTERM
                     break

@@ -76,7 +76,7 @@ class Trainer:
         self.curriculum = Curriculum(config, self.env_config, distributed)
 
     def step(self, progress: float) -> Figures | None:
-        """One iteration, with this share of the budget used. None means that the run should stop."""
+        """One iteration, with this share of the budget used. None stops the run."""
         self.curriculum.before_rollout(self.steps, progress)
         if self.steps == 0:  # the first boards, too, have the depth that the curriculum chose
             self._reset_envs(self._envs_seed)

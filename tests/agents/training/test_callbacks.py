@@ -1,7 +1,6 @@
 """What SB3's callbacks read is true, and what they set takes effect or is refused by name."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -195,7 +194,11 @@ def test_everything_that_a_callback_logs_arrives(capsys):
     assert "mine/text/text_summary" in events.Tags()["tensors"]
     assert events.PluginTagToContent("hparams")
     mine = {key: cell for row in rows for key, cell in row.items() if "mine" in key and cell}
-    assert mine == {"mine/text": '\'=SUM(A1), "two"\\nlines', "mine/tensor": "0.5", "mine/last": "9"}
+    assert mine == {
+        "mine/text": '\'=SUM(A1), "two"\\nlines',
+        "mine/tensor": "0.5",
+        "mine/last": "9",
+    }
     assert losses == [None, float(rows[0]["train/loss"])]
     said = capsys.readouterr().err
     assert "hello" in said

@@ -9,7 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from stable_baselines3.common.callbacks import LogEveryNTimesteps
-from tiny import ROLLOUT, At, log_of, press_ctrl_c, quick, same_weights, settings_in, trainer, weights_of
+from tiny import (
+    ROLLOUT,
+    At,
+    log_of,
+    press_ctrl_c,
+    quick,
+    same_weights,
+    settings_in,
+    trainer,
+    weights_of,
+)
 
 from slide_agents import evaluate, train
 from slide_agents.cli import main
@@ -87,7 +97,10 @@ def test_a_rate_covers_exactly_the_episodes_that_began_one_limit_ago(n_steps, li
         began = 0
         while began < total:
             length = min(int(rng.integers(1, 2 * limit + 1)), limit)
-            lengths[began + length - 1, env], solved[began + length - 1, env] = length, length < limit
+            lengths[began + length - 1, env], solved[began + length - 1, env] = (
+                length,
+                length < limit,
+            )
             episodes.append((began, length))
             began += length
     counted = 0
@@ -136,7 +149,9 @@ def test_given_boards_are_tested_kept_and_change_no_weight(as_file):
 
 def test_other_pictures_can_be_tested_on():
     for seed, name in enumerate(["seen.png", "unseen.png"]):
-        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (9, 9, 3), np.uint8)).save(name)
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (9, 9, 3), np.uint8)).save(
+            name
+        )
     pixels = {"observation": "pixels", "image_size": 36, "image": "seen.png", "steps": ROLLOUT}
     boards = sample_boards((2, 3), 60, distance=(1, 9), seed=0)
     agent = quick(**pixels, test_image="unseen.png", test_boards=boards, out="run")

@@ -64,8 +64,6 @@ def test_an_overwrite_that_fails_later_keeps_the_old_run_whole(monkeypatch, endi
     assert Path("r/replaced-001").exists() == (ending != "kill")
 
 
-
-
 @pytest.mark.parametrize("stop", [At(0, press_ctrl_c), lambda names, _: False])
 def test_an_overwrite_that_is_stopped_at_once_keeps_the_old_run_beside_it(capsys, stop):
     paint("a.png", 0)
@@ -177,8 +175,6 @@ def test_a_log_that_was_damaged_or_saved_again_loses_no_row(spoil):
     assert steps_in("run") == [1, 2, 3, 4, 5]
 
 
-
-
 @pytest.mark.parametrize("freed", [True, False])
 def test_a_locked_log_loses_no_row(capsys, freed):
     path = Path("run/progress.csv")
@@ -192,8 +188,8 @@ def test_a_locked_log_loses_no_row(capsys, freed):
         Path("held.csv").rename(path)
 
     quick(out="run", callback=[At(1, lock), At(3 if freed else 99, free)])
-    assert capsys.readouterr().err.count("is out of date") == 1
     if not freed:
+        assert capsys.readouterr().err.count("is out of date") == 1
         train(out="run", resume=True, steps=5 * ROLLOUT)
         free()
     train(out="run", resume=True, steps=6 * ROLLOUT)

@@ -19,7 +19,9 @@ from slide_env.goals import as_goal
 
 def replayed_by_stock(ours, seed, **ppo):
     """Stock MaskablePPO, after its own rollout code has made our trainer's moves."""
-    env = make_vec_env(ours.config.n_envs, [seed + i for i in range(16)], **ours.actor_critic.spec.env_kwargs)
+    env = make_vec_env(
+        ours.config.n_envs, [seed + i for i in range(16)], **ours.actor_critic.spec.env_kwargs
+    )
     stock = MaskablePPO(
         BoardPolicy,
         env,
@@ -62,7 +64,11 @@ def test_advantages_and_loss_equal_stock(ppo):
     answers_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
     ours.bonuses[0].fill_(ours.config.ent_coef)
     terms = dict(
-        zip(LOSS_TERMS, ours.loss(Samples._make(part.flatten(0, 1) for part in ours.samples))[1], strict=True)
+        zip(
+            LOSS_TERMS,
+            ours.loss(Samples._make(part.flatten(0, 1) for part in ours.samples))[1],
+            strict=True,
+        )
     )
     stock.train()
     assert terms["clip_fraction"] > 0

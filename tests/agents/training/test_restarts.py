@@ -17,7 +17,10 @@ def test_that_share_of_the_boards_begins_each_rollout_afresh(algo):
 
 @pytest.mark.parametrize("algo", ["ppo", "vi"])
 def test_only_the_boards_that_play_whole_episodes_are_counted(algo):
-    assert trainer(algo=algo, **UNIFORM | {"size": 4}, max_steps=4).step(0)["rollout/episodes"] == 4 * 2
+    assert (
+        trainer(algo=algo, **UNIFORM | {"size": 4}, max_steps=4).step(0)["rollout/episodes"]
+        == 4 * 2
+    )
 
 
 def test_it_waits_for_uniform_boards(capsys, tmp_path):
@@ -27,7 +30,9 @@ def test_it_waits_for_uniform_boards(capsys, tmp_path):
     for options in ({"curriculum": False}, {"scramble_depth": 9}, {"network": "mlp"}):
         assert TrainConfig(**options).restart_share == 0
     quick(**UNIFORM, scramble_depth=9, out=tmp_path)
-    assert "restart_share has no effect, because the boards are not uniform" in capsys.readouterr().err
+    assert (
+        "restart_share has no effect, because the boards are not uniform" in capsys.readouterr().err
+    )
 
 
 def test_a_callback_is_told_where_episodes_start(tmp_path):

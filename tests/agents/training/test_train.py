@@ -281,8 +281,6 @@ def test_epochs_are_shuffled_one_at_a_time():
     assert len(next(trainer().minibatches(64, 10**12))) == 64
 
 
-
-
 @pytest.mark.parametrize("observation", ["tiles", "pixels"])
 def test_the_agents_model_goes_on_learning_as_a_stock_one(observation):
     agent = quick(out="run", observation=observation, steps=1)

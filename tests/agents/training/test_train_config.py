@@ -31,7 +31,10 @@ def printed(capsys, *arguments):
 
 def test_the_defaults_are_the_3x3_recipe_and_the_rest_follows_the_size():
     assert dataclasses.asdict(TrainConfig()) == DEFAULTS | {
-        "size": (3, 3), "threads": 1, "td_lambda": None, "temperature": None
+        "size": (3, 3),
+        "threads": 1,
+        "td_lambda": None,
+        "temperature": None,
     }
     assert inspect.signature(TrainConfig).parameters["n_envs"].default == 1024
     four = TrainConfig(size=4, width=DEFAULTS["width"])
@@ -60,7 +63,9 @@ def test_what_was_not_set_follows_a_replaced_setting(change):
     config = TrainConfig(n_epochs=3, hidden=64)
     replaced = dataclasses.replace(config, **change)
     assert replaced == TrainConfig(n_epochs=3, hidden=64, **change)
-    assert dataclasses.replace(replaced, seed=7) == TrainConfig(n_epochs=3, hidden=64, **change | {"seed": 7})
+    assert dataclasses.replace(replaced, seed=7) == TrainConfig(
+        n_epochs=3, hidden=64, **change | {"seed": 7}
+    )
     assert dataclasses.replace(TrainConfig(size=5, hidden=8), hidden=None).hidden == 96
 
 
@@ -169,7 +174,9 @@ def test_counts_can_be_typed_in_short(capsys, typed):
     assert (steps, type(steps)) == (TrainConfig(steps=1e6).steps, int) == (1_000_000, int)
 
 
-@pytest.mark.parametrize("name", [name for name in KINDS if name not in ("out", "image", "test_image")])
+@pytest.mark.parametrize(
+    "name", [name for name in KINDS if name not in ("out", "image", "test_image")]
+)
 def test_an_error_names_the_keyword_in_python_and_the_flag_on_the_command_line(capsys, name):
     with pytest.raises(ValueError, match=rf"^{name}\b"):
         train(**{name: -1.5})

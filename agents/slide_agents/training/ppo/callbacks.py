@@ -103,7 +103,9 @@ class Callbacks:
         buffer.rewards[:] = rewards.cpu().numpy() / scale
         buffer.advantages[:] = samples.advantages.cpu().numpy() / scale
         buffer.returns[:] = samples.returns.cpu().numpy() / scale
-        ours = {name: (getattr(samples, name), scale) for name in ("values", "advantages", "returns")}
+        ours = {
+            name: (getattr(samples, name), scale) for name in ("values", "advantages", "returns")
+        }
         ours |= {"actions": (samples.actions, 1), "log_probs": (samples.log_probs, 1)}
         ours["action_masks"] = samples.masks, 1
         before = {name: getattr(buffer, name).copy() for name in [*ours, "observations"]}
@@ -162,10 +164,13 @@ class Callbacks:
             return adam, muon
         rate = FloatSchedule(model.lr_schedule)(model._current_progress_remaining)
         adam = real_number("model.lr_schedule", rate, 0)
-        return adam, config.muon_rate * adam / config.learning_rate if config.learning_rate else muon
+        return (
+            adam,
+            config.muon_rate * adam / config.learning_rate if config.learning_rate else muon,
+        )
 
     def _read_buffer(self, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
-        """One of the buffer's arrays as `(steps, envs, ...)`. Calling `buffer.get` flattens them."""
+        """One of the buffer's arrays as `(steps, envs, ...)`. `buffer.get` flattens them."""
         buffer = self.model.rollout_buffer
         array = np.asarray(getattr(buffer, name))
         if buffer.generator_ready:

@@ -22,14 +22,18 @@ from slide_agents.training.trainer import Figures, Trainer
 
 class PPO(Trainer):
     def __init__(
-        self, config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any
+        self,
+        config: TrainConfig,
+        actor_critic: ActorCritic,
+        distributed: Distributed,
+        callback: Any,
     ) -> None:
         super().__init__(config, actor_critic, distributed, distributed.device)
         device, spec, has_callback = self.device, actor_critic.spec, callback is not None
         self.hyper = Hyperparameters._make(getattr(config, n) for n in Hyperparameters._fields)
         self.bonuses = torch.zeros(2, device=device)
 
-        # The rollout's tensors are made once and refilled, since a CUDA graph reads them by address.
+        # These tensors are made once and refilled, since a CUDA graph reads them by address.
         def zeros(dtype: torch.dtype, *shape: int) -> Tensor:
             return torch.zeros(config.n_steps, config.n_envs, *shape, dtype=dtype, device=device)
 
@@ -68,7 +72,9 @@ class PPO(Trainer):
             inputs, masks = self.envs.observe()
             masks = masks if config.masks else torch.ones_like(masks)
             actions, log_probs, values = self._fast_act(inputs, masks, draws[step])
-            for rows, row in zip(samples, (inputs, masks, actions, log_probs, values), strict=False):
+            for rows, row in zip(
+                samples, (inputs, masks, actions, log_probs, values), strict=False
+            ):
                 rows[step] = row
             for rows, row in zip(outcomes, self.envs.step(actions), strict=True):
                 rows[step] = row
@@ -92,7 +98,7 @@ class PPO(Trainer):
         return True
 
     def act(self, inputs: Tensor, masks: Tensor, draws: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Sample a move for each board. Returns the moves, their log-probabilities and the values."""
+        """Sample each board's move. Returns the moves, their log-probabilities and the values."""
         logits, values = self.forward(inputs)
         log_probs = mask_logits(logits, masks)
         # A draw stays strictly inside the total, so it never lands on a masked move.

@@ -29,7 +29,11 @@ class ValueIteration(Trainer):
     envs: BatchEnv
 
     def __init__(
-        self, config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any
+        self,
+        config: TrainConfig,
+        actor_critic: ActorCritic,
+        distributed: Distributed,
+        callback: Any,
     ) -> None:
         if callback is not None:
             reason = "SB3 callbacks watch a PPO model"
