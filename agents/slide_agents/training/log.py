@@ -58,9 +58,7 @@ class Log(sb3.KVWriter, sb3.SeqWriter):
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
         row: dict[str, Any] = {}
-        for key, value in key_values.items():
-            if isinstance(value, Tensor | np.ndarray | np.generic) and value.ndim == 0:
-                value = value.item()
+        for key, value in _with_plain_numbers(key_values).items():
             if isinstance(value, Real | str) and "csv" not in key_excluded[key]:
                 row[key] = for_spreadsheet(value) if isinstance(value, str) else value + 0
         if not row:
@@ -110,6 +108,7 @@ class _TensorBoard(sb3.TensorBoardOutputFormat):
         self._is_closed = False
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
+        key_values = _with_plain_numbers(key_values)
         # SB3 flushes at each call, so the numbers go together. Any other value may be unfit.
         numbers = [key for key, value in key_values.items() if isinstance(value, Real)]
         for keys in [numbers, *([key] for key in key_values if key not in numbers)]:
@@ -126,3 +125,8 @@ class _TensorBoard(sb3.TensorBoardOutputFormat):
     def close(self) -> None:
         with contextlib.suppress(OSError):
             super().close()
+
+
+def _with_plain_numbers(values: dict[str, Any]) -> dict[str, Any]:
+    arrays = Tensor | np.ndarray | np.generic
+    return {k: v.item() if isinstance(v, arrays) and not v.ndim else v for k, v in values.items()}
