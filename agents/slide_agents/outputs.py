@@ -1,4 +1,4 @@
-"""Writing results where they harm nothing: never over a run's own files, or over an input."""
+"""The guard on outputs: they never replace a run's own files, the package or a command's inputs."""
 
 import contextlib
 import os
@@ -11,11 +11,10 @@ from slide_agents import storage
 from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
 
-_SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, storage.REPLACED, ".lock")
-_OF_A_RUN = (
-    *(*_SIGNS_OF_A_RUN, storage.MODEL_ZIP, "config.json", "start_boards.txt", "curve.png"),
-    *("progress.csv", "progress.unsaved.csv", "progress.damaged-*.csv", "events.out.tfevents.*"),
-    *("kept-image-*", "kept-from-*"),
+_SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, ".lock")
+RUN_FILES = (
+    *(*_SIGNS_OF_A_RUN, storage.MODEL_ZIP, storage.CONFIG, storage.PROGRESS),
+    *("start_boards.txt", "curve.png", "events.out.tfevents.*", "kept-*-*"),
 )
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -26,64 +25,49 @@ def write_output(path: Any, data: bytes) -> None:
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any] = ()) -> None:
-    """Refuse an option's file if it cannot or must not be written, and otherwise make its folder.
+    """Refuse an option's file if it cannot or must not be written.
 
-    `inputs` name files or agents. Any that name neither are passed over.
+    `inputs` name files, folders of pictures or agents. Any that name none of these are skipped.
     """
-    given = {option: path.expanduser() for option, path in outputs.items() if path is not None}
-    replaces = any(map(Path.is_file, given.values()))
-    read = [file for name in inputs if name and replaces for file in _files_of(name)]
+    read = [file for name in inputs if name for file in _files_of(name) if file.is_file()]
     taken: dict[Path, str] = {}
-    for option, path in given.items():
+    for option, given in outputs.items():
+        if given is None:
+            continue
+        path = given.expanduser()
         real = Path(os.path.realpath(path))
         # A run may hold a link to a file elsewhere, and a link elsewhere may lead into a run.
-        owner = _owner(real) or _owner(Path(os.path.realpath(path.parent), path.name))
-        if path.is_file() and any(path.samefile(file) for file in read):
-            owner = owner or "an input"
-        if owner := owner or taken.get(real):
-            raise ValueError(f"{option} would overwrite {path}, which is {owner}")
+        owner = _owner(real) or _owner(path.parent.resolve() / path.name) or taken.get(real)
+        if owner or (path.is_file() and any(map(path.samefile, read))):
+            raise ValueError(f"{option} would overwrite {path}, which is {owner or 'an input'}")
         if path.is_dir():
             raise ValueError(f"{option} must name a file, but {path} is a folder")
+        # A pipe or a device is written to. A file is replaced, which needs its folder too.
+        folder = next(parent for parent in real.parents if parent.exists())
+        places = [folder] if not path.exists() else [path, folder] if path.is_file() else [path]
+        if not folder.is_dir() or not all(os.access(place, os.W_OK) for place in places):
+            raise PermissionError(f"{option}: {path} cannot be written")
         taken[real] = f"the file of {option}"
-    for option, path in given.items():
-        # A pipe or a device is written to. A file is replaced, which takes its folder too.
-        places = [path] * path.exists()
-        if path.is_file() or not places:
-            places.append(Path(os.path.realpath(path)).parent)
-            places[-1].mkdir(parents=True, exist_ok=True)
-        for place in places:
-            if not os.access(place, os.W_OK):
-                raise PermissionError(f"{option}: {path} cannot be written: {place} is read-only")
 
 
 def _owner(path: Path) -> str | None:
-    """A run's names are its own even before it has written them."""
     if path.is_relative_to(_PACKAGE):
         return "a part of the slide-env package"
-    for part in (path, *path.parents):
-        if _is_of_a_run(part) and any((part.parent / name).exists() for name in _SIGNS_OF_A_RUN):
+    for part in (path, *path.parents):  # a run's names are its own even before it writes them
+        is_run = any((part.parent / name).exists() for name in _SIGNS_OF_A_RUN)
+        if is_run and any(fnmatchcase(part.name.lower(), pattern) for pattern in RUN_FILES):
             return f"a file of the run in {part.parent}"
     return None
 
 
-def _is_of_a_run(path: Path) -> bool:
-    return any(fnmatchcase(path.name.lower(), pattern) for pattern in _OF_A_RUN)
-
-
 def _files_of(name: Any) -> Iterator[Path]:
-    """The file of that name, and the files of the agent of that name."""
-    with contextlib.suppress(OSError, ValueError, KeyError):  # it may be neither, as a board is
-        yield from filter(Path.is_file, [Path(name).expanduser()])
-        weights = storage.locate(name)
-        image = storage.read_metadata(weights)["spec"]["env_kwargs"].get("image")
-        yield from filter(Path.is_file, filter(_is_of_a_run, weights.parent.iterdir()))
-        yield from pictures_in(image and weights.parent / image)
-
-
-def pictures_in(image: Path | None) -> list[Path]:
-    if image is None:
-        return []
     from slide_env.render import photos
 
-    image = image.expanduser()
-    return [file for file in (image, *photos.files_in(image)) if file.is_file()]
+    with contextlib.suppress(OSError, ValueError, KeyError):  # it may be no path, as a board is
+        path = Path(name).expanduser()
+        if not any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
+            yield from photos.files_in(path) if path.is_dir() else [path]
+        weights = storage.locate(name)
+        yield from filter(_owner, weights.parent.iterdir())
+        if image := storage.read_metadata(weights)["spec"]["env_kwargs"].get("image"):
+            yield from _files_of(weights.parent / image)

@@ -60,8 +60,7 @@ def test_a_shipped_agent_serves_any_goal_with_its_blank_in_a_corner(shipped, goa
 def test_an_agents_own_methods_are_scored_under_its_goal(shipped):
     agent, boards = shipped.for_goal(CORNERS[1]), standard_boards(3, goal=CORNERS[1])[:3]
     for given in (
-        {"solver": agent.solve},
-        {"solver": shipped.solve, "goal": CORNERS[1]},
+        {"solver": agent.solve, "goal": CORNERS[1]},
         {"heuristic": agent.heuristic, "beam_width": 4},
     ):
         assert evaluate(boards=boards, **given).summary()["solved"] == 3

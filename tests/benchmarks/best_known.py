@@ -15,7 +15,8 @@ def main(name, width):
     report = evaluate(agent, beam_width=int(width), name=name)
     if any(row.optimal is not None for row in report.rows):
         sys.exit("this size has proven lengths")
-    known = standard.best_known(agent.shape) or [""] * len(report.rows)
+    path = standard.best_known_file(agent.shape)
+    known = path.read_text("ascii").split() if path.exists() else [""] * len(report.rows)
     best = [
         min(filter(None, [moves, row.moves * row.solved]), key=len, default="")
         for moves, row in zip(known, report.rows, strict=True)
@@ -23,7 +24,7 @@ def main(name, width):
     if not all(best):
         sys.exit("a new set needs a search that solves every board")
     text = "".join(f"{moves}\n" for moves in best)
-    write_atomically(standard.best_known_file(agent.shape), text.encode())
+    write_atomically(path, text.encode())
     print(report.table(by_distance=False))
     print(f"Shortened {sum(map(str.__ne__, known, best))}: now {sum(map(len, best)):,} moves")
 

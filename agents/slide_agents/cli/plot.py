@@ -22,17 +22,14 @@ class Options:
     out: Path
     """The file to write or replace: .png, .svg or .pdf."""
     column: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="NAME")] = ()
-    """A column of progress.csv to draw. Give it once for each column. The default is the test/
-    columns."""
+    """A column of progress.csv to draw, once for each. The default is the test/ columns."""
 
 
 def run(options: Options) -> int:
     from slide_agents.evaluation import plot_curves
-    from slide_agents.evaluation.plots import check_format
 
     if not options.runs:
         raise ValueError("name a run folder, or several")
-    check_format(options.out)
     check_outputs({"--out": options.out}, options.runs)
     plot_curves(options.runs, options.out, columns=options.column)
     print(f"Wrote {for_terminal(options.out)}")

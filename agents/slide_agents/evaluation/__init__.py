@@ -1,4 +1,4 @@
-"""Scoring agents against the optimum. Only loading a trained agent imports torch."""
+"""Scoring players against the optimum. Only a trained agent loads torch."""
 
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.curves import plot_curves

@@ -4,19 +4,16 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from slide_agents.evaluation.intervals import over_seeds, paired
-from slide_agents.evaluation.report import COLUMNS, Report, write_csv
-from slide_agents.evaluation.tables import comparison_table, marked
+import numpy as np
+
+from slide_agents.evaluation.plots import plot_scores
+from slide_agents.evaluation.report import Report, Row, mean, write_rows
+from slide_agents.evaluation.tables import COLUMNS, attributed, comparison_table, label
 from slide_env._utils.checks import one_of
 from slide_env._utils.escaping import for_markdown, for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_AVERAGED = (
-    *("solve_rate", "mean_length", "mean_optimal", "ratio", "optimal_rate", "loops"),
-    *("mean_nodes", "mean_best_known", "ratio_to_best_known", "mean_seconds"),
-)
 
 
 class Comparison:
@@ -24,84 +21,98 @@ class Comparison:
 
     Attributes:
         groups: Each name's reports: one, or one for each seed.
-        reports: All of them, in order.
+        reports: All the reports, in order.
     """
-
-    _notes: Sequence[str] = ()
 
     def __init__(self, groups: dict[str, list[Report]], notes: Sequence[str] = ()) -> None:
         self.groups, self._notes = groups, notes
         self.reports = [report for group in groups.values() for report in group]
 
     @property
+    def partial(self) -> bool:
+        """Whether play was interrupted. Figures that need a partial report are then None."""
+        return any(report.partial for report in self.reports)
+
+    @property
     def notes(self) -> list[str]:
-        """The reports' notes. One that does not hold for all names those that it is about."""
-        about: dict[str, list[str]] = {}
-        for report in self.reports:
-            for note in report.notes:
-                about.setdefault(note, []).append(report.name)
-        everyone = len(self.reports)
-        named = [f"{', '.join(who)}: " * (len(who) < everyone) + n for n, who in about.items()]
-        return [*named, *self._notes]
+        """The reports' notes. A note that does not hold for all names the agents it is about."""
+        return [*attributed([(one.name, one.notes) for one in self.reports]), *self._notes]
 
     def summary(self) -> dict[str, Any]:
         """Each agent's figures, each group's over its seeds, and its difference from the first."""
         return self._summary(Report.summary)
 
     def difference(self, one: str, other: str) -> dict[str, Any]:
-        """`one` minus `other`, with 95% intervals paired by board. Each names a group or a report.
+        """`one` minus `other`, with 95% intervals. Each names a group or a report.
 
-        `solve_rate` is over all the boards, and `mean_length` over those `solved_by_both`.
+        `solve_rate` is over all the boards, and `mean_length` over those that every run of both
+        solved. `intervals_over` is `"seeds"` if both have two runs or more, and else `"boards"`.
         """
         named = {report.name: [report] for report in self.reports} | self.groups
-        sides = (named[one_of("each name", name, list(named))] for name in (one, other))
-        outcomes = ([report._outcomes for report in side] for side in sides)
-        return {"agent": one, "minus": other, **paired(*outcomes)}
+        sides = [named[one_of("each name", name, list(named))] for name in (one, other)]
+        ours, theirs = (np.array([report.results for report in side]) for side in sides)
+        if any(report.partial for side in sides for report in side):
+            ours, theirs = ours[:, :0], theirs[:, :0]  # they have not played the same boards
+        by_all = ours["solved"].all(axis=0) & theirs["solved"].all(axis=0)
+        over = "seeds" if min(len(ours), len(theirs)) > 1 else "boards"
+        found: dict[str, Any] = {"agent": one, "minus": other, "intervals_over": over}
+        # The arrays have a row for each seed and a column for each board.
+        for key, a, b, limit in (
+            ("solve_rate", ours["solved"], theirs["solved"], 1),
+            ("mean_length", ours["length"][:, by_all], theirs["length"][:, by_all], np.inf),
+        ):
+            gaps = a.mean(axis=0) - b.mean(axis=0)
+            if over == "seeds" and len(gaps):
+                samples = [a.mean(axis=1), -b.mean(axis=1)]
+            elif key == "solve_rate" and len(gaps):
+                # One more win for each side (Bonett and Price) keeps some width where they agree.
+                samples = [np.append(gaps, [-1, 1])]
+            else:
+                samples = [gaps]
+            found |= {key: mean(gaps), f"{key}_interval": _t_interval(samples, -limit, limit)}
+        return found | {"solved_by_both": int(by_all.sum())}
 
     def table(self) -> str:
-        """The figures in ASCII, which is also Markdown."""
-        return comparison_table(self.reports[0]._boards.name, self._summary(Report._timed_summary))
+        """The figures as tables in ASCII, which is also Markdown."""
+        return comparison_table(self._summary(Report.details), for_terminal)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
-        """One line for each agent and board."""
-        rows = ((report.name, *row) for report in self.reports for row in report._csv_rows())
-        write_csv(path, ("agent", *COLUMNS), rows, self.reports[0]._boards.goal)
+        """Write a line for each agent and board."""
+        rows = ((report.name, *row) for report in self.reports for row in report.rows)
+        write_rows(path, ("agent", *Row._fields), rows, self.reports)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """A line for each group, in a band from its lowest seed to its highest."""
-        from slide_agents.evaluation.plots import plot
-
-        lines = {
-            marked(name, _has_unfinished(runs)): [(run.summary(), run._outcomes) for run in runs]
-            for name, runs in self.groups.items()
-        }
-        return plot(lines, path)
+        """Plot a line for each group, in a band from its lowest seed to its highest."""
+        groups = {name: list(map(Report.details, runs)) for name, runs in self.groups.items()}
+        return plot_scores(groups, path)
 
     def __str__(self) -> str:
         return self.table()
 
     def __repr__(self) -> str:
-        return for_terminal(f"<Comparison of {', '.join(self.groups)}>")
+        names = (label(name, *map(Report.details, runs)) for name, runs in self.groups.items())
+        return for_terminal(f"<Comparison of {', '.join(names)}>")
 
     def _repr_markdown_(self) -> str:
-        summary = self._summary(Report._timed_summary)
-        return comparison_table(self.reports[0]._boards.name, summary, for_markdown)
+        return comparison_table(self._summary(Report.details), for_markdown)
 
     def _summary(self, figures: Callable[[Report], dict[str, Any]]) -> dict[str, Any]:
-        agents, groups = [], []
+        agents, groups, (first, *others) = [], [], self.groups
         for name, reports in self.groups.items():
             own = [
-                {"agent": one.name, "group": name, "unfinished": one._is_unfinished, **figures(one)}
+                {"agent": one.name, "group": name, "unfinished": one.unfinished} | figures(one)
                 for one in reports
             ]
-            keys = [key for key in _AVERAGED if key in own[0]]
-            spreads = {key: over_seeds(key, [summary[key] for summary in own]) for key in keys}
             agents += own
-            unfinished = _has_unfinished(reports)
-            groups.append({"group": name, "runs": len(own), "unfinished": unfinished, **spreads})
-        first, *others = self.groups
+            marks = {key: any(each[key] for each in own) for key in ("unfinished", "partial")}
+            keys = [key for key in COLUMNS if key in own[0] and not key.endswith("interval")]
+            spreads = {key: _over_seeds(key, own) for key in keys}
+            groups.append({"group": name, "runs": len(own), **marks, **spreads})
         return {
-            **{key: agents[0][key] for key in ("size", "goal", "boards")},
+            "size": agents[0]["size"],
+            "goal": agents[0]["goal"],
+            "boards": len(self.reports[0].board_set),
+            "partial": self.partial,
             "agents": agents,
             "groups": groups,
             "differences": [self.difference(name, first) for name in others],
@@ -109,5 +120,25 @@ class Comparison:
         }
 
 
-def _has_unfinished(reports: list[Report]) -> bool:
-    return any(report._is_unfinished for report in reports)
+def _over_seeds(key: str, summaries: list[dict[str, Any]]) -> dict[str, Any]:
+    values = [None if each["partial"] else each[key] for each in summaries]
+    if None in values:  # leaving out a seed that solved nothing would flatter the rest
+        return dict.fromkeys(("mean", "std", "interval"))
+    known = np.array(values, float)
+    low, high = min(1, *known) if "ratio" in key else 0, 1 if key.endswith("_rate") else np.inf
+    std = float(known.std(ddof=1)) if len(known) > 1 else None
+    return {"mean": mean(known), "std": std, "interval": _t_interval([known], low, high)}
+
+
+def _t_interval(samples: list[Any], low: float, high: float) -> list[float] | None:
+    """The 95% interval for the sum of the samples' means: Student's for one, Welch's for two."""
+    counts = np.array([len(sample) for sample in samples])
+    if counts.min() < 2:
+        return None
+    from scipy import stats  # it takes a second to load
+
+    variances = np.array([np.var(sample, ddof=1) for sample in samples]) / counts
+    total = variances.sum()
+    freedom = total**2 / (variances**2 / (counts - 1)).sum() if total else 1
+    ends = sum(map(np.mean, samples)) + stats.t.ppf([0.025, 0.975], freedom) * np.sqrt(total)
+    return [float(end) for end in ends.clip(low, high)]

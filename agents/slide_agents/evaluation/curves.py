@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slide_agents import storage
-from slide_agents.evaluation import drawing
+from slide_agents.evaluation import plots
 from slide_agents.evaluation.runs import Groups, Run
 from slide_agents.messages import notice
 from slide_env._utils.checks import one_of
@@ -51,14 +51,15 @@ def plot_curves(
 
     given = Groups([runs] if isinstance(runs, str | os.PathLike) else runs, "runs")
     logs = [_read_log(name) for name in given.members]
-    groups = given.arrange(logs, list(map(str, given.members)))
+    groups = given.named(list(map(str, given.members)))
     keys = _choose_columns(columns, [log for _, log in logs])
     for note in given.notes:
         notice(note)
 
     titles = [(_TEST | _TRAINING).get(key, key) for key in keys]
-    figure, names = drawing.new_figure(titles, min(len(keys), 3), "Env steps"), []
-    for number, (name, members) in enumerate(groups.items()):
+    figure, names = plots.new_figure(titles, min(len(keys), 3), "Env steps"), []
+    for number, (name, places) in enumerate(groups.items()):
+        members = [logs[place] for place in places]
         easier_until = max(_end_of_curriculum(*member) for member in members)
         for key, axes in zip(keys, figure.axes, strict=True):
             if all(key in log for _, log in members):
@@ -72,13 +73,13 @@ def plot_curves(
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if key in ("test/solve_rate", "rollout/success_rate"):
-            drawing.show_percent(axes)
+            plots.show_percent(axes)
     title = "Learning curves."
     if len(groups) < len(logs):
         title += " Band: lowest to highest seed."
     if any(line.is_dashed() for axes in figure.axes for line in axes.lines):
         title += " Dashed: on the curriculum's easier boards."
-    return drawing.finish(figure, title, names, path)
+    return plots.finish(figure, title, names, path)
 
 
 def _read_log(name: Any) -> tuple[Run, _Log]:
@@ -123,7 +124,7 @@ def _draw(axes: "Axes", seeds: list[dict[int, float]], dashed_until: int, number
     first, last = max(map(min, seeds)), min(map(max, seeds))
     steps = np.unique([step for seed in seeds for step in seed if first <= step <= last])
     values = np.array([np.interp(steps, *np.transpose(sorted(seed.items()))) for seed in seeds])
-    look = drawing.style(number) | ({"marker": None} if len(steps) > 40 else {})
+    look = plots.style(number) | ({"marker": None} if len(steps) > 40 else {})
     for part, line in ((steps >= dashed_until, "-"), (steps <= dashed_until, "--")):
         if part.any():
-            drawing.draw_seeds(axes, steps[part], values[:, part], linestyle=line, **look)
+            plots.draw_seeds(axes, steps[part], values[:, part], linestyle=line, **look)

@@ -1,64 +1,91 @@
-"""An SB3 model as a policy, in the env and under the wrappers that it was trained with."""
+"""An SB3 model as a policy, in the env that it was trained in. Importing this loads torch."""
 
 import inspect
 import os
 import pickle
-import re
-import sys
-from collections.abc import Callable, Iterator
+from abc import ABC
+from collections.abc import Callable
 from typing import Any
 
-import gymnasium
-import numpy as np
-from numpy.typing import NDArray
+from gymnasium import RewardWrapper, Wrapper
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
-from slide_agents.evaluation.envs import arguments_of
 from slide_env._utils.checks import refuse
 from slide_env._utils.paths import as_path
 from slide_env.env.config import EnvConfig
 from slide_env.rules import BLANK_LAST, shape_name
 
-# These change neither what a model sees nor what it does, or else they are allowed for here.
-_HARMLESS = {
+_SETTINGS = ("size", "goal", "observation", "image", "image_size", "mask_undo", "max_steps")
+_STARTS = ("scramble_depth", "start_boards")
+# These wrappers change neither what a model sees nor what it does, or this module allows for them.
+_KNOWN = {
     *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
-    *("RecordVideo", "FlattenObservation", "Oracle", "NormalizeReward", "TransformReward"),
+    *("RecordVideo", "FlattenObservation", "Oracle", "NormalizeReward"),
     *("VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecNormalize", "VecTransposeImage"),
 }
 _OWN_CODE = "play it in your own policy= function, or in a solver= function if it keeps a state"
 
 
-def is_model(agent: Any) -> bool:
-    base = sys.modules.get("stable_baselines3.common.base_class")  # importing it would load torch
-    return base is not None and isinstance(agent, base.BaseAlgorithm)
+class _UnknownWrapper(ABC):  # noqa: B024
+    """Matches any wrapper that may change observations or actions, also in a worker process."""
+
+    @classmethod
+    def __subclasshook__(cls, wrapper: Any) -> bool:
+        plain = (
+            wrapper.step in (Wrapper.step, RewardWrapper.step) and wrapper.reset is Wrapper.reset
+        )
+        return not plain and wrapper.__name__ not in _KNOWN
 
 
-def trained_in(model: Any) -> dict[str, Any] | None:
-    """Its env's arguments. A loaded model has no env, and only one of ours remembers them."""
+def trained_in(model: Any) -> tuple[dict[str, Any], list[str]]:
+    """The arguments of the model's env, which are empty if it cannot say, and any notes."""
     if (env := _open_env(model)) is not None:
-        arguments = arguments_of(config := env.get_attr("config", [0])[0])
-        if env.has_attr("_max_episode_steps"):  # gym.make's own limit
-            limit = env.get_attr("_max_episode_steps", [0])[0]
-            arguments["max_steps"] = min(config.max_steps, limit)
-        return arguments
+        own = {name: env.get_attr(name, [0])[0] for name in _SETTINGS + _STARTS}
+        if env.has_attr("_max_episode_steps"):  # the limit of gym.make's own wrapper
+            own["max_steps"] = min(own["max_steps"], env.get_attr("_max_episode_steps", [0])[0])
+        note = "It was given the env's own masks, and not those of its ActionMasker."
+        return own, [note] if env.env_is_wrapped(ActionMasker, [0])[0] else []
     stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
-    if "blueprint" not in stored:
-        return None
-    return {"goal": BLANK_LAST, **stored["blueprint"]["env_kwargs"]}
+    if "blueprint" in stored:  # a model from `train` remembers its env
+        return {"goal": BLANK_LAST, **stored["blueprint"]["env_kwargs"]}, []
+    return {}, ["The model has no env. The score is right only if no wrapper changed what it saw."]
 
 
-def as_policy(
-    model: Any, config: EnvConfig, vec_normalize: Any
-) -> tuple[Callable[..., Any], list[str]]:
-    """A function `(observations, masks) -> actions`, and the notes that go with its score."""
+def refuse_wrappers(model: Any, vec_normalize: Any) -> None:
+    """Raise `ValueError` if the model was trained under a wrapper that scoring would leave out."""
+    names, env = [], model.get_env()
+    while isinstance(env, VecEnvWrapper):
+        if type(env).__name__ not in _KNOWN:
+            names.append(type(env).__name__)
+        env = env.venv
+    if _open_env(model) is not None and env.env_is_wrapped(_UnknownWrapper, [0])[0]:
+        names.append(env.env_method("__str__", indices=[0])[0])
+    # SB3 sets this attribute of an on-policy model only under VecNormalize.
+    had_scaler = isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
+    if had_scaler and vec_normalize is None and model.get_vec_normalize_env() is None:
+        raise ValueError(
+            "the model was trained under VecNormalize. For scaled observations, give that wrapper "
+            "or its file as vec_normalize=. If it scaled only rewards, give ignore_wrappers=True"
+        )
+    if names:
+        raise ValueError(
+            f"the model's env is wrapped in {', '.join(names)}. If that changes what it sees or "
+            f"does, {_OWN_CODE}. If it changes only rewards or starts, give ignore_wrappers=True"
+        )
+
+
+def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[..., Any]:
+    """The model as a function `(observations, masks) -> actions`."""
     if hasattr(model.policy, "lstm_actor"):
         raise ValueError("a recurrent model needs its state kept: wrap it in a solver= function")
-    notes = _notes_on_wrappers(model)
-    scaler = model.get_vec_normalize_env() if vec_normalize is None else _scaler(vec_normalize)
+    scaler = model.get_vec_normalize_env() if vec_normalize is None else _load(vec_normalize)
+    scales = scaler is not None and scaler.norm_obs
     space, wanted = config.observer.space(), model.observation_space
     sides = space.shape or ()
-    turned = (sides[2], *sides[:2]) if len(sides) == 3 else ()  # SB3 puts the channels first
-    scales = scaler is not None and scaler.norm_obs
-    if not (space == wanted or wanted.shape == turned or (scales and wanted.shape == sides)):
+    channels_first = len(sides) == 3 and wanted.shape == (sides[2], *sides[:2])  # as SB3 puts them
+    if not (space == wanted or channels_first or (scales and wanted.shape == sides)):
         raise ValueError(
             f"the model was not made for the {config.observation!r} observations of a "
             f"{shape_name(config.shape)} env: give the env's arguments as env_kwargs. Under "
@@ -66,79 +93,32 @@ def as_policy(
         )
     if scales and scaler.observation_space.shape != wanted.shape:
         raise ValueError("the VecNormalize statistics are for other observations than the model's")
-    if scales:
-        notes.append("Its observations were scaled by the VecNormalize statistics.")
-    elif scaler is None:
-        notes += _notes_on_lost_statistics(model, config)
-    masked = "action_masks" in inspect.signature(model.predict).parameters
+    takes_masks = "action_masks" in inspect.signature(model.predict).parameters
 
-    def act(observations: NDArray[Any], masks: NDArray[np.bool_]) -> Any:
-        if scales:  # which leaves the statistics as they are
-            axes = None if wanted.shape == sides else (0, 3, 1, 2)
-            observations = observations.transpose(axes) if axes else observations
-            observations = scaler.normalize_obs(observations)
-        options = {"action_masks": masks} if masked else {}
-        return model.predict(observations, deterministic=True, **options)[0]
+    def policy(seen: Any, masks: Any) -> Any:
+        if scales:  # this does not update the statistics
+            seen = scaler.normalize_obs(seen.transpose(0, 3, 1, 2) if channels_first else seen)
+        options = {"action_masks": masks} if takes_masks else {}
+        return model.predict(seen, deterministic=True, **options)[0]
 
-    return act, notes
+    return policy
 
 
 def _open_env(model: Any) -> Any:
-    """The model's env, if it is a puzzle that can still be asked: closed processes cannot."""
+    """The model's env, if it is a puzzle that can still be asked. Closed processes cannot."""
     env = model.get_env()
-    if env is None or getattr(env.unwrapped, "closed", False) or not env.has_attr("config"):
-        return None
-    return env if isinstance(env.get_attr("config", [0])[0], EnvConfig) else None
+    is_open = env is not None and not getattr(env.unwrapped, "closed", False)
+    return env if is_open and env.has_attr("mask_undo") else None
 
 
-def _wrappers(model: Any) -> Iterator[str]:
-    env = model.get_env()
-    while env is not None and env is not env.unwrapped:
-        yield type(env).__name__
-        env = env.venv
-    if (
-        env is not None and _open_env(model) and env.has_attr("__str__")
-    ):  # a batched env has none inside
-        yield from re.findall(r"<(\w+)", env.env_method("__str__", indices=[0])[0])
-
-
-def _notes_on_wrappers(model: Any) -> list[str]:
-    names = [n for n in _wrappers(model) if n not in _HARMLESS and not n.startswith("SlidePuzzle")]
-    if not names:
-        return []
-    env, kinds = _open_env(model), (gymnasium.ObservationWrapper, gymnasium.ActionWrapper)
-    changes = env is not None and any(env.env_is_wrapped(kind, [0])[0] for kind in kinds)
-    if changes or any("Stack" in name for name in names):
-        raise ValueError(
-            f"the model's env is wrapped in {', '.join(names)}, which changes what it sees or "
-            f"does: {_OWN_CODE}"
-        )
-    return [f"It was trained under {', '.join(names)}, and scored without that."]
-
-
-def _notes_on_lost_statistics(model: Any, config: EnvConfig) -> list[str]:
-    """A saved model keeps its last observations, unless it is loaded with an env."""
-    from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-
-    last, how = model._last_obs, "give its VecNormalize, or the file of it, as vec_normalize="
-    if config.observation == "onehot" and last is not None and not np.isin(last, (0, 1)).all():
-        raise ValueError(f"the model was trained on scaled observations: {how}")
-    if last is None and isinstance(model, OnPolicyAlgorithm):
-        scaled = model._last_original_obs is not None
-        return [f"It was trained under VecNormalize, and scored without: {how}."] * scaled
-    return []
-
-
-def _scaler(given: Any) -> Any:
-    from stable_baselines3.common.vec_env import VecNormalize
-
+def _load(given: Any) -> Any:
     scaler, allowed = given, "a VecNormalize, or the file that its save method wrote"
     if isinstance(given, str | os.PathLike):
-        with as_path(given).open("rb") as file:
-            try:
-                scaler = pickle.load(file)  # `VecNormalize.load` would need an env
-            except Exception as error:  # a damaged pickle can raise anything
-                raise refuse("vec_normalize", allowed, os.fspath(given)) from error
+        data = as_path(given).read_bytes()
+        try:
+            scaler = pickle.loads(data)  # `VecNormalize.load` would need an env
+        except Exception as error:  # a damaged pickle can raise anything
+            raise refuse("vec_normalize", allowed, given) from error
     if not isinstance(scaler, VecNormalize):
         raise refuse("vec_normalize", allowed, given)
     return scaler

@@ -1,176 +1,285 @@
-"""Everything that can be scored, as a `Player`."""
+"""Each kind of player as one function from boards to attempts."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from slide_agents.evaluation import envs, models, pictures
-from slide_agents.evaluation.baselines import BASELINES, play_nearest_home, play_randomly
-from slide_agents.evaluation.player import BATCH, Options, Play, Player
-from slide_agents.evaluation.solvers import play_solver, solver_batch
-from slide_agents.evaluation.trained import (
-    from_agent,
-    from_folder,
-    from_object,
-    goal_of,
-    is_ours,
-    with_its_run,
-)
-from slide_agents.search.greedy import play_out
-from slide_env import rules
-from slide_env._utils.checks import refuse
+from slide_agents import storage
+from slide_agents.evaluation.boards import sized_goal
+from slide_agents.evaluation.runs import BASELINES, Run
+from slide_agents.evaluation.solvers import awaited, replay
+from slide_agents.search.greedy import Attempts, play_out
+from slide_agents.search.heuristic import AgentHeuristic
+from slide_env._utils.checks import refuse, whole_number
 from slide_env.env.config import EnvConfig
-from slide_env.goals import Goal
-from slide_env.rules import Shape, Tiles, as_shape
-from slide_env.solver import solve_many
+from slide_env.goals import Goal, as_goal
+from slide_env.play.advice import agent_for_goal, own_goal
+from slide_env.rules import Tiles, as_shape, source_cells
+from slide_env.solver import has_table, solve_many
 
-_BATCH_BYTES = 1 << 27  # of observations
+_STARTS = ("scramble_depth", "exact_depth", "start_boards")
+_BATCH_BYTES = 1 << 26  # of observations and moves
+_BATCH_BOARDS = 16_384
+_BATCH_BEAM = 4096  # the boards in all the beams of one batch
 
 
-def as_player(agent: Any, options: Options, network: Any) -> Player:
-    if isinstance(agent, str) and agent in BASELINES:
-        if Path(agent).is_dir():
-            raise ValueError(
-                f"{agent!r} is both a baseline and a folder here: write ./{agent} for the folder, "
-                "or run from another place for the baseline"
-            )
-        return _baseline(agent, envs.checked(options.env_kwargs), options.seed)
+@dataclass
+class Options:
+    """The arguments that `evaluate` and `compare` share."""
+
+    beam_width: int = 1
+    size: Any = None
+    goal: Any = None
+    distance: Any = None
+    device: str = "cpu"
+    seed: int = 0
+    env_kwargs: Mapping[str, Any] | None = None
+    image: Any = None
+    vec_normalize: Any = None
+    ignore_wrappers: bool = False
+
+    def __post_init__(self) -> None:
+        self.beam_width = whole_number("beam_width", self.beam_width, 1)
+        self.seed = whole_number("seed", self.seed, 0)
+        if not isinstance(self.env_kwargs, Mapping | None):
+            raise refuse("env_kwargs", "a dict of the env's arguments", self.env_kwargs)
+
+
+class Play(NamedTuple):
+    """A player that is ready for one size and goal."""
+
+    attempt: Callable[[Tiles], Attempts]
+    batch: int  # the boards of one call, which are lost if that call is interrupted
+    settings: dict[str, Any]  # those of the env that bear on the score
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    prepare: Callable[[Goal], Play]  # raises ValueError for a goal that it cannot play for
+    env: Mapping[str, Any]  # the env's arguments, with the size and goal if it has its own
+    uses: Sequence[str] = ("env_kwargs",)  # the options that take effect
+    notes: Sequence[str] = ()
+    unfinished: bool = False
+    is_our_solver: bool = False
+
+    @property
+    def goal(self) -> str | None:
+        shape = as_shape(self.env["size"]) if "size" in self.env else None
+        return None if self.env.get("goal") is None else str(sized_goal(self.env["goal"], shape))
+
+
+def from_agent(agent: Any, options: Options, network: Any) -> Player:
+    """Any kind of player that the argument `agent` takes."""
     if isinstance(agent, str | os.PathLike):
-        return from_folder(agent, options, network)
-    if models.is_model(agent):
+        return _from_name(agent, options, network)
+    if _is_instance(agent, "slide_agents.agent", "Agent"):
+        return _trained("agent", agent, options)
+    if _is_instance(agent, "stable_baselines3.common.base_class", "BaseAlgorithm"):
         return _model(agent, options)
-    if is_ours(agent):
-        return from_agent(agent, options)
-    if hasattr(agent, "shape") and (hasattr(agent, "solve") or hasattr(agent, "play")):
-        return from_object(agent, options.beam_width)
-    hint = " (pass a function as policy= or solver=)" * callable(agent)
-    allowed = (
-        "an Agent, a run folder, a shipped agent, an SB3 model, an object with shape and solve"
-    )
-    raise refuse("agent", f"{allowed}, or one of {BASELINES}{hint}", agent)
+    if not (hasattr(agent, "shape") and hasattr(agent, "solve")):
+        kinds = "a name, an Agent, an SB3 model, or an object with shape and solve"
+        raise refuse("agent", f"{kinds} (pass a function as policy= or solver=)", agent)
+
+    def prepare(goal: Goal) -> Play:
+        solve = agent_for_goal(agent, goal).solve
+        attempt = partial(replay, lambda boards: [solve(boards[0], options.beam_width)], goal)
+        return Play(attempt, 1, {})
+
+    return Player(_name(agent), prepare, _size_and_goal(agent), ["beam_width"])
 
 
-def from_policy(policy: Any, options: Options) -> Player:
-    if not callable(policy):
-        raise refuse("policy", "a function (observations, masks) -> actions", policy)
-    env = options.showing(envs.checked(options.env_kwargs))
+def _policy(policy: Any, options: Options) -> Player:
     # It may be random, so coming back to a board does not end its attempt.
-    return _observing(_name(policy), policy, env, options.seed, deterministic=False)
+    return _stepwise(_name(policy), lambda _: policy, _env({}, options), options.seed, False)
 
 
-def from_solver(solver: Any, options: Options) -> Player:
-    if not callable(solver):
-        raise refuse("solver", "a function Board -> Solution", solver)
-    env = envs.checked(options.env_kwargs)
-    agent: Any = getattr(solver, "__self__", None)
-    if not (is_ours(agent) and solver == agent.solve):
-        return _solving(_name(solver), lambda _: partial(map, solver), env)
-    # An agent's own method knows its size and its goal.
-    player = _solving(_name(solver), lambda goal: partial(map, agent.for_goal(goal).solve), env)
-    note = "Its solve method uses only the first picture: evaluate the agent itself for all."
-    notes = [*player.notes, *[note] * (agent._spec.env.picture_count > 1)]
-    player = replace(player, shape=player.shape or agent.shape, goal=player.goal or goal_of(agent))
-    return with_its_run(replace(player, notes=notes), agent)
+def _solver(solver: Any, options: Options) -> Player:
+    return _replayed(_name(solver), lambda _: (lambda boards: [solver(boards[0])], 1), options)
 
 
-def from_heuristic(heuristic: Any, options: Options) -> Player:
-    from slide_agents.search.beam import search_many
-    from slide_agents.search.heuristic import aimed
+def _heuristic(heuristic: Any, options: Options) -> Player:
+    from slide_agents.search.beam import search_many  # it loads numba
 
-    env, width = envs.checked(options.env_kwargs), options.beam_width
-    for name in sorted(envs.for_play(env).keys() - {"size", "goal", "max_steps"})[:1]:
-        raise ValueError(f"a heuristic is given tiles and no env, so env_kwargs cannot set {name}")
-    # An agent's own heuristic plays in its env.
-    agent: Any = getattr(heuristic, "__self__", None)
-    if is_ours(agent) and heuristic == agent.heuristic and not env:
-        return replace(from_agent(agent, options, searches=True), name=_name(heuristic))
+    if isinstance(heuristic, AgentHeuristic) and options.env_kwargs is None:
+        return _trained(_name(heuristic), heuristic.agent, options, search_many)
+    env, width = _env({}, options), options.beam_width
+    if extra := env.keys() - {"size", "goal", "max_steps", *_STARTS}:
+        raise ValueError(f"a heuristic is given tiles, so env_kwargs cannot set {min(extra)}")
 
     def prepare(goal: Goal) -> Play:
-        own = aimed(heuristic, envs.config_for(env, goal).goal, goal.shape)[0]
-        return lambda tiles: search_many(tiles, goal, own, width, env.get("max_steps"))
+        limit, own = env.get("max_steps"), agent_for_goal(heuristic, _config(env, goal).goal)
+        attempt = partial(search_many, goal=goal, heuristic=own, width=width, limit=limit)
+        return Play(attempt, max(1, _BATCH_BEAM // width), {"max_steps": limit} if limit else {})
 
-    player = _in_env(_name(heuristic), prepare, lambda _: max(BATCH // width, 8), env)
-    shape, goal = player.shape or getattr(agent, "shape", None), player.goal or goal_of(agent)
-    is_one_of_many = is_ours(agent) and agent._spec.env.picture_count > 1
-    notes = ["It saw only the first picture: leave out env_kwargs for all."] * is_one_of_many
-    return replace(player, shape=shape, goal=goal, beam_width=width, notes=notes)
+    own_env = _size_and_goal(heuristic) if isinstance(heuristic, AgentHeuristic) else {}
+    return Player(_name(heuristic), prepare, own_env | env, ["env_kwargs", "beam_width"])
 
 
-def _baseline(name: str, env: dict[str, Any], seed: int) -> Player:
-    if name == "optimal":
-        player = _solving(name, lambda goal: partial(solve_many, goal=goal), env)
-        return replace(player, batch=solver_batch)
-    rng = np.random.default_rng(seed)
+FROM_FUNCTION = {"policy": _policy, "solver": _solver, "heuristic": _heuristic}
+
+
+def _from_name(name: Any, options: Options, network: Any) -> Player:
+    if name in BASELINES:
+        if Path(name).is_dir():
+            raise ValueError(f"{name!r} is a baseline and a folder: write ./{name} for the folder")
+        return _baseline(name, options)
+    if name not in storage.SHIPPED and not Path(name).expanduser().exists():
+        names = ", ".join(storage.SHIPPED + BASELINES)
+        raise ValueError(f"no agent {str(name)!r}: name a run folder or one of {names}")
+    from slide_agents.agent import load  # only now, so that a typo does not wait for torch
+
+    return _trained(str(name), load(name, options.device, network=network), options)
+
+
+def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Player:
+    """An `Agent` in its own env. With `search`, its heuristic plays in place of its policy."""
+    width, env = options.beam_width, agent.env_kwargs | _size_and_goal(agent)
+    uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
+    shows = agent.spec.sees_pixels and options.image is not None
+    shown = agent.with_image(options.image) if shows else agent
 
     def prepare(goal: Goal) -> Play:
-        if name == "random":
-            return partial(play_randomly, config=envs.config_for(env, goal), rng=rng)
-        return partial(play_nearest_home, config=envs.config_for({"mask_undo": True, **env}, goal))
+        own = shown.for_goal(goal)
+        config, deal = own.spec.env, _dealer(own.spec.env.picture_count, options.seed)
 
-    return _in_env(name, prepare, lambda _: BATCH, env)
+        def attempt(tiles: Tiles) -> Any:
+            pictures = deal(len(tiles))
+            if search is None:
+                return own.play(tiles, width, pictures=pictures)
+            return search(tiles, goal, own.heuristic, width, config.max_steps, pictures=pictures)
 
+        # Greedy play asks the network once about boards that meet, so a large batch is faster.
+        batch = _most_boards(config) if width == 1 else max(1, _BATCH_BEAM // width)
+        return Play(attempt, batch, _settings(config))
 
-def _solving(name: str, solver_for: Callable[[Goal], Any], env: dict[str, Any]) -> Player:
-    def prepare(goal: Goal) -> Play:
-        return partial(play_solver, solver_for(goal), envs.config_for(env, goal).goal)
-
-    notes = ["A solver has no step limit, so max_steps did not apply."] * bool(env.get("max_steps"))
-    return replace(_in_env(name, prepare, lambda _: 8, env | {"max_steps": None}), notes=notes)
+    run = Run.find(agent.source)
+    if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
+        return Player(name, prepare, env, uses)
+    if as_goal(run.settings["goal"], agent.shape).board == agent.goal:
+        env["start_boards"] = run.start_boards
+    notes = [f"The run is unfinished: it has trained for {run.shortfall}."] if run.shortfall else []
+    return Player(name, prepare, env, uses, notes, unfinished=bool(notes))
 
 
 def _model(model: Any, options: Options) -> Player:
-    own = models.trained_in(model)
-    env = envs.checked(options.showing(envs.overridden(own or {"size": 3}, options.env_kwargs)))
-    act, notes = models.as_policy(model, EnvConfig(**envs.for_play(env)), options.vec_normalize)
-    if own is not None:
-        notes += envs.notes_on_changes(own, env)
-    elif options.env_kwargs is None:
-        notes.append(
-            "The model does not say which env it was trained in, so it was scored in the default "
-            "one: give env_kwargs if it had another goal, step limit or mask."
-        )
-    player = _observing(type(model).__name__, act, env, options.seed, deterministic=True)
-    return replace(player, notes=[*notes, *player.notes])
+    from slide_agents.evaluation import models
+
+    if not options.ignore_wrappers:
+        models.refuse_wrappers(model, options.vec_normalize)
+    own_env, notes = models.trained_in(model)
+    if not own_env and options.env_kwargs is None:
+        raise ValueError("the model has no env to ask: give the env's arguments as env_kwargs")
+    policy_for = partial(models.as_policy, model, options.vec_normalize)
+    player = _stepwise(_name(model), policy_for, _env(own_env, options), options.seed, True)
+    return replace(player, uses=[*player.uses, "vec_normalize", "ignore_wrappers"], notes=notes)
 
 
-def _observing(
-    name: str, act: Callable[..., Any], env: dict[str, Any], seed: int, deterministic: bool
+def _baseline(name: str, options: Options) -> Player:
+    def solver_for(goal: Goal) -> tuple[Any, int]:
+        batch = _BATCH_BOARDS if has_table(goal.shape) else 128 if len(goal.tiles) <= 16 else 8
+        return partial(solve_many, goal=goal), batch
+
+    def any_move(config: EnvConfig, tiles: Any, masks: Any) -> Any:
+        return (rng.random(masks.shape) + masks).argmax(axis=1)
+
+    def move_towards_home(config: EnvConfig, tiles: Any, masks: Any) -> Any:
+        blank, away = tiles.argmin(axis=1), config.goal.distances
+        sources = source_cells(config.shape)[blank]
+        moving = np.take_along_axis(tiles, sources, axis=1)
+        change = away[moving, blank[:, None]] - away[moving, sources]
+        return np.where(masks, change, 2).argmin(axis=1)
+
+    if name == "optimal":
+        return replace(_replayed(name, solver_for, options), is_our_solver=True)
+    rng, is_greedy = np.random.default_rng(options.seed), name == "manhattan"
+    env = _env({"mask_undo": is_greedy}, options)
+    env |= {"observation": "tiles", "image": None, "image_size": None}
+    policy = move_towards_home if is_greedy else any_move
+    return _stepwise(name, lambda config: partial(policy, config), env, options.seed, is_greedy)
+
+
+def _stepwise(
+    name: str, policy_for: Any, env: dict[str, Any], seed: int, deterministic: bool
 ) -> Player:
+    """`policy_for(config)` gives a function `(observations, masks) -> actions`."""
+
     def prepare(goal: Goal) -> Play:
-        config = envs.config_for(env, goal)
-        deal = pictures.dealer(config.picture_count, seed)
+        config = _config(env, goal)
+        policy, deal = policy_for(config), _dealer(config.picture_count, seed)
 
-        def choose(tiles: Tiles, last: Any, masks: NDArray[np.bool_], shown: Any) -> Any:
-            return act(config.observer.many(tiles, shown), masks)
+        def choose(tiles: Tiles, last: Any, masks: Any, pictures: Any = None) -> Any:
+            return awaited(policy(config.observer.many(tiles, pictures), masks))
 
-        return lambda tiles: play_out(choose, tiles, config, deterministic, False, deal(len(tiles)))
+        def attempt(tiles: Tiles) -> Attempts:
+            return play_out(choose, tiles, config, deterministic, pictures=deal(len(tiles)))
 
-    def batch(shape: Shape) -> int:
-        observer = EnvConfig(**{**envs.for_play(env), "size": shape}).observer
-        one = observer.many(rules.goal_tiles(shape)[None].copy())
-        return max(1, min(BATCH, _BATCH_BYTES // (4 * one.size)))
+        return Play(attempt, min(_BATCH_BOARDS, _most_boards(config)), _settings(config))
 
-    notes, sees_pixels = envs.notes_on_pictures(env, seed), env.get("observation") == "pixels"
-    return replace(_in_env(name, prepare, batch, env), notes=notes, sees_pixels=sees_pixels)
+    uses = ["env_kwargs", "image"] if env.get("observation") == "pixels" else ["env_kwargs"]
+    return Player(name, prepare, env, uses)
 
 
-def _in_env(
-    name: str,
-    prepare: Callable[[Goal], Play],
-    batch: Callable[[Shape], int],
-    env: dict[str, Any],
-) -> Player:
-    """A player that has the size and the goal that its env's arguments name, if any."""
-    shape = as_shape(env["size"]) if "size" in env else None
-    goal = None if env.get("goal") is None else str(EnvConfig(**envs.for_play(env)).goal)
-    return Player(name, prepare, batch, shape, goal=goal, env=env, takes_env_kwargs=True)
+def _replayed(name: str, solver_for: Any, options: Options) -> Player:
+    """`solver_for(goal)` gives a function from a list of boards to answers, and its batch size."""
+    env = _env({}, options)
+
+    def prepare(goal: Goal) -> Play:
+        solve_all, batch = solver_for(_config(env, goal).goal)
+        return Play(partial(replay, solve_all, goal), batch, {})
+
+    note = "A solver has no step limit, so max_steps did not apply."
+    return Player(name, prepare, env, notes=[note] if env.get("max_steps") else [])
 
 
-def _name(function: Any) -> str:
-    return str(getattr(function, "__name__", type(function).__name__))
+def _env(own: Mapping[str, Any], options: Options) -> dict[str, Any]:
+    """The arguments of a player's own env, overruled by `env_kwargs` and `image`."""
+    env = {**own, **(options.env_kwargs or {})}
+    shows = options.image is not None and env.get("observation") == "pixels"
+    return env | {"image": options.image} if shows else env
+
+
+def _config(env: Mapping[str, Any], goal: Goal) -> EnvConfig:
+    """The env for boards with this goal. Its starts are left out, as they can be slow to build."""
+    if env.get("goal") is not None and (own := as_goal(env["goal"], goal.shape)) != goal:
+        raise ValueError(f'the env or env_kwargs has the goal "{own}", but the boards "{goal}"')
+    played = {name: value for name, value in env.items() if name not in (*_STARTS, "render_mode")}
+    return EnvConfig(**played | {"size": goal.shape, "goal": goal.board})
+
+
+def _settings(config: EnvConfig) -> dict[str, Any]:
+    settings = {name: getattr(config, name) for name in ("observation", "mask_undo", "max_steps")}
+    if config.image is None:
+        return settings
+    image = os.fspath(config.image) if isinstance(config.image, str | os.PathLike) else "in memory"
+    return settings | {"image": image, "pictures": config.picture_count}
+
+
+def _most_boards(config: EnvConfig) -> int:
+    return max(1, _BATCH_BYTES // (config.observer.bytes_each + config.max_steps))
+
+
+def _dealer(pictures: int, seed: int) -> Callable[[int], Any]:
+    """A function that deals a picture to each of the next boards. All are used equally often."""
+    deck = chain.from_iterable(map(np.random.default_rng(seed).permutation, repeat(pictures)))
+    return lambda boards: np.fromiter(deck, np.intp, boards) if pictures > 1 else None
+
+
+def _size_and_goal(player: Any) -> dict[str, Any]:
+    return {"size": player.shape, "goal": own_goal(player)}
+
+
+def _is_instance(value: Any, module: str, name: str) -> bool:
+    """`isinstance`, without an import that would load torch."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _name(player: Any) -> str:
+    return str(getattr(player, "__name__", type(player).__name__))

@@ -1,190 +1,253 @@
-"""One agent's results, as rows, a summary, a table, a CSV file and a plot."""
+"""One player's results: a row for each board, and the figures that sum them up."""
 
-import copy
 import csv
 import io
+import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slide_agents.evaluation.boards import UNKNOWN, BoardSet
-from slide_agents.evaluation.scores import Outcomes, against_best_known, scores
+from slide_agents.evaluation.plots import plot_scores
 from slide_agents.evaluation.solvers import UNREADABLE
-from slide_agents.evaluation.tables import marked, report_table
+from slide_agents.evaluation.tables import label, report_table
 from slide_agents.outputs import write_output
+from slide_agents.search.greedy import Attempts
 from slide_env import Board
 from slide_env._utils.escaping import for_markdown, for_spreadsheet, for_terminal
 from slide_env.notation import one_line
 from slide_env.rules import BLANK_LAST, shape_name
+from slide_env.solution import LETTERS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_Z = NormalDist().inv_cdf(0.975)
+_LETTERS = np.frombuffer(LETTERS.encode(), np.uint8)
+_RESULT = np.dtype(
+    [
+        *((name, bool) for name in ("played", "solved", "looped")),
+        *((name, np.int64) for name in ("length", "optimal", "best_known", "nodes")),
+        *((name, object) for name in ("moves", "reason")),
+    ]
+)
 
-class _Fields(NamedTuple):
+
+class Row(NamedTuple):
+    """The attempt at one board.
+
+    Attributes:
+        id: The board's id in its file, or else its place, counted from 1.
+        board: The board.
+        solved: Whether the moves reach the goal.
+        length: The number of moves, or None if the board was not solved.
+        optimal: The board's true distance, or None if it is unknown.
+        looped: Whether the player failed by going round in a loop.
+        nodes: The number of boards that the player looked at.
+        moves: The moves that were made, as letters, whether they solve the board or not.
+        reason: Why the board was not solved. It is empty if it was.
+    """
+
     id: str
-    """The board's id in its file, or else its place, from 1."""
     board: Board
     solved: bool
     length: int | None
-    """The solution's length. None if there was none."""
     optimal: int | None
-    """The board's true distance, where that is known."""
     looped: bool
-    """Whether it failed by going round in a circle."""
     nodes: int
     moves: str
-    """The moves that were made, solved or not."""
+    reason: str
 
 
-class Row(_Fields):
-    """The attempt at one board. It unpacks into eight fields, and has `reason` beside them."""
-
-    reason: str = ""
-    """Why it was not solved."""
-
-
-COLUMNS = (*Row._fields, "reason")
-
-
+@dataclass(eq=False, repr=False)
 class Report:
     """What `evaluate` found. Printing it gives a table.
 
     Attributes:
-        seconds: The time that playing all the boards took.
+        name: The player's name.
+        beam_width: How widely the player searched.
+        env: The env's settings that bear on the score.
+        unfinished: Whether the player's training run stopped early.
+        seconds: The time that playing the boards took.
     """
 
-    _notes: Sequence[str] = ()  # on the player
-    _is_unfinished = False
+    name: str
+    board_set: BoardSet
+    beam_width: int
+    env: dict[str, Any]
+    player_notes: list[str]
+    unfinished: bool
+    seconds: float = 0.0
+    results: NDArray[Any] = field(init=False)
 
-    def __init__(
-        self, name: str, boards: BoardSet, outcomes: Outcomes, beam_width: int, seconds: float
-    ) -> None:
-        self.name, self.beam_width, self.seconds = name, beam_width, seconds
-        self._boards, self._outcomes = boards, outcomes
+    def __post_init__(self) -> None:
+        boards, self.results = self.board_set, np.zeros(len(self.board_set), _RESULT)
+        self.results["optimal"], self.results[["moves", "reason"]] = boards.optimal, ("", "")
+        self.results["best_known"] = UNKNOWN if boards.best_known is None else boards.best_known
+        self.results["played"] = self.results["solved"] = boards.optimal == 0  # the goal itself
+
+    def record(self, places: NDArray[np.intp], attempts: Attempts) -> None:
+        results, letters = self.results, _LETTERS[attempts.moves]
+        results["solved"][places], results["looped"][places] = attempts.solved, attempts.looped
+        results["length"][places], results["nodes"][places] = attempts.lengths, attempts.nodes
+        paths = zip(letters, attempts.lengths.tolist(), strict=True)
+        results["moves"][places] = [moves[:length].tobytes().decode() for moves, length in paths]
+        for row in np.flatnonzero(~attempts.solved).tolist():
+            usual = "ran out of steps" if attempts.lengths[row] else "the search found no solution"
+            reason = "went round in a loop" if attempts.looped[row] else usual
+            results["reason"][places[row]] = attempts.reasons.get(row, reason)
+        results["played"][places] = True
+
+    @property
+    def partial(self) -> bool:
+        """Whether play was interrupted. The rows and figures then cover the finished boards."""
+        return not self.results["played"].all()
 
     @cached_property
     def rows(self) -> list[Row]:
-        """One for each board, in the order given."""
-        return list(self._rows())
+        """A row for each board, in the order given."""
+        boards, rows = self.board_set, []
+        for place, result in enumerate(self.results.tolist()):
+            played, solved, looped, length, optimal, _, *rest = result
+            lengths = length if solved else None, None if optimal == UNKNOWN else optimal
+            if played:
+                names = boards.id(place), boards.board(place)
+                rows.append(Row(*names, solved, *lengths, looped, *rest))
+        return rows
 
     @property
     def notes(self) -> list[str]:
-        """What a reader needs to know to trust the figures."""
-        optimal, outcomes = self._boards.optimal, self._outcomes
-        notes = [*self._notes, *self._boards.notes]
-        if unread := [why for why in outcomes.reasons.values() if why.startswith(UNREADABLE)]:
+        """What a reader must know to trust the figures."""
+        results = self.results[self.results["played"]]
+        optimal, notes = results["optimal"], self.player_notes + self.board_set.notes
+        if self.partial:
+            notes.append(f"Partial: it finished {len(results):,} of {len(self.results):,} boards.")
+        if unread := [why for why in results["reason"] if why.startswith(UNREADABLE)]:
             notes.append(
                 f"{len(unread):,} of its replies could not be read as moves, and count as "
                 f"failures. In the first, {unread[0].removeprefix(UNREADABLE)}."
             )
-        if unknown := int((optimal == UNKNOWN).sum()):
+        if beyond := (optimal > np.max(self.env.get("max_steps") or math.inf)).sum():
+            notes.append(f"{beyond:,} of the boards need more moves than max_steps allows.")
+        if unknown := (optimal == UNKNOWN).sum():
             notes.append(f"The optimal length is unknown for {unknown:,} of the boards.")
-        if self._boards.best_known is not None:
-            notes.append(
-                '"Best known" is the shortest solution that our searches have found. It is not '
-                "proven optimal, so the true ratio may be higher."
-            )
-        if beaten := int((outcomes.solved & (outcomes.lengths < optimal)).sum()):
-            notes.append(
-                f"It beat the file's length on {beaten:,} of the boards, so those lengths "
-                "are not optimal and the ratio is too low."
-            )
+        if beaten := (results["solved"] & (results["length"] < optimal)).sum():
+            notes.append(f"It beat the file's length on {beaten:,} boards: the ratio is too low.")
         return notes
 
     def summary(self) -> dict[str, Any]:
-        """The figures, as `evaluate --json` prints them. docs/evaluation.md defines each."""
-        optimal = self._boards.optimal
-        by_distance = [
-            {"distance": distance, **scores(self._outcomes, optimal, optimal == distance)}
-            for distance in np.unique(optimal[optimal != UNKNOWN]).tolist()
-        ]
+        """The figures, as `evaluate --json` prints them. The guide to evaluation defines each."""
+        results = self.results[self.results["played"]]
+        distances = np.unique(results["optimal"][results["optimal"] != UNKNOWN]).tolist()
+        mean_best_known, ratio_to_best_known = _against(results, "best_known")
         return {
-            "size": ", ".join(map(shape_name, self._boards.sizes())),
-            "goal": self._boards.goal,
+            "size": ", ".join(map(shape_name, self.board_set.sizes())),
+            "goal": self.board_set.goal,
+            "env": dict(self.env),
             "beam_width": self.beam_width,
-            **scores(self._outcomes, optimal),
-            **against_best_known(self._outcomes, self._boards.best_known),
+            "partial": self.partial,
+            **_figures(results),
+            "mean_best_known": mean_best_known,
+            "ratio_to_best_known": ratio_to_best_known,
             "notes": self.notes,
-            "by_distance": by_distance,
+            "by_distance": [
+                {"distance": each, **_figures(results[results["optimal"] == each])}
+                for each in distances
+            ],
+        }
+
+    def details(self) -> dict[str, Any]:
+        # For tables and plots. `summary` has no time, so that a player always gives the same one.
+        return self.summary() | {
+            "agent": self.name,
+            "unfinished": self.unfinished,
+            "source": self.board_set.name,
+            "mean_seconds": self.seconds / max(1, self.results["played"].sum()),
+            "lengths": self.results["length"][self.results["solved"]],
         }
 
     def table(self, by_distance: bool = True) -> str:
-        """The figures in ASCII, which is also Markdown."""
-        return report_table(self._label, self._boards.name, self._timed_summary(), by_distance)
+        """The figures as a table in ASCII, which is also Markdown."""
+        return report_table(self.details(), by_distance, for_terminal)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
-        """One line for each board. `read_boards` can read it back."""
-        write_csv(path, COLUMNS, self._csv_rows(), self._boards.goal)
+        """Write a line for each board. `read_boards` can read the file."""
+        write_rows(path, Row._fields, self.rows, [self])
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """The figures against true distance, saved to `path` if one is given."""
-        from slide_agents.evaluation.plots import plot
-
-        return plot({self._label: [(self.summary(), self._outcomes)]}, path)
+        """Plot the figures against true distance, and save the plot if there is a `path`."""
+        return plot_scores({self.name: [self.details()]}, path)
 
     def __str__(self) -> str:
         return self.table()
 
     def __repr__(self) -> str:
-        solved = f"{self._outcomes.solved.sum():,} of {len(self._boards):,} boards solved"
-        return f"<Report on {for_terminal(self._label)}: {solved}>"
+        solved = f"{self.results['solved'].sum():,} of {self.results['played'].sum():,} boards"
+        return for_terminal(f"<Report on {label(self.name, self.details())}: {solved} solved>")
 
     def _repr_markdown_(self) -> str:
-        summary = self._timed_summary()
-        return report_table(self._label, self._boards.name, summary, False, for_markdown)
-
-    @property
-    def _label(self) -> str:
-        return marked(self.name, self._is_unfinished)
-
-    def _timed_summary(self) -> dict[str, Any]:
-        """`summary` leaves the time out, so that the same player always gives the same one."""
-        return self.summary() | {"mean_seconds": self.seconds / len(self._boards)}
-
-    def _named(self, name: str) -> "Report":
-        report = copy.copy(self)
-        report.name = name
-        return report
-
-    def _rows(self) -> Iterator[Row]:
-        boards, outcomes = self._boards, self._outcomes
-        columns = outcomes.solved, outcomes.lengths, boards.optimal, outcomes.looped, outcomes.nodes
-        facts = zip(*(column.tolist() for column in columns), strict=True)
-        for index, (solved, length, optimal, looped, nodes) in enumerate(facts):
-            row = Row(
-                boards.id(index),
-                boards.board(index),
-                solved,
-                length if solved else None,
-                None if optimal == UNKNOWN else optimal,
-                looped,
-                nodes,
-                outcomes.moves[index],
-            )
-            if not solved:
-                row.reason = outcomes.reason(index)
-            yield row
-
-    def _csv_rows(self) -> Iterator[tuple[Any, ...]]:
-        return ((row.id, one_line(row.board), *row[2:], row.reason) for row in self._rows())
+        return report_table(self.details(), False, for_markdown)
 
 
-def write_csv(
-    path: str | os.PathLike[str], header: Iterable[str], rows: Iterable[Iterable[Any]], goal: str
-) -> None:
-    """A last column names any goal but the default."""
-    named = {} if goal == BLANK_LAST else {"goal": goal}
+def _figures(results: NDArray[Any]) -> dict[str, Any]:
+    """The figures for some boards, as plain numbers. None is unknown."""
+    solved, (mean_optimal, ratio) = results[results["solved"]], _against(results, "optimal")
+    count, matched = len(results), None
+    if (solved["optimal"] != UNKNOWN).all() and (results["optimal"] != UNKNOWN).any():
+        matched = int((solved["length"] <= solved["optimal"]).sum())
+    return {
+        "boards": count,
+        "solved": len(solved),
+        "solve_rate": mean(results["solved"]),
+        "solve_rate_interval": _wilson_interval(len(solved), count) if count else None,
+        "mean_length": mean(solved["length"]),
+        "mean_optimal": mean_optimal,
+        "ratio": ratio,
+        "solved_optimally": matched,
+        "optimal_rate": None if matched is None else matched / count,
+        "loops": int(results["looped"].sum()),
+        "mean_nodes": mean(results["nodes"]),
+    }
+
+
+def _against(results: NDArray[Any], reference: str) -> tuple[float | None, float | None]:
+    """Over the solved boards: the mean reference length, and the ratio of the moves to that."""
+    lengths, best = results["length"][results["solved"]], results[reference][results["solved"]]
+    # The solver proves the easy boards first, so a ratio over only the known ones would be biased.
+    if (best == UNKNOWN).any():
+        return None, None
+    return mean(best), float(lengths.sum() / best.sum()) if best.sum() else None
+
+
+def mean(values: NDArray[Any]) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+def _wilson_interval(successes: int, trials: int) -> list[float]:
+    """The 95% Wilson score interval. Loading scipy's takes longer than scoring a baseline."""
+    middle = (successes + _Z**2 / 2) / (trials + _Z**2)
+    half = _Z * math.sqrt(successes * (1 - successes / trials) + _Z**2 / 4) / (trials + _Z**2)
+    return [middle - half if successes else 0.0, middle + half if successes < trials else 1.0]
+
+
+def write_rows(path: Any, header: Iterable[str], rows: Iterable[Any], of: list[Report]) -> None:
+    """Write a CSV file. Last columns mark a partial result, and name any goal but the default."""
+    marks = {"partial": any(report.partial for report in of), "goal": of[0].board_set.goal}
+    marks = {name: value for name, value in marks.items() if value not in (False, BLANK_LAST)}
     text = io.StringIO()
     plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
-    plain.writerow([*header, *named])
+    plain.writerow([*header, *marks])
     for row in rows:
-        cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
-        # Some readers split cells at a semicolon or a wide comma too.
-        texts = "".join(cell for cell in cells if isinstance(cell, str))
-        writer = plain if texts.isascii() and ";" not in texts else quoting
-        writer.writerow([*cells, *named.values()])
+        cells = [one_line(cell) if isinstance(cell, Board) else cell for cell in row]
+        cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells]
+        # Some readers also split cells at a semicolon or a wide comma.
+        words = "".join(cell for cell in cells if isinstance(cell, str))
+        writer = plain if words.isascii() and ";" not in words else quoting
+        writer.writerow([*cells, *marks.values()])
     write_output(path, text.getvalue().encode())

@@ -5,14 +5,19 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from slide_agents import storage
 from slide_env._utils.checks import is_many, refuse
 
 BASELINES = ("random", "manhattan", "optimal")
-_Item = TypeVar("_Item")
+
+
+def is_stored(agent: Any) -> bool:
+    """Whether this is the name of a run or of a shipped agent."""
+    return isinstance(agent, str | os.PathLike) and agent not in BASELINES
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Run:
     @classmethod
     def find(cls, name: Any) -> "Run | None":
         """The run of this name, or None. A saved or shipped agent has no settings, so is no run."""
-        if not isinstance(name, str | os.PathLike) or name in BASELINES:
+        if not is_stored(name):
             return None
         try:
             weights = storage.locate(name)
@@ -82,16 +87,13 @@ class Groups:
         if not self._groups or not all(places for _, places in self._groups):
             raise refuse(argument, f"a list of {argument}, or a dict of them or of lists", given)
 
-    def arrange(self, items: Sequence[_Item], names: Sequence[str]) -> dict[str, list[_Item]]:
-        """Sort one item for each member into the groups. `names` are the members' own names."""
-        groups: dict[str, list[_Item]] = {}
+    def named(self, own_names: Sequence[str]) -> dict[str, list[int]]:
+        """Each group's name and places. A list's groups are named after their members."""
+        groups: dict[str, list[int]] = {}
         for given_name, places in self._groups:
-            name = label = given_name or _shared_name([names[place] for place in places])
-            copies = 1
-            while name in groups:
-                copies += 1
-                name = f"{label} ({copies})"
-            groups[name] = [items[place] for place in places]
+            label = given_name or _shared_name([own_names[place] for place in places])
+            names = (f"{label} ({copy})" if copy > 1 else label for copy in count(1))
+            groups[next(name for name in names if name not in groups)] = places
         return groups
 
     def _add(self, name: str, group: Sequence[Any]) -> None:

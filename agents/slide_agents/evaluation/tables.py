@@ -1,123 +1,126 @@
 """Summaries as text tables, for any console or for a notebook."""
 
-import io
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from slide_env._utils.escaping import for_terminal
 from slide_env.rules import BLANK_LAST
 
-Escape = Callable[[object], str]
-"""Keeps names, and the sentences that hold them, from being read as anything but text."""
-_Summary = dict[str, Any]
-_Columns = dict[str, str]
-"""From a summary's key to its heading."""
-
-_FIRST = {"solve_rate": "solved", "solve_rate_interval": "95% interval", "mean_length": "moves"}
-_PROVEN = {"mean_optimal": "optimal", "ratio": "ratio", "optimal_rate": "optimally"}
-_UNPROVEN = {"mean_best_known": "best known", "ratio_to_best_known": "ratio to best known"}
-_LAST = {"loops": "loops", "mean_nodes": "nodes/board", "mean_seconds": "s/board"}
+Escape = Callable[[object], str]  # keeps a name from being read as anything but text
+Summary = dict[str, Any]  # from `Report.details`
+COLUMNS = {  # for each key of a summary, its heading and its format
+    "solve_rate": ("solved", "%"),
+    "solve_rate_interval": ("95% interval", "%"),
+    "mean_length": ("moves", ",.2f"),
+    "mean_optimal": ("optimal", ",.2f"),
+    "ratio": ("ratio", ",.4f"),
+    "optimal_rate": ("optimally", "%"),
+    "mean_best_known": ("best known", ",.2f"),
+    "ratio_to_best_known": ("ratio to best known", ",.4f"),
+    "loops": ("loops", "count"),
+    "mean_nodes": ("nodes/board", ",.0f"),
+    "mean_seconds": ("s/board", "seconds"),
+}
+_PROVEN = ("mean_optimal", "ratio", "optimal_rate")
+_UNPROVEN = ("mean_best_known", "ratio_to_best_known")
 _OVER_SEEDS = {"mean": "mean of {}", "std": "std", "interval": "95% over seeds"}
 
 
-def report_table(
-    name: str, source: str, summary: _Summary, by_distance: bool, escape: Escape = for_terminal
-) -> str:
-    beam = f", beam of {summary['beam_width']:,}" * (summary["beam_width"] > 1)
-    title = f"{name}{beam} solved {summary['solved']:,} of {_boards(summary, source)}"
-    parts = [(str(part["distance"]), part) for part in summary["by_distance"]] * by_distance
-    parts, columns = [*parts, ("all", summary)], _columns([summary])
-    rows = [[label, f"{part['boards']:,}", *_cells(part, columns)] for label, part in parts]
-    table = _draw(["distance", "boards", *columns.values()], rows, escape)
-    return "\n\n".join([escape(title), table, *map(escape, summary["notes"])])
+def label(name: str, *runs: Summary) -> str:
+    """The name of a report or of a group, marked if any of its runs is unfinished or partial."""
+    marks = [f"({mark})" for mark in ("unfinished", "partial") if any(run[mark] for run in runs)]
+    return " ".join([name, *marks])
 
 
-def comparison_table(source: str, summary: _Summary, escape: Escape = for_terminal) -> str:
-    rows, columns = [], _columns(summary["agents"])
-    for group in summary["groups"]:
-        for own in summary["agents"]:
-            if own["group"] == group["group"]:
-                beam = f" (beam {own['beam_width']:,})" * (own["beam_width"] > 1)
-                rows.append([marked(own["agent"], own["unfinished"]) + beam, *_cells(own, columns)])
-        name = marked(group["group"], group["unfinished"])
-        for statistic, label in _OVER_SEEDS.items() if group["runs"] > 1 else ():
-            across = {key: group[key][statistic] for key in columns if key in group}
-            rows.append([f"{name}: {label.format(group['runs'])}", *_cells(across, columns)])
-    parts = [escape(_boards(summary, source)), _draw(["agent", *columns.values()], rows, escape)]
-    if differences := summary["differences"]:
-        first = differences[0]["minus"]
-        title = f"Each minus {first}, paired by board. These intervals cover the draw of boards, "
-        headings = ["agent", "solved", "95% interval", "solved by both", "moves", "95% interval"]
-        table = _draw(headings, list(map(_difference, differences)), escape)
-        parts += [escape(title + "not the training seed."), table]
-    return "\n\n".join([*parts, *map(escape, summary["notes"])])
-
-
-def marked(name: str, is_unfinished: bool) -> str:
-    return name + " (unfinished)" * is_unfinished
-
-
-def _difference(pair: _Summary) -> list[str]:
-    def signed(key: str, form: str) -> str:
-        values: Any = [] if pair[key] is None else np.atleast_1d(pair[key])
-        return " to ".join(format(value, form) for value in values) or "-"
-
+def attributed(lines_by_name: list[tuple[str, list[str]]]) -> list[str]:
+    """Each line once. One that does not hold for every agent starts with their names."""
+    about: dict[str, list[str]] = {}
+    for name, lines in lines_by_name:
+        for line in lines:
+            about.setdefault(line, []).append(name)
+    count = len(lines_by_name)
     return [
-        pair["agent"],
-        *(signed(key, "+.2%") for key in ("solve_rate", "solve_rate_interval")),
-        f"{pair['solved_by_both']:,}",
-        *(signed(key, "+,.2f") for key in ("mean_length", "mean_length_interval")),
+        line if len(who) == count else f"{', '.join(who)}: {line}" for line, who in about.items()
     ]
 
 
-def _columns(summaries: list[_Summary]) -> _Columns:
-    is_unproven = any(summary["mean_best_known"] for summary in summaries)
-    return _FIRST | (_UNPROVEN if is_unproven else _PROVEN) | _LAST
+def report_table(summary: Summary, by_distance: bool, escape: Escape) -> str:
+    title, keys = f"{_player(summary)} solved {summary['solved']:,} of ", _keys([summary])
+    rows = [["distance", "boards", *(COLUMNS[key][0] for key in keys)]]
+    for part in [*summary["by_distance"], summary] if by_distance else [summary]:
+        rows.append([str(part.get("distance", "all")), f"{part['boards']:,}", *_cells(part, keys)])
+    top = map(escape, [title + _boards(summary), *_env_line(summary)])
+    return "\n\n".join([*top, _draw(rows, escape), *map(escape, summary["notes"])])
 
 
-def _boards(summary: _Summary, source: str) -> str:
-    count = summary["boards"]
-    goal = f", for the goal {summary['goal']}" * (summary["goal"] != BLANK_LAST)
-    return f"{count:,} board{'s' * (count != 1)} of size {summary['size']} ({source}){goal}"
+def comparison_table(summary: Summary, escape: Escape) -> str:
+    agents, keys = summary["agents"], _keys(summary["agents"])
+    rows = [["agent", *(COLUMNS[key][0].replace("interval", "over boards") for key in keys)]]
+    for group in summary["groups"]:
+        rows += [[_player(a), *_cells(a, keys)] for a in agents if a["group"] == group["group"]]
+        for statistic, text in _OVER_SEEDS.items() if group["runs"] > 1 else ():
+            name = f"{label(group['group'], group)}: {text.format(group['runs'])}"
+            rows.append([name, *_cells({k: group[k][statistic] for k in keys if k in group}, keys)])
+    parts = [escape(_boards(agents[0] | summary)), _draw(rows, escape)]
+    parts += map(escape, attributed([(own["agent"], _env_line(own)) for own in agents]))
+    if differences := summary["differences"]:
+        headings = ["solved", "95% interval", "solved by both", "moves", "95% interval"]
+        rows = [["agent", *headings, "intervals over"], *map(_difference, differences)]
+        title = f"Each minus {differences[0]['minus']}. An interval over boards does not cover"
+        parts += [escape(f"{title} the training seed."), _draw(rows, escape)]
+    return "\n\n".join([*parts, *map(escape, summary["notes"])])
 
 
-def _cells(scores: _Summary, columns: _Columns) -> list[str]:
-    return [_cell(key, scores[key]) if key in scores else "" for key in columns]
+def _player(summary: Summary) -> str:
+    name, width = label(summary["agent"], summary), summary["beam_width"]
+    return f"{name} (beam {width:,})" if width > 1 else name
 
 
-def _cell(key: str, value: Any) -> str:
+def _boards(summary: Summary) -> str:
+    count = "1 board" if summary["boards"] == 1 else f"{summary['boards']:,} boards"
+    text = f"{count} of size {summary['size']} ({summary['source']})"
+    return text if summary["goal"] == BLANK_LAST else f"{text}, for the goal {summary['goal']}"
+
+
+def _env_line(summary: Summary) -> list[str]:
+    settings = ", ".join(f"{name}={value}" for name, value in summary["env"].items())
+    return [f"Played with {settings}."] if settings else []
+
+
+def _keys(summaries: list[Summary]) -> list[str]:
+    hidden = _PROVEN if any(summary["mean_best_known"] for summary in summaries) else _UNPROVEN
+    return [key for key in COLUMNS if key not in hidden]
+
+
+def _difference(pair: Summary) -> list[str]:
+    rate = [_cell(pair[key], "+.2%") for key in ("solve_rate", "solve_rate_interval")]
+    moves = [_cell(pair[key], "+,.2f") for key in ("mean_length", "mean_length_interval")]
+    return [pair["agent"], *rate, f"{pair['solved_by_both']:,}", *moves, pair["intervals_over"]]
+
+
+def _cells(figures: Summary, keys: list[str]) -> list[str]:
+    return [_cell(figures[key], COLUMNS[key][1]) if key in figures else "" for key in keys]
+
+
+def _cell(value: Any, form: str) -> str:
     if value is None:
         return "-"
     if isinstance(value, list):
-        return "-".join(_cell(key, end) for end in value).replace("%-", "-")
-    if "_rate" in key:
-        return _percent(value)
-    if key == "mean_seconds":
+        low, high = (_cell(end, form) for end in value)
+        return f"{low} to {high}" if form[0] == "+" else f"{low.removesuffix('%')}-{high}"
+    if form == "%":  # one failure in 181,439 must not read as 100%, nor one success as 0%
+        return f"{value:.0%}" if value in (0, 1) else f"{np.clip(value, 0.0001, 0.9999):.2%}"
+    if form == "seconds":
         return np.format_float_positional(value, 2, fractional=False, trim="-")
-    if key == "loops":
-        return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
-    return f"{value:,.{4 if key.startswith('ratio') else 0 if key == 'mean_nodes' else 2}f}"
+    return f"{round(value, 1):,}" if form == "count" else format(value, form)
 
 
-def _percent(share: float) -> str:
-    """One failure in 181,439 must not read as 100%, nor one success as 0%."""
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.0001), 0.9999):.2%}"
-
-
-def _draw(headings: list[str], rows: list[list[str]], escape: Escape) -> str:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.MARKDOWN)
-    for heading in headings:
-        table.add_column(heading, justify="left" if heading == "agent" else "right")
-    for label, *cells in rows:
-        # As `Text`, since a name may hold [brackets], which are not rich's markup.
-        table.add_row(*map(Text, [escape(label).replace("|", r"\|"), *cells]))
-    text = io.StringIO()
-    Console(file=text, width=1_000_000, color_system=None, force_jupyter=False).print(table)
-    return text.getvalue().strip()
+def _draw(rows: list[list[str]], escape: Escape) -> str:
+    """A Markdown table. The first row has the headings, and the first column the names."""
+    rows = [[escape(name).replace("|", r"\|"), *cells] for name, *cells in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    padded = [[name.ljust(first), *map(str.rjust, cells, widths)] for name, *cells in rows]
+    heading, *lines = (f"| {' | '.join(cells)} |" for cells in padded)
+    rule = "|".join("-" * (width + 2) for width in (first, *widths))
+    return "\n".join([heading, f"|{rule}|", *lines])

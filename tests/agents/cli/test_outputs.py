@@ -17,7 +17,6 @@ from markdown_it import MarkdownIt
 from slide_agents import compare, evaluate, export_onnx, storage
 from slide_agents.cli import main
 from slide_agents.outputs import check_outputs
-from slide_agents.training import folder as run_folder
 from slide_env import solve, write_gif
 from slide_env._utils.escaping import for_terminal
 from slide_env.notation import read_listing
@@ -79,7 +78,7 @@ def test_no_command_writes_over_a_run_or_an_input(line, run, tmp_path, capsys):
 
 
 def test_every_file_of_a_run_is_guarded_and_no_other(run):
-    for path in {*run_folder.run_files(run), *(run / name for name in run_folder._FILES)}:
+    for path in run.rglob("*"):
         with pytest.raises(ValueError, match="a file of the run"):
             check_outputs({"--csv": path})
     with pytest.raises(ValueError, match="a part of the slide-env package"):
@@ -161,7 +160,7 @@ def folder(tmp_path_factory):
 @with_each_hostile_name
 def test_a_name_stays_text_in_a_csv_and_changes_no_board(folder, name):
     report = evaluate(solver=lambda board: f"<answer>{name}</answer>", boards=[BOARD] * 2)
-    report._boards.ids = [name] * 2
+    report.board_set.ids = [name] * 2
     for result in (report, compare({name: report})):
         result.write_csv(path := folder / "rows.csv")
         with path.open(newline="", encoding="utf-8") as file:

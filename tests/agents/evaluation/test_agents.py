@@ -9,6 +9,7 @@ import pytest
 from slide_agents import compare, evaluate, load, train
 from slide_agents.cli import main
 from slide_agents.evaluation import standard_boards
+from slide_env import solve
 
 BOARDS = standard_boards((2, 3))[:30]
 
@@ -34,14 +35,25 @@ def test_rows_are_the_agents_own_solutions(runs, beam_width):
     assert report.summary() == evaluate(runs[0], BOARDS[:10], beam_width).summary()
 
 
-@pytest.mark.parametrize("sharpness", [1, 1e5])  # the second makes probabilities underflow
-def test_remembering_the_networks_answers_changes_no_move(runs, monkeypatch, sharpness):
-    agent = load(runs[0])
-    answer = agent._predict
-    monkeypatch.setattr(agent, "_predict", lambda t: (answer(t)[0] * sharpness, answer(t)[1]))
-    plain = evaluate(agent, "all").rows
-    monkeypatch.setattr(agent, "play", None)
-    assert evaluate(agent, [row.board for row in plain] * 3).rows[:359] == plain
+def test_an_agents_heuristic_brings_its_size_and_goal(runs):
+    agent = load(runs[0]).for_goal("blank-first")
+    searched = evaluate(heuristic=agent.heuristic, beam_width=4, distance=(1, 5))
+    assert searched.summary()["goal"] == "blank-first"
+    assert searched.rows == evaluate(agent, beam_width=4, distance=(1, 5)).rows
+
+
+def test_solutions_for_another_goal_are_refused_and_not_scored_as_failures():
+    agent, boards = load("3x3"), standard_boards(3, goal="blank-first")[:5]
+    for given in (
+        {"solver": agent.for_goal("blank-first").solve},
+        {"solver": lambda board: agent.for_goal("blank-first").solve(board)},
+        {"solver": agent.solve, "goal": "blank-first"},
+        {"solver": solve, "goal": "blank-first"},
+    ):
+        with pytest.raises(ValueError, match="returned a solution for the goal"):
+            evaluate(boards=boards, **given)
+    right = evaluate(solver=agent.for_goal("blank-first").solve, boards=boards, goal="blank-first")
+    assert right.summary()["solved"] == 5
 
 
 def test_an_agent_brings_its_size_and_env(runs):

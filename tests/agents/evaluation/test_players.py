@@ -6,7 +6,7 @@ import pytest
 
 from slide_agents import evaluate
 from slide_agents.evaluation import standard_boards
-from slide_env import Board, Solution, solve
+from slide_env import Board, solve
 
 BOARDS = standard_boards((2, 3))[:25]
 
@@ -81,36 +81,6 @@ def test_a_policy_may_come_back_to_a_board():
     script = iter([3, 2, 2])
     report = evaluate(policy=lambda *_: [next(script)], boards=["1 2 3/4 5 6/7 0 8"])
     assert (report.rows[0].moves, report.rows[0].solved) == ("RLL", True)
-
-
-@pytest.mark.parametrize("masked", [False, True])
-def test_an_sb3_model(masked):
-    from sb3_contrib import MaskablePPO
-    from stable_baselines3 import PPO
-
-    env_kwargs = {"size": (2, 3), "observation": "onehot", "mask_undo": masked, "max_steps": 12}
-    model = (MaskablePPO if masked else PPO)(
-        "MlpPolicy", gym.make("SlidePuzzle-v0", **env_kwargs), seed=0, device="cpu"
-    )
-
-    def act(observation, mask):
-        options = {"action_masks": mask} if masked else {}
-        return model.predict(observation, deterministic=True, **options)[0]
-
-    report = evaluate(model, BOARDS, env_kwargs=env_kwargs)
-    assert_as_in_the_env(report, act, **env_kwargs)
-    assert any("invalid move" in row.reason for row in report.rows) != masked
-    model.env = None  # as when it is loaded
-    with pytest.raises(ValueError, match="give the env's arguments as env_kwargs"):
-        evaluate(model, BOARDS)
-
-
-@pytest.mark.parametrize(
-    ("answer", "solved"),
-    [("L", True), ([2], True), (Solution("L", solved=False), True), ("LR", False), (None, False)],
-)
-def test_a_solver_is_judged_by_its_moves(answer, solved):
-    assert evaluate(solver=lambda board: answer, boards=["1 2/0 3"]).rows[0].solved == solved
 
 
 @pytest.mark.parametrize(

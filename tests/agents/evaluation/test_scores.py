@@ -7,7 +7,6 @@ import pytest
 from reference import reference_file
 
 from slide_agents import evaluate
-from slide_agents.evaluation.scores import wilson_interval
 from slide_env import Board, Solution, read_boards, scramble, solve, write_boards
 from slide_env.goals import other_goal
 from slide_env.notation import read_listing
@@ -38,7 +37,9 @@ def test_the_summary(report):
     assert summary == {
         "size": "3x3",
         "goal": "blank-last",
+        "env": {},
         "beam_width": 1,
+        "partial": False,
         "boards": 5,
         "solved": 3,
         "solve_rate": 0.6,
@@ -96,8 +97,17 @@ def test_the_plot(report, tmp_path):
 
 
 def test_the_interval_at_its_ends():
-    assert wilson_interval(0, 10) == (0, pytest.approx(0.2775, abs=1e-4))
-    assert wilson_interval(1000, 1000) == (pytest.approx(0.99617, abs=1e-5), 1)
+    none = evaluate(solver=lambda board: None, boards=["1 2/0 3"] * 10).summary()
+    assert none["solve_rate_interval"] == [0, pytest.approx(0.2775, abs=1e-4)]
+    every = evaluate("optimal").summary()
+    assert every["solve_rate_interval"] == [pytest.approx(0.99617, abs=1e-5), 1]
+
+
+@pytest.mark.parametrize("column", ["length", "moves", "cost", "optimal"])
+def test_only_a_column_that_says_so_is_the_optimum(column, tmp_path):
+    (tmp_path / "own.csv").write_text(f"board,{column}\n1 2 3/4 5 6/7 0 8,3\n")
+    report = evaluate(solver=lambda board: "LRL", boards=tmp_path / "own.csv", goal="blank-last")
+    assert report.summary()["ratio"] == (1 if column == "optimal" else 3)
 
 
 def test_all_boards_match_the_published_counts():

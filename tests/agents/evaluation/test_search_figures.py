@@ -8,7 +8,9 @@ from slide_agents.evaluation import plot_nodes, standard, standard_boards
 from slide_env import Solution, rules
 
 BOARDS = standard_boards(3)[:40]
-KNOWN = dict(zip(standard_boards(5), standard.best_known((5, 5)), strict=True))
+KNOWN = dict(
+    zip(standard_boards(5), standard.best_known_file((5, 5)).read_text().split(), strict=True)
+)
 
 
 def manhattan(tiles):
@@ -65,14 +67,16 @@ def test_the_best_known_is_never_called_optimal():
 
 def test_the_plot_has_a_point_for_each_report_in_order_of_nodes(widths, tmp_path):
     marks = {"a paper": (45_000, 1.004)}
-    [axes] = plot_nodes({"_$mine$": widths}, tmp_path / "new" / "p.png", marks=marks).axes
+    figure = plot_nodes({"_$mine$": widths}, tmp_path / "new" / "p.png", marks=marks)
+    [axes] = figure.axes
     summaries = [widths[index].summary() for index in (1, 2, 0)]
     expected = [(each["mean_nodes"], each["ratio"] - 1) for each in summaries]
     np.testing.assert_allclose(axes.lines[0].get_xydata(), expected)
     np.testing.assert_allclose(axes.lines[-1].get_xydata(), [(45_000, 0.004)])
-    texts = [text.get_text() for text in (*axes.texts, *axes.get_legend().texts)]
+    texts = [text.get_text() for text in (*axes.texts, *figure.legends[0].texts)]
     assert f"{summaries[0]['solve_rate']:.1%} solved" in texts
-    assert texts[-2:] == [r"_\$mine\$", "from elsewhere, on other boards"]
+    assert texts[-2:] == ["a paper", r"_\$mine\$"]
+    assert "on other boards" in figure.get_suptitle()
     assert (tmp_path / "new" / "p.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -13,7 +13,7 @@ from slide_env.rng import SplitMix64
 
 @pytest.mark.parametrize("shape", standard.SHIPPED)
 def test_a_shipped_set_comes_from_its_seed(shape):
-    boards, lengths = standard.standard_set(shape)
+    boards, lengths = standard.standard_set(as_goal(None, shape))
     stream = SplitMix64(standard.SEED)
     drawn = dict.fromkeys(
         tuple(scrambling.uniform(as_goal(None, shape), stream)) for _ in range(1020)
@@ -26,7 +26,7 @@ def test_a_shipped_set_comes_from_its_seed(shape):
 
 
 def test_the_sets_do_not_change():
-    sets = [standard.standard_set((side, side)) for side in (3, 4, 5)]
+    sets = [standard.standard_set(as_goal(None, (side, side))) for side in (3, 4, 5)]
     assert zlib.crc32(b"".join(bytes(b.tiles) for boards, _ in sets for b in boards)) == 206098205
     assert [sum(lengths) for _, lengths in sets[:2]] == [21831, 52484]
 

@@ -1,0 +1,142 @@
+"""An SB3 model is scored in the env that it was trained in, or it is refused."""
+
+import contextlib
+import os
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
+
+from slide_agents import compare, evaluate, make_vec_env
+from slide_agents.evaluation import standard_boards
+from slide_env.wrappers import MaskInObservation
+
+BOARDS = standard_boards((2, 3))[:12]
+ONEHOT = {"size": (2, 3), "observation": "onehot"}
+
+
+class Flipped(gym.Wrapper):
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return np.flip(observation), *rest
+
+
+def single(**arguments):
+    return gym.make("SlidePuzzle-v0", **ONEHOT | arguments)
+
+
+def model_in(env, kind=MaskablePPO):
+    options = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "policy_kwargs": {"net_arch": []}}
+    return kind("MlpPolicy", env, seed=0, device="cpu", **options)
+
+
+def moves_of(report):
+    return [row.moves for row in report.rows]
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_model_plays_as_it_would_in_the_env(masked):
+    env = single(mask_undo=masked, max_steps=12)
+    model = model_in(env, MaskablePPO if masked else PPO)
+    report = evaluate(model, BOARDS)
+    for row in report.rows:
+        observation, info = env.reset(options={"board": row.board})
+        moves, solved, truncated = "", False, False
+        while not (solved or truncated):
+            options = {"action_masks": info["action_mask"].astype(bool)} if masked else {}
+            action = int(model.predict(observation, deterministic=True, **options)[0])
+            observation, _, solved, truncated, info = env.step(action)
+            moves += "UDLR"[action]
+        assert row.solved == solved
+        assert moves == row.moves if solved else moves.startswith(row.moves)
+    assert any("invalid move" in row.reason for row in report.rows) != masked
+
+
+def test_a_model_is_scored_in_its_own_env():
+    own = ONEHOT | {"mask_undo": True, "goal": "blank-first"}
+    model = model_in(single(max_episode_steps=9, **own))
+    report = evaluate(model)
+    assert report.summary()["env"] == {"observation": "onehot", "mask_undo": True, "max_steps": 9}
+    model.env = None  # as when it is loaded
+    both = compare([model, "optimal"], env_kwargs=own | {"max_steps": 9})
+    assert both.reports[0].rows == report.rows
+    assert "The model has no env" in str(both)
+    with pytest.raises(ValueError, match="give the env's arguments as env_kwargs"):
+        evaluate(model, BOARDS)
+    with pytest.raises(ValueError, match='has the goal "blank-last"'):
+        evaluate(model_in(make_vec_env(1, **ONEHOT)), goal="spiral")
+    changed = evaluate(model_in(make_vec_env(1, **own)), env_kwargs={"mask_undo": False})
+    assert "mask_undo=False" in str(changed)
+
+
+def test_a_model_sees_through_its_vec_normalize(tmp_path):
+    env = VecNormalize(make_vec_env(2, **ONEHOT))
+    model, count = model_in(env).learn(64), env.obs_rms.count
+    short = {"boards": BOARDS, "env_kwargs": ONEHOT | {"max_steps": 2}}
+
+    def by_hand(scale):
+        def policy(seen, masks):
+            return model.predict(scale(seen), action_masks=masks, deterministic=True)[0]
+
+        return moves_of(evaluate(policy=policy, **short))
+
+    truth = by_hand(env.normalize_obs)
+    assert moves_of(evaluate(model, **short)) == truth != by_hand(np.asarray)
+    assert env.obs_rms.count == count
+
+    model.save(tmp_path / "model.zip")
+    env.save(tmp_path / "scales.pkl")
+    loaded = MaskablePPO.load(tmp_path / "model.zip")
+    for scales in (env, tmp_path / "scales.pkl"):
+        assert moves_of(evaluate(loaded, vec_normalize=scales, **short)) == truth
+    rejoined = MaskablePPO.load(tmp_path / "model.zip", make_vec_env(1, **ONEHOT))
+    for unscaled in (loaded, rejoined):
+        with pytest.raises(ValueError, match=r"scaled observations.*vec_normalize="):
+            evaluate(unscaled, **short)
+    assert moves_of(evaluate(loaded, ignore_wrappers=True, **short)) == by_hand(np.asarray)
+    with pytest.raises(ValueError, match="vec_normalize must be a VecNormalize"):
+        evaluate(loaded, vec_normalize=tmp_path / "model.zip", **short)
+    with pytest.raises(ValueError, match="vec_normalize is for an SB3 model"):
+        evaluate("random", vec_normalize=env)
+
+
+WRAPPED = {
+    "VecFrameStack": lambda: VecFrameStack(make_vec_env(1, **ONEHOT), 2),
+    "TransformObservation": lambda: gym.wrappers.TransformObservation(single(), np.flip, None),
+    "TransformAction": lambda: gym.wrappers.TransformAction(single(), lambda a: 3 - a, None),
+    "Flipped": lambda: Flipped(single()),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPED)
+def test_a_wrapper_that_may_change_what_it_sees_or_does_is_refused(name):
+    with pytest.raises(ValueError, match=f"wrapped in .*{name}"):
+        evaluate(model_in(WRAPPED[name]()), BOARDS, env_kwargs=ONEHOT)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="other ways to start a worker are slow")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_wrapper_in_a_worker_process_is_found():
+    env = SubprocVecEnv([WRAPPED["Flipped"]], start_method="fork")
+    with contextlib.closing(env), pytest.raises(ValueError, match=r"wrapped in .*Flipped"):
+        evaluate(model_in(env), BOARDS)
+
+
+def test_other_wrappers_change_no_score():
+    plain = evaluate(model_in(single()), BOARDS).rows
+    for env in (gym.Wrapper(single()), gym.wrappers.TransformReward(single(), abs)):
+        assert evaluate(model_in(env), BOARDS).rows == plain
+    assert evaluate(model_in(Flipped(single())), BOARDS, ignore_wrappers=True).rows == plain
+    masker = ActionMasker(single(), lambda env: env.unwrapped.action_masks())
+    assert "not those of its ActionMasker" in str(evaluate(model_in(masker), BOARDS))
+
+
+def test_a_model_for_other_observations_is_refused():
+    keyed = MaskablePPO("MultiInputPolicy", MaskInObservation(single()), device="cpu")
+    keyed.env = None
+    with pytest.raises(ValueError, match="not made for the 'onehot' observations"):
+        evaluate(keyed, env_kwargs=ONEHOT)
