@@ -19,8 +19,8 @@ _MAX_CELLS = MAX_SIDE * MAX_SIDE
 class Board:
     """A board, from nested rows or a flat sequence (square, unless `size` is given).
 
-    0 is the blank. Boards are immutable and hashable. `is_solved`, `is_solvable` and `manhattan`
-    mean the default goal, `1, 2, ..., 0`.
+    0 is the blank. `tiles` is a flat tuple, row by row, and `shape` is `(rows, cols)`. Boards are
+    hashable. `is_solved`, `is_solvable` and `manhattan` mean the default goal, `1, 2, ..., 0`.
 
     >>> Board([[1, 2], [0, 3]]).move(Action.LEFT).is_solved
     True
@@ -71,20 +71,22 @@ class Board:
     @classmethod
     def from_columns(cls, columns: Iterable[Iterable[int | None]]) -> "Board":
         """Read the column form: `columns[x][y]`, with None as the blank."""
-        grid = [_items(column, "each column") for column in _items(columns, "columns")]
-        _check_even(grid, "column")
+        grid = _grid(_items(columns, "columns"), "column")
         return cls([[0 if t is None else t for t in row] for row in zip(*grid, strict=True)])
 
     def to_columns(self) -> list[list[int | None]]:
+        """The column form that `from_columns` reads."""
         cols = self.shape[1]
         return [[tile or None for tile in self.tiles[x::cols]] for x in range(cols)]
 
     @property
     def is_solved(self) -> bool:
-        return self.manhattan == 0
+        """Whether the board is the default goal."""
+        return self.tiles == rules.named_goal(self.shape, rules.BLANK_LAST)
 
     @property
     def is_solvable(self) -> bool:
+        """Whether moves can reach the default goal. Half of all arrangements can."""
         return bool(rules.solvable(np.array(self.tiles), self.shape))
 
     @property
@@ -93,11 +95,12 @@ class Board:
         return int(rules.manhattan(np.array(self.tiles), self.shape))
 
     def valid_moves(self) -> list[Action]:
+        """The ways in which a tile can slide into the blank."""
         sources = rules.source_cells(self.shape)[self.tiles.index(0)]
         return [action for action in Action if sources[action] >= 0]
 
     def move(self, action: int) -> "Board":
-        """The board after a tile slides that way."""
+        """The board after a tile slides that way. An invalid move raises `ValueError`."""
         action = as_action(action)
         blank = self.tiles.index(0)
         source = rules.source_cells(self.shape)[blank, action]
@@ -161,13 +164,15 @@ def _items(value: Any, name: str) -> list[Any]:
     return items
 
 
-def _check_even(lines: list[list[Any]], kind: str) -> None:
+def _grid(items: list[Any], kind: str) -> list[list[Any]]:
+    lines = [_items(line, f"each {kind} of a board") for line in items]
     for number, line in enumerate(lines, 1):
         if len(line) != len(lines[0]):
             raise ValueError(
                 f"the board is ragged: {kind} {number} has {len(line)} tiles "
                 f"and {kind} 1 has {len(lines[0])}"
             )
+    return lines
 
 
 def _flatten(tiles: Any, shape: Shape | None) -> tuple[list[Any], Shape]:
@@ -175,8 +180,7 @@ def _flatten(tiles: Any, shape: Shape | None) -> tuple[list[Any], Shape]:
         return list(tiles.tiles), tiles.shape
     items = _items(tiles, "a board")
     if items and isinstance(items[0], Iterable) and not isinstance(items[0], str):
-        rows = [_items(row, "each row of a board") for row in items]
-        _check_even(rows, "row")
+        rows = _grid(items, "row")
         return [tile for row in rows for tile in row], as_shape((len(rows), len(rows[0])))
     if shape is None:
         side = math.isqrt(len(items))

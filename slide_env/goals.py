@@ -28,10 +28,6 @@ class View(NamedTuple):
         """`(..., cells)` boards in this view, as a new array."""
         return np.ascontiguousarray(self.names[tiles[..., self.cells]])
 
-    def inverse(self) -> "View":
-        cells, names, actions = self.cells.argsort(), self.names.argsort(), self.actions.argsort()
-        return View(cells, names.astype(np.uint8), actions)
-
 
 @dataclass(frozen=True)
 class Goal:
@@ -93,7 +89,8 @@ class Goal:
 
     @cached_property
     def from_standard(self) -> View:
-        return self.to_standard.inverse()
+        cells, names, actions = (table.argsort() for table in self.to_standard)
+        return View(cells, names.astype(np.uint8), actions)
 
     @cached_property
     def standard(self) -> "Goal":
@@ -110,10 +107,8 @@ class Goal:
         rows, cols = self.shape
         if rows != cols or self.blank % (cols + 1):
             return None
-        cells = np.arange(rows * cols).reshape(self.shape).T.ravel()
-        names = np.zeros_like(self.tiles)
-        names[self.tiles[cells]] = self.tiles
-        return View(cells, names, np.arange(4) ^ 2)
+        cells = rules.mirror_tables(self.shape)[0]
+        return View(cells, self.tiles[self.tiles[cells].argsort()], np.arange(4) ^ 2)
 
 
 def as_goal(goal: Any, shape: Shape) -> Goal:

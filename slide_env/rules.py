@@ -41,6 +41,7 @@ class Action(IntEnum):
 
     @property
     def opposite(self) -> "Action":
+        """The move that undoes this one."""
         return Action(self ^ 1)
 
 
@@ -142,7 +143,7 @@ def source_cells(shape: Shape) -> NDArray[np.int16]:
 
 @cache
 def move_masks(shape: Shape, mask_undo: bool) -> NDArray[np.bool_]:
-    """`[blank, last move or NO_MOVE, action]`: the valid moves, less the undo if `mask_undo`."""
+    """`[blank, last move or NO_MOVE, action]`: the valid moves. `mask_undo` drops the undo."""
     masks = np.repeat(source_cells(shape)[:, None, :] >= 0, NO_MOVE + 1, axis=1)
     if mask_undo:
         for move in Action:

@@ -21,7 +21,7 @@ FACES = 12
 def random_move(
     board: Board, last_move: int | None = None, rng: int | np.random.Generator | None = None
 ) -> Action:
-    """A move drawn evenly from the valid ones, less the opposite of `last_move`."""
+    """Draw a valid move that does not undo `last_move`. `rng` is a seed or a `Generator`."""
     board = as_board(board)
     last = NO_MOVE if last_move is None else as_action(last_move, "last_move")
     face = as_stream(rng).below(FACES)

@@ -40,9 +40,7 @@ def write_atomically(path: Path, *parts: bytes | memoryview, retry: bool = True)
                 file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
-            with contextlib.suppress(
-                OSError
-            ):  # a new file has no mode to keep, nor have some disks
+            with contextlib.suppress(OSError):  # a new file has no mode, and some disks have none
                 shutil.copymode(target, scratch)
             for seconds in _PAUSES if retry else ():
                 with contextlib.suppress(PermissionError):

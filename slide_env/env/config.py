@@ -84,7 +84,6 @@ class EnvConfig:
         else:
             self.starts = self.starts_at(depth)
         self.start_tiles = self.starts.pool if self.has_start_boards else None
-        self._is_resolved = True
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "max_steps":
@@ -92,12 +91,13 @@ class EnvConfig:
             value = whole_number(name, limit, 1, _MOST_STEPS)
         elif name == "render_mode":
             value = None if value is None else one_of(name, value, RENDER_MODES)
-            self.close()
-        elif "_is_resolved" in vars(self) and not (name == "starts" and isinstance(value, Starts)):
+            if hasattr(self, name):
+                self.close()
+        elif hasattr(self, "start_tiles") and not (name == "starts" and isinstance(value, Starts)):
             raise AttributeError(
                 f"config.{name} cannot be changed: set the env's own attribute, or make another env"
             )
-        vars(self)[name] = value
+        super().__setattr__(name, value)
 
     def set_max_steps(self, max_steps: Any) -> None:
         self.max_steps = max_steps

@@ -21,12 +21,12 @@ class Observer(ABC):
         """The space of one observation."""
 
     @abstractmethod
-    def one(self, tiles: NDArray[np.int32], picture: int) -> NDArray[Any]:
-        """`(cells,)` tiles as one observation."""
-
-    @abstractmethod
     def many(self, tiles: NDArray[Any], pictures: NDArray[Any] | None = None) -> NDArray[Any]:
         """`(N, cells)` tiles as N observations. `pictures` says which picture each one shows."""
+
+    def one(self, tiles: NDArray[np.int32], picture: int) -> Any:
+        """`(cells,)` tiles as one observation. A subclass may have a quicker way."""
+        return self.many(tiles.astype(np.uint8)[None], np.array([picture]))[0]
 
 
 class TileObserver(Observer):

@@ -80,7 +80,7 @@ class SlidePuzzleVectorEnv(BatchAttributes, VectorEnv[NDArray[Any], Any, NDArray
             batch.restart(waiting)
             rewards[waiting] = solved[waiting] = truncated[waiting] = invalid[waiting] = False
         done = solved | truncated
-        ended, final = np.flatnonzero(done), {}
+        ended, final = done.nonzero()[0], {}
         if mode is AutoresetMode.SAME_STEP and len(ended):
             final = self._final_info(done, ended, invalid)
             batch.restart(ended)

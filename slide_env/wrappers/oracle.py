@@ -24,8 +24,8 @@ class Oracle(IndependentCopies, gymnasium.Wrapper[Any, Any, Any, Any], RecordCon
     - `regret`: 1 + the new distance - the old. That is 0 for an optimal move, 1 for an invalid one
       and 2 for any other, so a solved episode's regrets add up to its wasted steps. 0 at reset.
 
-    Any board of up to 12 cells, or 4x4, can be proven. On other sizes, `reset` and `step` raise
-    `ValueError` at a board that is too far from the goal to prove.
+    `reset` and `step` raise `ValueError` at a board whose shortest solution the solver cannot
+    prove. The solver's manual lists the sizes on which it always can.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:

@@ -147,9 +147,8 @@ class SlideVecEnv(BatchAttributes, VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if attr_name not in ARGUMENTS:
-            raise AttributeError(
-                f"{attr_name!r} cannot be set: only scramble_depth, max_steps and render_mode can"
-            )
+            settable = "scramble_depth, max_steps and render_mode"
+            raise AttributeError(f"{attr_name!r} cannot be changed: only {settable} can")
         self._require_all(attr_name, indices)
         setattr(self, attr_name, value)
 
