@@ -71,6 +71,7 @@ def plot_curves(
         names.append(f"{label}, {len(members)} seeds" if len(members) > 1 else label)
     for key, axes in zip(keys, figure.axes, strict=True):
         axes.set_xlim(left=0)
+        axes.locator_params(axis="x", nbins=6)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if key in ("test/solve_rate", "rollout/success_rate"):
             plots.show_percent(axes)

@@ -46,6 +46,8 @@ def plot_nodes(
         summaries = [report.details() for report in reports]
         names.append(label(name, *summaries))
         summaries = [summary for summary in summaries if summary["solved"]]
+        if len(summaries) < len(reports):
+            names[-1] += f" ({len(reports) - len(summaries)} not drawn: no board solved)"
         if any(summary[key] is None or not summary["mean_nodes"] for summary in summaries):
             raise ValueError(f"{name} cannot be plotted: that needs optimal lengths, and its nodes")
         points = sorted((one["mean_nodes"], one[key] - 1, one["solve_rate"]) for one in summaries)

@@ -49,6 +49,10 @@ def _by_distance(groups: dict[str, list[Summary]], distances: list[int]) -> "Fig
         for key, axes in zip(_PANELS, figure.axes, strict=True):
             values = [[seed.get(distance, {}).get(key) for distance in distances] for seed in seeds]
             draw_seeds(axes, distances, values, **style(number))
+    if len(groups) == len(runs) == 1:  # some distances have only a few boards
+        low, high = np.transpose([part["solve_rate_interval"] for part in runs[0]["by_distance"]])
+        figure.axes[0].fill_between(distances, low, high, color="C0", alpha=0.15, lw=0)
+        figure.axes[0].set_title("Solved, with 95% interval", loc="left", fontsize=11)
     return figure
 
 

@@ -80,6 +80,12 @@ def test_the_plot_has_a_point_for_each_report_in_order_of_nodes(widths, tmp_path
     assert (tmp_path / "new" / "p.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_legend_says_why_a_report_has_no_point(widths):
+    lost = evaluate(solver=lambda board: None, boards=BOARDS)
+    [text] = plot_nodes({"a": [lost, *widths]}).legends[0].texts
+    assert text.get_text() == "a (1 not drawn: no board solved)"
+
+
 def test_what_cannot_be_plotted_is_named(widths):
     other = evaluate(heuristic=manhattan, boards=BOARDS[:5], beam_width=8)
     uncounted = evaluate(solver=KNOWN.get, size=5)
