@@ -52,10 +52,9 @@ class Solution:
                 raise refuse("moves", "actions, or the letters U, D, L and R", moves)
             moves = [LETTERS.index(letter) for letter in moves]
         actions = tuple(m if type(m) is Action else as_action(m, "each move") for m in moves)
-        vars(self).update(
-            moves=actions, solved=bool(solved), optimal=bool(optimal), nodes=int(nodes), board=board
-        )
-        vars(self)["goal"] = None if goal is None or goal.is_solved else goal
+        goal = None if goal is None or goal.is_solved else goal
+        vars(self).update(moves=actions, solved=bool(solved), optimal=bool(optimal))
+        vars(self).update(nodes=int(nodes), board=board, goal=goal)
 
     def __str__(self) -> str:
         return "".join(LETTERS[move] for move in self.moves)

@@ -1,9 +1,4 @@
-"""Boards as people write them. docs/boards.md lists the notations.
-
-Text becomes rows of cells (`tidy`, `lines`, `cells`, `columns`), rows become boards (`layout`,
-`grids`, `flat`), and JSON objects go through `records`. `text` runs those and `goal`. They work on
-plain tiles, so that `Board.parse` can use them; `listing` and `files` make the `Board`s.
-"""
+"""Boards as people write them. The table of notations is in `notations`."""
 
 import lazy_loader
 

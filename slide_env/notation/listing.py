@@ -1,28 +1,33 @@
-"""A text as `Board`s, with what was written beside each."""
+"""Read and write files of boards."""
 
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from slide_env.board import Board, as_board
+from slide_env._utils.checks import is_many, refuse, whole_number
+from slide_env._utils.files import write_atomically
+from slide_env._utils.paths import as_path
+from slide_env.board import Board, as_board, as_boards
 from slide_env.goals import other_goal
-from slide_env.notation.entry import Entry
-from slide_env.notation.text import read_text
-from slide_env.rules import BLANK_FIRST, Size, solvable_tells_goal
+from slide_env.notation.entries import MAX_BOARDS, Entry, LineError, check_count
+from slide_env.notation.text import MAX_BYTES, check_bytes, read_text
+from slide_env.rules import BLANK_FIRST, BLANK_LAST, GOALS, Size, solvable_tells_goal
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The boards of a text, in order.
+    """The boards of a file, in order, with what was written beside them.
 
     Attributes:
-        boards: As written, but under the name `"blank-first"` turned into the same puzzles for
-            the default goal. `written` and `goal` always belong together.
-        lines: Where each starts.
-        ids: The id written before each, or None.
-        lengths: The optimal length written after each, or None.
-        goal: The goal that the caller or the text named: a name, a board or None.
-        lengths_ignored: Some lengths were left out, since they may be for either goal.
+        boards: The boards that `read_boards` returns.
+        lines: The line where each board starts.
+        ids: Each board's id, or None.
+        lengths: Each board's optimal length, or None.
+        goal: The goal that the caller or the file named: a name, a board or None.
+        lengths_ignored: Whether lengths were left out because their goal is not known.
     """
 
     boards: list[Board]
@@ -34,26 +39,93 @@ class Listing:
 
     @cached_property
     def written(self) -> list[Board]:
-        """The boards as they were written, whatever the goal."""
+        """The boards as they were written. These are the ones that `goal` is for."""
         return list(map(other_goal, self.boards)) if self.goal == BLANK_FIRST else self.boards
 
 
-def parse_board(text: str, size: Size | None = None) -> Board:
-    """The one board that `text` holds."""
-    return Board.parse(text, size)
+def read_boards(
+    path: str | os.PathLike[str], size: Size | None = None, goal: Any = None
+) -> list[Board]:
+    """The boards in a file, in any of the notations of `Board.parse`.
+
+    Args:
+        path: The file.
+        size: Every board's size. Only a board on one line that is not square needs it.
+        goal: The file's goal, as a name or a board. It must agree with any that the file names.
+            Boards for `"blank-first"` are turned into the same puzzles for the default goal.
+    """
+    return read_listing(path, size, goal).boards
+
+
+def read_listing(
+    path: str | os.PathLike[str], size: Size | None = None, goal: Any = None
+) -> Listing:
+    """Like `read_boards`, but with each board's line, id and optimal length."""
+    with as_path(path).open("rb") as file:
+        data = file.read(MAX_BYTES + 1)  # a pipe does not know its size
+    try:
+        return parse_listing(data, size, goal)
+    except ValueError as error:
+        raise ValueError(f"{path}{',' if isinstance(error, LineError) else ':'} {error}") from None
 
 
 def parse_listing(text: str | bytes, size: Size | None = None, goal: Any = None) -> Listing:
-    """Every board in `text`. There is at least one."""
+    """Like `read_listing`, but for a file's contents."""
     if not isinstance(goal, str | None):
         try:
-            goal = as_board(goal, size)._one_line()
+            goal = one_line(as_board(goal, size))
         except ValueError as error:
             raise ValueError(f"goal must be a name or a board: {error}") from None
     entries, named = read_text(text, size, goal)
     goal = Board._unchecked(named.tiles, named.shape) if isinstance(named, Entry) else named
     boards = [Board._unchecked(entry.tiles, entry.shape) for entry in entries]
-    stated = [entry.length for entry in entries]
+    if goal == BLANK_FIRST:
+        boards = list(map(other_goal, boards))
+    _, _, lines, ids, stated, _ = map(list, zip(*entries, strict=True))
     lengths = [e.length if goal or solvable_tells_goal(e.shape) else None for e in entries]
-    lines, ids = [entry.line for entry in entries], [entry.id for entry in entries]
     return Listing(boards, lines, ids, lengths, goal, lengths_ignored=lengths != stated)
+
+
+def write_boards(
+    path: str | os.PathLike[str],
+    boards: Iterable[Any],
+    lengths: Iterable[int | None] | None = None,
+    *,
+    goal: Any = None,
+) -> None:
+    """Write one board on each line, under a header that names the goal.
+
+    Args:
+        path: The file. Its folder is made. An existing file is replaced whole, or not at all.
+        boards: The boards, which are written as they are given.
+        lengths: Their optimal lengths, with None where one is unknown.
+        goal: The goal that they are for, as a name or a board.
+    """
+    target, goal = as_path(path), BLANK_LAST if goal is None else goal
+    is_list = is_many(boards) or isinstance(boards, Mapping)  # boards make good keys
+    given = list(islice(boards, MAX_BOARDS + 1)) if is_list else []
+    if not given:
+        raise refuse("boards", "a list of at least one board", boards)
+    check_count(len(given))
+    lengths = [None] * len(given) if lengths is None else lengths
+    known = list(islice(lengths, len(given) + 1)) if is_many(lengths) else []
+    if len(known) != len(given):
+        raise refuse("lengths", f"a list with an item for each of {len(given):,} boards", lengths)
+    checked = as_boards(given)
+    goals = [Board.goal(shape, goal) for shape in {board.shape for board in checked}]
+    if not (isinstance(goal, str) and goal in GOALS):
+        if len(goals) > 1:
+            raise refuse("goal", "a name, as the boards differ in size", goal)
+        goal = one_line(goals[0])
+    lines = [f"# Sliding-tile boards with 0 as the blank. goal: {goal}\n"]
+    for board, length in zip(checked, known, strict=True):
+        after = "" if length is None else f"  {whole_number('each length', length, 0)}"
+        lines.append(f"{one_line(board)}{after}\n")
+    data = "".join(lines).encode()
+    check_bytes(len(data))
+    write_atomically(target, data)
+
+
+def one_line(board: Board) -> str:
+    """The board as `1 2 3/4 5 6/7 8 0`."""
+    return board._one_line()

@@ -1,109 +1,236 @@
-"""JSON that holds objects or strings. Plain nested lists are read like any other text."""
+"""Tables with a header, and JSON objects. In both, a field's name says what it holds."""
 
+import contextlib
+import csv
 import json
 import re
-from collections.abc import Iterator
+import reprlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby, islice
 from typing import Any
 
-from slide_env.notation.columns import (
-    BOARD_NAMES,
-    GOAL_NAMES,
-    ID_NAMES,
-    LENGTH_NAMES,
-    plain_name,
-    stated_length,
-)
-from slide_env.notation.entry import MAX_BOARDS, Entry, LineError, Row, TooManyBoardsError
-from slide_env.notation.flat import read_lines
-from slide_env.notation.layout import read_entries
-from slide_env.rules import Shape, as_shape, parse_shape, shape_name
+from slide_env._utils.escaping import from_spreadsheet
+from slide_env.notation.blocks import read_block
+from slide_env.notation.entries import Entry, LineError, agreed_size, check_count, is_arrangement
+from slide_env.notation.rows import BORDER, GAP, Row, read_length, read_row, unwrap
+from slide_env.rules import Shape, as_shape, parse_shape
 
-_GAP = r"(?:\s|(?:#|//|```).*)*+"
-_START = re.compile(rf'{_GAP}(?:(?:\[{_GAP})*+\{{{_GAP}"|(?:\[{_GAP})++"[^"]{{4}})')
+Record = dict[str, Any]
+
+_BOARD = "(board|tiles?|state|grid|puzzle|position)"
+_ROLES = {
+    "board": f"(start|initial)?{_BOARD}|start|initial|scramble",
+    "goal": f"(goal|target){_BOARD}?",
+    "id": "(board|puzzle)?id|name|instance|index|no|number",
+    "optimal": "optimal((solution)?length|moves|steps|cost|distance)?|opt|distance",
+    "size": "size|shape",
+    "list": "boards|puzzles|instances|data",
+    "result": "(solution)?length|len|moves|steps|cost|depth|nodes|agent",
+}
+_SEPARATOR = re.compile("[\t;|,]")
+_COMMENT = re.compile(r'[ "]*+(?://|#(?![,;]))')  # a column may be called #
+_NUMBERED_ROW = re.compile(r'"?(#?)\d++"?[,;\t]\S')
+_SPACE = r"(?:\s|(?:#|//|```).*)*+"
+JSON_START = re.compile(rf'{_SPACE}(?:(?:\[{_SPACE})*+\{{{_SPACE}"|\[{_SPACE}"[^"]{{4}})')
 _NOT_JSON = re.compile(r"^ *+(?:#|//|```).*|,(?=\s*+[]}])", re.MULTILINE)  # but people write it
-_SPACE = re.compile(r"[\s,]*+")
+_NEXT_VALUE = re.compile(r"[^\s,]")
 
 
-def holds_records(text: str) -> bool:
-    return bool(_START.match(text))
+@lru_cache(maxsize=1024)
+def _role(name: str) -> str:
+    """What a field holds, by its name in any case and spacing. Empty for an unknown name."""
+    plain = "no" if name == "#" else re.sub(r"[\W_]", "", name.lower())
+    return next((role for role, names in _ROLES.items() if re.fullmatch(names, plain)), "")
 
 
-def read_records(text: str, size: Shape | None) -> list[Entry]:
-    """The boards in one JSON value, or in one a line."""
-    signs = ["\n{", *(f'"{name}":' for name in BOARD_NAMES)]  # counted faster than decoded
-    if max(map(f"\n{text}".count, signs)) > MAX_BOARDS:
-        raise TooManyBoardsError
-    entries: list[Entry] = []
-    for line, value in _values(_NOT_JSON.sub("", text)):
+def _text(value: object) -> str:
+    return "" if value is None else str(value).strip()
+
+
+def _fields_with_boards(records: Iterable[Record]) -> dict[str, int]:
+    """Each field that holds a board in any of the records, with the board's number of cells."""
+    found = {}
+    for name, value in (field for record in records for field in record.items()):
+        with contextlib.suppress(LineError):
+            cells = [max(cell, 0) for cell in read_row(unwrap(_text(value)), 0).cells]
+            if len(cells) > 3 and is_arrangement(cells) and _role(name) not in ("id", "result"):
+                found[name] = len(cells)
+    return found
+
+
+def _choose_fields(names: Iterable[str], boards: dict[str, int], line: int) -> dict[str, list[str]]:
+    """The names for each role, best first. An unused board is an error: it may be the goal."""
+    fields = defaultdict(list)
+    for name in sorted(names, key=lambda n: (n not in boards, not re.match("(?i)id|opt", n))):
+        fields[_role(name)].append(name)
+    start = fields["board"][:1]
+    for name, cells in boards.items():
+        if name not in start + fields["goal"] and all(boards.get(n, cells) == cells for n in start):
+            hint = "call the start 'board' and the goal 'goal', and remove any other boards"
+            raise LineError(line, f"it is not clear what the board in {name!r} is for: {hint}")
+    if not start:
+        raise LineError(line, 'each record needs the key "board", "tiles" or "boards"')
+    return fields
+
+
+def _read_record(record: Record, fields: dict[str, list[str]], line: int) -> Row:
+    if not record:
+        cause = "this row does not have the header's columns"
+        raise LineError(line, f"{cause}: put quotes around any field that holds a separator")
+    text = _text(record[fields["board"][0]])
+    row = read_row(unwrap(text), line)
+    if row.id or not row.cells:
+        raise LineError(line, f"{reprlib.repr(text)} is not a board")
+    if fields["id"]:
+        row.id = from_spreadsheet(_text(record[fields["id"][0]])) or None
+    if fields["optimal"]:
+        row.length = read_length(_text(record[fields["optimal"][0]]), line)
+    row.goals = tuple(filter(None, [_text(record[name]) for name in fields["goal"]]))
+    return row
+
+
+def read_table(text: str, size: Shape | None) -> list[Entry] | None:
+    """A line is a header if it names columns, and one of them holds boards in the rows below."""
+    if not (re.search("[A-Za-z]", text) or ",0,1" in text):
+        return None
+    lines = text.split("\n")
+    for at, line in enumerate(lines[: min(len(lines) - 1, 1000)]):
+        if not _is_record(line):
+            continue
+        top = [record for _, record in islice(_table_records(lines, at), 20) if record]
+        boards = _fields_with_boards(top)
+        is_table = any(_role(name) == "board" or _SEPARATOR.search(line) for name in boards)
+        if line.startswith(",0,1"):  # from pandas if rows are numbered, and else a grid's margin
+            is_table = bool(top) and not lines[at + 1].startswith(",")
+        if is_table:
+            fields = _choose_fields(top[0], boards, at + 1)
+            return read_block(
+                [_read_record(r, fields, n) for n, r in _table_records(lines, at)], size
+            )
+        if {"1", "2", "3"} <= set(line):  # the boards have begun
+            break
+    return None
+
+
+def _table_records(lines: list[str], at: int) -> Iterator[tuple[int, Record]]:
+    """The records under `lines[at]`, if it is a header. One that does not fit it is empty."""
+    mark = max("\t;|,", key=lines[at].count) if _SEPARATOR.search(lines[at]) else " "
+    rows = _table_cells(lines, at, mark)
+    _, header = next(rows)
+    columns, count = _columns(header), len(header)
+    for line, cells in rows if columns else ():
+        if len(cells) == 1 and not _role(header[0]):
+            yield line, {}
+        elif cells != header:
+            cells += [""] * (count - len(cells))  # some programs leave out empty cells at the end
+            cells[count - 1], comment, _ = cells[count - 1].partition(" # ")
+            fits = comment or "".join(cells[count:])[:1] in ("", "#")
+            record = {name: ",".join([cells[i] for i in where]) for name, where in columns.items()}
+            yield line, record if fits else {}
+
+
+def _columns(header: list[str]) -> dict[str, list[int]]:
+    """The cells under each name. Numbered names, such as `t1,t2,...`, make one column together."""
+    families = defaultdict(list)
+    for at, name in enumerate(header):
+        families["A" if len(name) == 1 and name.isalpha() else re.sub(r"\d+", "", name)].append(at)
+    # pandas numbers its columns. Only their order and the other names tell them from tiles.
+    numbers = [header[at] for at in families.pop("", []) if header[at]]
+    in_order = numbers in ([str(first + n) for n in range(len(numbers))] for first in (0, 1))
+    is_header = any(map(_role, header)) or header[:3] == ["", "0", "1"]
+    columns = {"tiles ": [header.index(number) for number in numbers]} if numbers else {}
+    for family, where in families.items():
+        if len(where) > 3 and family[0].isalpha():
+            where.sort(key=lambda at: [int(n[:9]) for n in re.findall(r"[0-9]+", header[at])])
+            is_first = "tiles " not in columns and _role(family) != "goal"
+            columns["tiles " if is_first else family], is_header = where, True
+        else:  # spaces keep repeated names apart
+            columns |= {header[at] + " " * header[:at].count(header[at]): [at] for at in where}
+    return columns if is_header and in_order and len(header) > 1 else {}
+
+
+def _is_record(line: str) -> bool:
+    return not (GAP.fullmatch(line) or BORDER.fullmatch(line) or _COMMENT.match(line))
+
+
+def _table_cells(lines: list[str], at: int, mark: str) -> Iterator[tuple[int, list[str]]]:
+    # `#2,` starts a row with that id, unless other rows show that it is row 2 commented out.
+    has_hashes = all(row[1] for row in map(_NUMBERED_ROW.match, lines[at : at + 1000]) if row)
+    while at < len(lines):
+        line, taken = lines[at], 1
+        if _is_record(line) or (has_hashes and _NUMBERED_ROW.match(line)):
+            cells = line.split(None if mark == " " else mark)
+            if '"' in line:
+                rest = (lines[index].rstrip(" ") + "\n" for index in range(at, len(lines)))
+                reader = csv.reader(rest, delimiter=mark, skipinitialspace=True, strict=True)
+                with contextlib.suppress(csv.Error):  # a stray quote must not swallow other rows
+                    cells, taken = next(reader), reader.line_num
+            yield at + 1, [cell.strip() for cell in cells]
+        at += taken
+
+
+def read_json(text: str, size: Shape | None) -> list[Entry] | None:
+    """JSON that holds objects or strings. Lists of numbers are read as plain text."""
+    if not JSON_START.match(text):
+        return None
+    records = list(_json_records(_NOT_JSON.sub("", text)))
+    known, rows, entries = {}, [], []
+    try:  # many records may share a line, so a row's `line` is its number until the end
+        for number, (_, record) in enumerate(records, 1):
+            if tuple(record) not in known:
+                known[tuple(record)] = _choose_fields(record, _fields_with_boards([record]), number)
+            fields = known[tuple(record)]
+            shape = _size([record[name] for name in fields["size"]], size, number)
+            rows.append((shape, _read_record(record, fields, number)))
+        for shape, group in groupby(rows, lambda pair: pair[0]):
+            entries += read_block([row for _, row in group], shape)
+    except LineError as error:
+        raise LineError(records[error.line - 1][0], f"board {error.line}: {error.cause}") from None
+    return [entry._replace(line=records[entry.line - 1][0]) for entry in entries]
+
+
+def _json_records(text: str) -> Iterator[tuple[int, Record]]:
+    """The records in one JSON value or in many, each with the line where its value starts."""
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while found := _NEXT_VALUE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
         try:
-            for entry in _walk(value, size):
-                entries.append(entry._replace(line=line))
-        except TooManyBoardsError:
-            raise
-        except ValueError as error:
-            cause = error.cause if isinstance(error, LineError) else error
-            raise LineError(line, f"board {len(entries) + 1}: {cause}") from None
-        except RecursionError:
-            raise LineError(line, "the JSON is nested too deeply") from None
-    return entries
-
-
-def _values(text: str) -> Iterator[tuple[int, Any]]:
-    decoder, line, seen, at = json.JSONDecoder(), 1, 0, 0
-    while (at := at + len(next(_SPACE.finditer(text, at))[0])) < len(text):
-        line, seen = line + text.count("\n", seen, at), at
-        try:
-            value, at = decoder.raw_decode(text, at)
+            value, end = decoder.raw_decode(text, start)
+            yield from ((line, record) for record in _flatten(value, {}))
         except json.JSONDecodeError as error:
             raise LineError(error.lineno, f"this is not valid JSON: {error.msg}") from None
         except RecursionError:
             raise LineError(line, "the JSON is nested too deeply") from None
-        yield line, value
 
 
-def _walk(value: Any, size: Shape | None) -> Iterator[Entry]:
-    if isinstance(value, list) and len(value) > MAX_BOARDS:
-        raise TooManyBoardsError
-    if isinstance(value, dict):
-        yield from _record({plain_name(key): item for key, item in value.items()}, size)
-    elif isinstance(value, list) and any(map(_stands_alone, value)):
-        for item in value:
-            yield from _walk(item, size)
-    elif isinstance(value, list) and value and all(type(t) is int and t >= 0 for t in value):
-        yield from read_lines([Row(1, value, only_tiles=True)], size)
-    else:
-        text = value if isinstance(value, str) else json.dumps(value)
-        if not (entries := read_entries(text, size)):
-            raise ValueError("it is empty")
-        yield from entries
+def _flatten(value: Any, outer: Record) -> Iterator[Record]:
+    """The records in a value. They inherit the keys around them, with _ before the names."""
+    items = value if isinstance(value, list) else [value]
+    check_count(len(items))
+    for item in items:
+        record = item if isinstance(item, dict) else {"board": item}
+        nested = [name for name in record if _role(name) == "list" or _has_objects(record[name])]
+        has_board = any(_role(name) == "board" and name not in nested for name in record)
+        if has_board or len(nested) != 1:
+            notes = [record[name] for name in nested if isinstance(record[name], dict)]
+            yield outer | record | {f"{n} ": d[n] for d in notes for n in d if _role(n) == "goal"}
+        else:
+            inner = record.pop(nested[0])
+            kept = {f"_{n}": record[n] for n in record if _role(n) in ("goal", "size", "")}
+            yield from _flatten(inner, outer | kept)
 
 
-def _stands_alone(item: Any) -> bool:
-    return isinstance(item, dict) or (isinstance(item, str) and len(item) > 5)
+def _has_objects(value: object) -> bool:
+    return isinstance(value[0] if isinstance(value, list) and value else value, dict)
 
 
-def _record(record: dict[str, Any], size: Shape | None) -> Iterator[Entry]:
-    stated = record.get("size", record.get("shape"))
-    if stated is not None:
-        shape = parse_shape(stated) if isinstance(stated, str) else as_shape(stated)
-        if size not in (None, shape):
-            raise ValueError(f"its size is {shape_name(shape)}, not {shape_name(size)}")
-        size = shape
-    key = next((name for name in ("boards", *BOARD_NAMES) if name in record), None)
-    if key is None:  # a wrapper under some other name, such as {"data": [...]}
-        lists = [name for name, item in record.items() if isinstance(item, list | dict)]
-        lists = [name for name in lists if name not in ("size", "shape", *GOAL_NAMES)]
-        if len(lists) != 1:
-            raise ValueError('an object needs the key "board", "tiles" or "boards"')
-        key = lists[0]
-    entries = list(_walk(record[key], size))
-    name, length = (
-        next((str(record[key]) for key in keys if record.get(key) is not None), None)
-        for keys in (ID_NAMES, [key for key in LENGTH_NAMES if key != "moves"])
-    )
-    if len(entries) == 1 and key != "boards":
-        known = entries[0].length if length is None else stated_length(length, 1)
-        entries = [entries[0]._replace(id=name or entries[0].id, length=known)]
-    goals = [record[key] for key in GOAL_NAMES if record.get(key) not in (None, "")]
-    said = tuple(goal if isinstance(goal, str) else json.dumps(goal) for goal in goals)
-    yield from (entry._replace(goals=entry.goals + said) if said else entry for entry in entries)
+def _size(stated: list[Any], size: Shape | None, line: int) -> Shape | None:
+    for value in filter(None, stated):
+        try:
+            shape = parse_shape(value) if isinstance(value, str) else as_shape(value)
+        except ValueError as error:
+            raise LineError(line, str(error)) from None
+        size = agreed_size(shape, size, line)
+    return size

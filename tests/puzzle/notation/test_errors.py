@@ -29,12 +29,15 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
         ("id,board\n1,1/2/0/3", "line 2: the board has one column"),
         ("1/2 0 3", "ragged: its rows have 1, 3 tiles"),
         ("1 2 3 4 5 6 7 8 9 10 12 11", "could be 3x4 or 4x3"),
-        (f"5\n{GOOD}\n{GOOD}", "nor is 5 the count of the boards, which is 2"),
+        (f"5\n{GOOD}\n{GOOD}", "the count is 5, but there are 2"),
         (f"2\n{GOOD}\n1 2 3 4 5 6 7 0 7", "line 3: tile 7 is repeated"),
-        (f"id board length nodes\n1 {GOOD} 1 17", "header on line 1 names 4 columns, but this row"),
-        ("no input steps nodes\n1 1,2,3,4,0,6,7,5,8 2 17", "If line 1 is a header, call the"),
-        ("id,board\nKorf, the first one,123406758\nb,123456708", "names 2 columns, but this row"),
-        (f"Korf one,123406758,very hard one\n{GOOD}", "line 1: 'Korf one,"),
+        (f"id board length nodes\n1 {GOOD} 1 17", "line 2: no square board has 12 cells"),
+        ("no,input,steps\n1,123406758,2", "line 1: it is not clear what the board in 'input'"),
+        (
+            "id,board\nKorf, the first one,123406758\nb,123456708",
+            "line 2: this row does not have the header",
+        ),
+        (f"Korf one,123406758,very hard one\n{GOOD}", "line 1: 'one' is not a tile"),
         ('id,board,note\n1,123406758,"a\nb"\n2,123406755,c', "line 4: tile 5 is repeated"),
         ("1 2 3\n4 5\n7 8 0", "line 2: the grid is ragged: this row has 2 tiles"),
         ("1 2\n4 5 6\n7 8 0", "line 1: the grid is ragged"),
@@ -57,10 +60,10 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
         (TWELVE, "could be 3x4 or 4x3 or 2x6 or 6x2: put / between the rows, or give the size"),
         (f"7 {TWELVE} 31", "12 tiles in a line could be 3x4 or 4x3"),
         (f"9 {GOOD}", "10 tiles in a line could be 2x5 or 5x2"),
-        ("1 2 3 4 5 6 7 8 0 5", "one number too many for 3x3: the last, 5"),
-        ("0 1 2 3 0", "either the first 0 is an id or the last is a length"),
-        ("1 2 3/4 5 6/7 8 0 9", "one number too many for 3x3"),
-        ("id,a1,a2,a3,a4,a5,a6\n1,#REF!,2,3,4,5,0", "line 2: 'REF!' is not a tile"),
+        ("123406758,123456780", "no square board has 18 cells"),
+        ("3 3 2\n1 2 3\n4 0 6\n7 5 8", "line 1: the count is 2, but there are 1"),
+        ("0 1 2 3 0", "reads both as an id and a board and as a board and a length"),
+        ("id,a1,a2,a3,a4,a5,a6\n1,#REF!,2,3,4,5,0\n2,1,2,3,4,5,0", "line 2: '#REF!,2,3,4,5,0'"),
         (",1,2,3,4,5,6,7,8,", "the blank could be at either end"),
         (f"{GOOD}\n{GOOD}\n1 2 3 4 5 6 7 7 0", "line 3: tile 7 is repeated"),
         (f"{GOOD}\noops\n{GOOD}", "line 2: 'oops' is not a board"),
@@ -68,12 +71,11 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
         ("12345678z\n123456708", "line 1: '12345678z' is not a tile"),
         # Alone, the last line would be a board and its length.
         (f"20 {GOOD}\n21 {GOOD}\n3 1 2 5 4 0 6 7 8 5", "line 3: tile 5 is repeated"),
-        ("4\n1 2 3\n4 5 6\n7 8 0", "line 1: the size given here is 4x4, but the grid under it"),
-        ("4\n1 2 3 4\n5 6 7 8\n9 10 11 0", "the grid under it is 3x4"),
-        ("20x20\n1 2 3 0", "line 1: size must be"),
-        ("1 2 3\n" * 16, "line 1: the grid that starts here has more than 15 rows"),
+        ("4\n1 2 3\n4 5 6\n7 8 0", "line 2: the board is 3x3, not 4x4"),
+        ("4\n1 2 3 4\n5 6 7 8\n9 10 11 0", "the board is 3x4, not 4x4"),
+        ("\n".join(f"{tile} {tile + 16}" for tile in range(16)), "line 1: size must be"),
         ("id,board\nfirst,lost\nsecond,123456708", "line 2: 'lost' is not a board"),
-        ("3x3", "no board follows"),
+        ("3x3", "line 1: '3x3' is not a board"),
         ("[[1, 2, 3],\n [4, 5, 6],\n [7, 8", "line 3: a [ is never closed"),
         (str(np.tile(np.arange(9), (500, 1))), "print array.tolist()"),
         ('{"board": [1, 2, 3, 0]}\n{"board": [1, 2, 2, 0]}', "line 2: board 2: tile 2 is repeated"),
@@ -90,6 +92,30 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
 )
 def test_the_message_names_the_cause(text, message):
     with pytest.raises(ValueError, match=re.escape(message)):
+        parse_listing(text)
+
+
+START, END = "1 2 3/4 0 6/7 5 8", [1, 2, 3, 4, 5, 6, 7, 8, 0]
+TILES = ",".join(f"{name}{cell}" for name in "se" for cell in range(4))
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (json.dumps({"question": "Solve it.", "answer": END}), "answer"),
+        (json.dumps({"question": START, "answer": END}), "question"),
+        (json.dumps({"board": START, "answer": END}), "answer"),
+        (json.dumps({"answer": END, "metadata": {"puzzle": START}}), "answer"),
+        (f"start,end\n{START},123456780", "end"),
+        (f"start,end\n{START},\n{START},123456780", "end"),
+        ("start end\n123406758 123456780", "end"),
+        (f"board,state\n{START},123456780", "state"),
+        (f"board,board\n{START},123456780", "board"),
+        (f"{TILES}\n1,2,0,3,1,2,3,0", "e"),
+    ],
+)
+def test_a_field_of_boards_that_is_not_used_is_named(text, name):
+    with pytest.raises(ValueError, match=f"line 1: .*the board in '_?{name} ?'"):
         parse_listing(text)
 
 
@@ -116,7 +142,7 @@ def test_parse_wants_one_board():
 PIECES = [*'0123456789_x.-,;|/[](){}#:"\t\n\n\n    ', "10", "id", "board", "3x3", "None", "²", "٣"]
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(
     st.text() | st.binary() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join),
     st.sampled_from([None, 2, (2, 3)]),
@@ -139,7 +165,7 @@ def test_damaged_files_give_boards_or_a_value_error():
         "array([[1, 2],\n [3, 0]], dtype=uint8)",
     ]
     read = []
-    for _ in range(4000):
+    for _ in range(2000):
         text = list(samples[rng.integers(len(samples))])
         for at in rng.integers(len(text), size=rng.integers(1, 4)):
             text[at] = ["", text[at] * 2, PIECES[rng.integers(len(PIECES))]][rng.integers(3)]

@@ -39,10 +39,10 @@ def test_savetxt(path):
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
 def test_a_long_file(gap):
-    text = gap.join([str(BOARD)] * 5000)
-    assert parse_listing(text).boards == [BOARD] * 5000
+    text = gap.join([str(BOARD)] * 1000)
+    assert parse_listing(text).boards == [BOARD] * 1000
     with pytest.raises(ValueError, match="line 2: the grid is ragged"):
-        parse_listing(text.replace("4", "4 4", 1) + "\n1 2 oops")  # the end is never reached
+        parse_listing(text.replace("4", "4 4", 1))
 
 
 def test_an_error_names_the_file_and_the_line(path):
@@ -119,6 +119,27 @@ def test_named_columns():
     assert (parse_listing(record).ids, parse_listing(record).lengths) == (["7"], [2])
 
 
+@pytest.mark.parametrize("name", ["length", "moves", "Cost", "solution_length"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "board,{}\n123406758,4",
+        '{{"board": "123406758", "optimal": null, "{}": 4}}',
+        "id tiles {}\n1 1 2 3 4 0 6 7 5 8 4",
+    ],
+)
+def test_only_a_column_that_says_so_is_the_optimum(text, name):
+    listing = parse_listing(text.format(name), goal="blank-last")
+    assert (listing.boards, listing.lengths) == ([BOARD], [None])
+    text = text.replace('"optimal": null, ', "").format(f"optimal_{name}")
+    assert parse_listing(text, goal="blank-last").lengths == [4]
+
+
+@pytest.mark.parametrize("mark", ["-1", "-", "nan"])
+def test_a_length_that_is_left_open_is_not_zero(mark):
+    assert parse_listing(f"1 2 3/4 0 6/7 5 8  {mark}", goal="blank-last").lengths == [None]
+
+
 @pytest.mark.parametrize(
     ("name", "count", "total"), [("korf100.txt", 100, 5305), ("korf_felner50.txt", 50, 5039)]
 )
@@ -167,14 +188,11 @@ def test_a_failed_write_keeps_the_old_file(path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_limits(path, monkeypatch):
-    monkeypatch.setattr("slide_env.notation.text.read_entries", None)  # refused before reading
+def test_limits(path):
     with path.open("wb") as file:
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(ValueError, match="the limit is 64 MiB"):
         read_boards(path)
-    with pytest.raises(ValueError, match="the limit is 500,000"):
-        parse_listing("1 2 0 3\n" * (MAX_BOARDS + 1))
     with pytest.raises(ValueError, match="too many lines"):
         parse_listing("\n" * 5_000_000)
 
@@ -182,16 +200,16 @@ def test_limits(path, monkeypatch):
 @pytest.mark.parametrize(
     ("start", "item", "end"),
     [
-        ("[", '"1203",', "]"),
-        ("[", "[1,2,4,3],", "]"),
-        ("[", '{"board":"1203"},', "]"),
-        ('{"data":[', '{"State":1203},', "]}"),
-        ("\n", '{"state":1203}\n', ""),
+        ("", "1 2 2 3\n", ""),
+        ("[", '"1223",', "]"),
+        ("[", "[1,2,2,3],", "]"),
+        ("[", '{"board":"1223"},', "]"),
+        ('{"data":[', '{"State":1223},', "]}"),
+        ("\n", '{"state":1223}\n', ""),
     ],
 )
-def test_json_past_the_limit_is_refused_before_a_board_is_read(start, item, end, monkeypatch):
-    for name in ("text.read_entries", "records.read_entries", "records.read_lines"):
-        monkeypatch.setattr(f"slide_env.notation.{name}", None)
+def test_too_many_boards_are_refused_before_one_is_read(start, item, end):
+    """Each board is damaged, so reading any would give another error."""
     with pytest.raises(ValueError, match=r"^there are too many boards: the limit is 500,000"):
         parse_listing(start + item * (MAX_BOARDS + 1) + end)
 

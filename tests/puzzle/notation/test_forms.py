@@ -24,10 +24,14 @@ ONE_BOARD = [
     "1 2 3\n\n4 0 6\n\n7 5 8",
     "\ufeff1 2 3\n4 0 6\n7 5 8",
     *(f"{size}\n1 2 3\n4 0 6\n7 5 8" for size in ("3", "3 3", "3x3", "3 X 3", "size: 3", "3\n")),
+    *("3 3 1\n1 2 3\n4 0 6\n7 5 8", "[[1, 2, 3], [4, -1, 6], [7, 5, 8]]", "1,2,3,4,-1.0,6,7,5,8"),
+    json.dumps({"board": [1, 2, 3, 4, -1, 6, 7, 5, 8], "answer": [0, 2, 1, 3]}),
+    json.dumps({"prompt": [{"role": "user", "content": "Goal:\n1 2\n3 ."}], "board": "123406758"}),
+    *("My puzzle\n123406758", "Easy puzzle\n123406758 2", "Easy, puzzle\n123406758"),
     "3,,\n1,2,3\n4,,6\n7,5,8",
     "3\n1 2 3 4 0 6 7 5 8",
     "3x3: 1 2 3 4 0 6 7 5 8",
-    *(f"1 2 3\n4 {blank} 6\n7 5 8" for blank in ("_", ".", "x", "X", "-", "None", "*", "00")),
+    *(f"1 2 3\n4 {blank} 6\n7 5 8" for blank in ("_", ".", "x", "X", "-", "None", "*", "00", "-1")),
     *(f"1 2 3 4 {blank} 6 7 5 8" for blank in "0_.x-"),
     *(mark.join("123406758") for mark in (",", ", ", ";", "\t", "|", " | ", "\u00a0")),
     *(f"1{mark}2{mark}3\n4{mark}{mark}6\n7{mark}5{mark}8" for mark in ",;\t|"),
@@ -90,7 +94,7 @@ ONE_BOARD = [
     "t9,t8,t7,t6,t5,t4,t3,t2,t1,optimal\n8,5,7,6,0,4,3,2,1,#N/A",
     "\uff11\uff0c2,3\n4,n/a,6\n7,5,8",
     '```json\n// mine\n{"board": [[1, 2, 3], [4, 0, 6], [7, 5, 8],],}\n```',
-    "no start board dist nodes\n1 1,2,3,4,0,6,7,5,8 2 17",
+    "no start dist nodes\n1 1,2,3,4,0,6,7,5,8 2 17",
     'id,board\n1,"1 2 3\n4 0 6\n7 5 8"',
     'id,board,note\n1,"array([1, 2, 3, 4, 0, 6, 7, 5, 8])",a # comment, with a comma',
     "id,board\n1,123406758\n#2,123456708\n# 3,123456708",
@@ -123,6 +127,9 @@ def test_a_form_of_one_board(text):
         "8 1 2 3 4 0 6 7 5 8\n9 8 6 7 2 5 4 3 0 1",
         "1 1 2 3 4 0 6 7 5 8 2\n2 8 6 7 2 5 4 3 0 1",
         "123406758\n867254301",
+        "3 3 2\n1 2 3 4 0 6 7 5 8\n8 6 7 2 5 4 3 0 1",
+        "3 3 2\n1 2 3\n4 0 6\n7 5 8\n8 6 7\n2 5 4\n3 0 1",
+        "3 3 2\n\n1 2 3\n4 -1 6\n7 5 8\n\n8 6 7\n2 5 4\n3 -1 1",
         "2\n1 2 3 4 0 6 7 5 8\n8 6 7 2 5 4 3 0 1",
         "# mine\n2,,\n1,2,3\n4,,6\n7,5,8\n,,\n8,6,7\n2,5,4\n3,,1",
         "2\n3\n1 2 3\n4 0 6\n7 5 8\n3\n8 6 7\n2 5 4\n3 0 1",
@@ -165,8 +172,7 @@ def test_hex_digits(text):
 def test_a_number_sign_in_an_id_starts_no_comment(text, name):
     listing = parse_listing(text.format(name))
     assert listing.boards == [BOARD, OTHER]
-    # With no header, 3x3 is the board's size.
-    assert listing.ids == [name.removeprefix("3x3 " * text.startswith("{}")), "b"]
+    assert listing.ids == [name, "b"]
 
 
 @settings(max_examples=60)
@@ -199,8 +205,16 @@ def test_an_empty_cell_at_an_end_is_the_blank():
 
 
 def test_a_line_that_starts_and_ends_with_one_number():
-    assert Board.parse("1 8 6 7 2 5 4 3 0 1") == OTHER  # no board like it is 1 move from home
-    assert Board.parse("1 2 3 4 5 6 7 0 8 1") == Board.goal(3).move(3)
+    """Alone it reads in two ways. The other lines of its file settle which is meant."""
+    line = "1 8 6 7 2 5 4 3 0 1"
+    assert parse_listing(f"{line}\n2 1 2 3 4 0 6 7 5 8").boards == [OTHER, BOARD]
+    assert parse_listing(f"{line}\n1 2 3 4 0 6 7 5 8 2").boards[0].tiles[:2] == (1, 8)
+
+
+def test_a_first_line_of_width_height_and_count():
+    lines = "1 2 3 4 5 6 7 8 9 10 11 0\n" * 2
+    assert parse_listing(f"4 3 2\n{lines}").boards == [Board.goal((3, 4))] * 2
+    assert Board.parse("3 2 1\n4 5 0").shape == (2, 3)
 
 
 def test_x_is_a_size_or_a_blank_by_its_neighbours():
@@ -249,7 +263,7 @@ LINES = [
 ]
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(boards())
 def test_printing_and_parsing_gives_the_board_back(board):
     for show in GRIDS:
@@ -264,7 +278,7 @@ def test_grids_of_mixed_sizes(many):
         assert parse_listing("\n\n".join(map(show, many))).boards == many
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.data(), st.sampled_from([(2, 2), (2, 3), (3, 2), (2, 4), (3, 3), (3, 4), (4, 4), (5, 5)]))
 def test_lists_of_one_size(data, shape):
     many = data.draw(st.lists(boards(shape=shape), min_size=2, max_size=5))

@@ -29,7 +29,16 @@ START, SPIRAL = Board.parse(LINE), Board([[1, 2, 3], [8, 0, 4], [7, 6, 5]])
         (f"// The goal state: [[1, 2, 3], [8, 0, 4], [7, 6, 5]]\n{LINE} 1", SPIRAL),
         (f"{LINE} 1 # goal: 123804765", SPIRAL),
         (f"board,optimal,goal\n{LINE},1,Spiral", "spiral"),
-        ("no start state goal state cost\n1 123084765 123804765 1", SPIRAL),
+        ("no start goal optimal\n1 123084765 123804765 1", SPIRAL),
+        (f"board,target,optimal\n{LINE},123804765,1", SPIRAL),
+        (f"initial_state,Target State,optimal\n{LINE},spiral,1", "spiral"),
+        (json.dumps({"board": LINE, "optimal": 1, "target_state": SPIRAL.tiles}), SPIRAL),
+        (json.dumps({"board": LINE, "optimal": 1, "about": {"goal": "spiral"}}), "spiral"),
+        (f"# target: spiral\n{LINE} 1", "spiral"),
+        (
+            f"board,optimal,{','.join(f'goal_{n}' for n in range(9))}\n{LINE},1,1,2,3,8,0,4,7,6,5",
+            SPIRAL,
+        ),
         (f"# goal: spiral\nboard;Goal;optimal\n{LINE};123804765;1", "spiral"),
         (json.dumps({"board": LINE, "optimal": 1, "goal": SPIRAL.tiles}), SPIRAL),
         (json.dumps({"goal": " spiral ", "data": [{"board": LINE, "optimal": 1}]}), "spiral"),
@@ -68,9 +77,12 @@ def test_a_goal_in_a_line_takes_the_size_of_the_boards():
         (f"board,goal\n{LINE},sprial", "line 2: the goal must be"),
         (f"board,goal\n{LINE},snake\n{LINE},spiral", "line 2: the goal must be"),
         (f"board,goal\n{LINE},spiral\n{LINE},123456780", "is 123456780, but line 2 says spiral"),
-        ('{"goal": "spiral", "boards": [{"board": "1203", "goal": "1230"}]}', "says 1230"),
+        (
+            '{"goal": "spiral", "boards": [{"board": "1203", "goal": "1230"}]}',
+            "is 1230, but line 1 says spiral",
+        ),
         (f"# goal: 1 2 3/8 0 4/7 6 5\n{LINE}\n# goal: blank-last", "line 3: this says"),
-        ("# goal: spiral\n1 2 3 0 8 4 7 6 5 1", "either the first 1 is an id or the last"),
+        ("# goal: spiral\n1 2 3 0 8 4 7 6 5 1", "reads both as an id and a board and as"),
     ],
 )
 def test_a_goal_that_is_wrong_or_in_conflict(text, message):

@@ -1,0 +1,78 @@
+"""Plain text: blocks of rows, with titles and size lines between them."""
+
+import re
+import reprlib
+from collections.abc import Iterator
+
+from slide_env.notation.blocks import grid_height, read_block
+from slide_env.notation.entries import Entry, LineError, agreed_size
+from slide_env.notation.rows import EMPTY, Row
+from slide_env.rules import SIDES, Shape
+
+_SIZE = re.compile(r"[\s,;]*+(?:size|n)?[\s:=]*+(\d\d?)(?:[\s,;x\u00d7]++(\d\d?))?[\s,;]*+", re.I)
+# Under a header that ends like this, the number after a board is not its optimal length.
+_OTHER_LENGTH = re.compile(r"(?<!optimal )\b(?!opt)\w*?(?:len|length|moves|steps|cost|depth)\W*+$")
+
+
+def read_plain(runs: list[list[Row]], size: Shape | None) -> list[Entry]:
+    entries: list[Entry] = []
+    stated, has_optimum, above = None, True, list[Row]()
+    for run in runs:
+        for block, shape in _blocks(run):
+            if shape or not block[0].cells:
+                stated = agreed_size(shape, size, block[0].line) if shape else stated
+                has_optimum = has_optimum and not _OTHER_LENGTH.search(block[0].text.lower())
+                above += block
+                continue
+            titles = [row for row in above if not _SIZE.fullmatch(row.text)]
+            is_grid = bool(above or stated) and grid_height(block) > 1
+            if titles and entries and titles[0].line == entries[-1].line + 1 and not is_grid:
+                raise _not_a_board(titles[0])  # amid a list, it may be a damaged board
+            # A size is for the boards under it, and for later ones that do not show their own.
+            needs_size = len(titles) < len(above) or not (is_grid or block[0].widths)
+            found = read_block(block, stated if stated and needs_size else size)
+            entries += found if has_optimum else [entry._replace(length=None) for entry in found]
+            above = []
+    if above:
+        raise _not_a_board(above[0])
+    return entries
+
+
+def _not_a_board(row: Row) -> LineError:
+    cause = f"{reprlib.repr(row.text.strip())} is not a board"
+    return LineError(row.line, f"{cause}: write one like 1 2 3/4 5 6/7 8 0, or put # before a note")
+
+
+def _blocks(run: list[Row]) -> Iterator[tuple[list[Row], Shape | None]]:
+    """Each title and each size line is a block of its own. A size line comes with its size."""
+    start = 0
+    for at, row in enumerate(run):
+        shape = _stated_size(run, start, at)
+        if shape or not row.cells:
+            if at > start:
+                yield run[start:at], None
+            yield [row], shape
+            start = at + 1
+    if run[start:]:
+        yield run[start:], None
+
+
+def _stated_size(run: list[Row], start: int, at: int) -> Shape | None:
+    """The size on a line such as `3`, `3 4` or `3x4`, unless the line is a row of a grid."""
+    match = _SIZE.fullmatch(run[at].text)
+    if not match or not all(int(side) in SIDES for side in match.groups("2")):
+        return None
+    rows, cols = int(match[1]), int(match[2] or match[1])
+    beside = run[max(start, at - 1) : at] + run[at + 1 : at + 2]
+    is_narrow = all(_filled(row) > _filled(run[at]) + 1 for row in beside if row.cells)
+    if is_narrow or len(run[at].cells) < 2 or match[1] == match[2]:
+        return rows, cols
+    # The line could be a row. It is a size only if whole grids follow that do not need it.
+    below = sorted(cell for row in run[at + 1 : at + 1 + rows] for cell in row.cells if cell > 0)
+    is_whole = below in (list(range(1, rows * cols)), list(range(1, rows * cols + 1)))
+    in_stack = cols == 2 and (at > start or (len(run) - at - 1) % rows)
+    return (rows, cols) if is_whole and not in_stack else None
+
+
+def _filled(row: Row) -> int:
+    return len(row.cells) - row.cells.count(EMPTY)
