@@ -35,9 +35,9 @@ def read_block(rows: list[Row], size: Shape | None) -> list[Entry]:
 def _grid(rows: list[Row], size: Shape | None) -> Entry:
     grid = [row.cells for row in rows]
     if any(EMPTY in cells for cells in grid):
-        left = min(map(_margin, grid))
-        right = max(len(cells) - _margin(cells[::-1]) for cells in grid)
-        grid = [[max(cell, 0) for cell in cells[left:right]] for cells in grid]
+        left, right = min(map(_margin, grid)), min(_margin(cells[::-1]) for cells in grid)
+        end = max(len(cells) - _margin(cells[::-1]) for cells in grid)
+        grid = [[max(c, 0) for c in cells[left : min(end, len(cells) - right)]] for cells in grid]
     widths = list(map(len, grid))
     width, tiles = max(widths, key=widths.count), [tile for cells in grid for tile in cells]
     for row, found in zip(rows, widths, strict=True):

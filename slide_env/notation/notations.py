@@ -1,5 +1,6 @@
 """The table of notations. To add one, write its reader here and give it a line in `NOTATIONS`."""
 
+import contextlib
 import re
 from functools import cached_property
 
@@ -53,9 +54,10 @@ def _grids_or_lines(source: Source) -> list[Entry] | None:
 
 def _split_grids(source: Source) -> list[Entry] | None:
     """Grids with empty lines or comments between their rows."""
-    if len(source.runs) < 2 or min(map(len, source.runs)) >= grid_height(source.rows):
-        return None
-    return read_plain([[row for run in source.runs for row in run]], source.size)
+    if len(source.runs) > 1 and min(map(len, source.runs)) < grid_height(source.rows):
+        with contextlib.suppress(LineError):  # the error with the gaps left in is clearer
+            return read_plain([[row for run in source.runs for row in run]], source.size)
+    return None
 
 
 def _counted(source: Source) -> list[Entry] | None:

@@ -121,7 +121,9 @@ def _table_records(lines: list[str], at: int) -> Iterator[tuple[int, Record]]:
     _, header = next(rows)
     columns, count = _columns(header), len(header)
     for line, cells in rows if columns else ():
-        if len(cells) == 1 and not _role(header[0]):
+        if len(cells) < count and (
+            mark == " " or (len(cells) == 1 and _role(header[0]) != "board")
+        ):
             yield line, {}
         elif cells != header:
             cells += [""] * (count - len(cells))  # some programs leave out empty cells at the end

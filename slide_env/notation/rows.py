@@ -14,6 +14,7 @@ GAP = re.compile(r"""[][(){}\s,;"'`\x1a]*+""")
 BORDER = re.compile(r"[-=+|:_~*\s,;\u2500-\u257f]{3,}+")
 _ROW_BREAK = re.compile(r"[])}][\s,]*+[\[({]|\n")
 
+_JOINED = "\x1f"  # white space that replaces a line break, so that later lines keep their numbers
 _BLANKS = "_ __ ___ . .. x xx - -- -1 * none null nan na blank \u00b7 \u2013 \u2014 \u25a1"
 _CELLS = {str(tile): tile for tile in range(MAX_SIDE**2)} | dict.fromkeys(_BLANKS.split(), 0)
 _NUMBER = re.compile(r"\+?\d{1,20}(\.\d{0,20})?(e[+-]?\d{1,2})?|-1\.0*(e\+00)?", re.ASCII | re.I)
@@ -35,7 +36,7 @@ _BOXED_CELL = re.compile(r"\[ {0,3}([\w.-]{0,3}) {0,3}\]")
 _INNERMOST_LIST = re.compile(r"[\[({][^][(){}]*+[])}]")
 _ONLY_LISTS = re.compile(r"\s*+[\[({].*[])}][\s,;]*+")
 _END_OF_LIST = re.compile(r"[])}][\s,]*+(?=[][(){}])")
-_PUNCTUATION = re.compile(r"[])}],\s*+$|[\"'`\u2018\u2019\u201c\u201d\[\](){}\x01]")
+_PUNCTUATION = re.compile(r"[])}],\s*+$|[\"'`\u2018\u2019\u201c\u201d\[\](){}]")
 
 
 @dataclass(slots=True)
@@ -67,16 +68,16 @@ def read_runs(text: str) -> list[list[Row]]:
                 runs.append([])
             elif not BORDER.fullmatch(piece):
                 runs[-1].append(read_row(piece, line))
-        line += 1 + whole.count("\x01")
+        line += 1 + whole.count(_JOINED)
     return list(filter(None, runs))
 
 
 def unwrap(text: str) -> str:
-    """Remove what Python prints around a list. A line break inside a list becomes \\x01."""
+    """Remove what Python prints around a list. Join the lines of a wrapped list."""
     if "[" in text or "(" in text or "{" in text:
-        text = _WRAPPERS.sub(lambda match: match[1] or "\x01" * match[0].count("\n"), text)
+        text = _WRAPPERS.sub(lambda match: match[1] or _JOINED * match[0].count("\n"), text)
         text = _BOXED_CELL.sub(lambda match: f" {match[1] or '_'} ", text)
-        text = _INNERMOST_LIST.sub(lambda match: match[0].replace("\n", "\x01"), text)
+        text = _INNERMOST_LIST.sub(lambda match: match[0].replace("\n", _JOINED), text)
     return text
 
 

@@ -1,6 +1,7 @@
 """Bad text gets a ValueError with the line and the cause, and nothing else."""
 
 import contextlib
+import json
 import re
 
 import numpy as np
@@ -60,7 +61,8 @@ TWELVE = "1 2 3 4 5 6 7 8 9 10 0 11"
         (TWELVE, "could be 3x4 or 4x3 or 2x6 or 6x2: put / between the rows, or give the size"),
         (f"7 {TWELVE} 31", "12 tiles in a line could be 3x4 or 4x3"),
         (f"9 {GOOD}", "10 tiles in a line could be 2x5 or 5x2"),
-        ("123406758,123456780", "no square board has 18 cells"),
+        ("123406758,123456780", "tile 1 is repeated"),
+        ("| 1 | 2 |\n| 3 |", "line 2: the grid is ragged"),
         ("3 3 2\n1 2 3\n4 0 6\n7 5 8", "line 1: the count is 2, but there are 1"),
         ("0 1 2 3 0", "reads both as an id and a board and as a board and a length"),
         ("id,a1,a2,a3,a4,a5,a6\n1,#REF!,2,3,4,5,0\n2,1,2,3,4,5,0", "line 2: '#REF!,2,3,4,5,0'"),

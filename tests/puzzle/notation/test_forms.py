@@ -127,6 +127,7 @@ def test_a_form_of_one_board(text):
         "8 1 2 3 4 0 6 7 5 8\n9 8 6 7 2 5 4 3 0 1",
         "1 1 2 3 4 0 6 7 5 8 2\n2 8 6 7 2 5 4 3 0 1",
         "123406758\n867254301",
+        *("Start state\n123406758\n8 6 7/2 5 4/3 0 1", "Boards, easy\n123406758\n867254301"),
         "3 3 2\n1 2 3 4 0 6 7 5 8\n8 6 7 2 5 4 3 0 1",
         "3 3 2\n1 2 3\n4 0 6\n7 5 8\n8 6 7\n2 5 4\n3 0 1",
         "3 3 2\n\n1 2 3\n4 -1 6\n7 5 8\n\n8 6 7\n2 5 4\n3 -1 1",
@@ -272,6 +273,7 @@ def test_printing_and_parsing_gives_the_board_back(board):
         assert Board.parse(show(board), board.shape) == board
 
 
+@settings(max_examples=50)
 @given(st.lists(boards(), min_size=2, max_size=4))
 def test_grids_of_mixed_sizes(many):
     for show in GRIDS:

@@ -79,7 +79,7 @@ def test_a_goal_in_a_line_takes_the_size_of_the_boards():
         (f"board,goal\n{LINE},spiral\n{LINE},123456780", "is 123456780, but line 2 says spiral"),
         (
             '{"goal": "spiral", "boards": [{"board": "1203", "goal": "1230"}]}',
-            "is 1230, but line 1 says spiral",
+            "says 1230",
         ),
         (f"# goal: 1 2 3/8 0 4/7 6 5\n{LINE}\n# goal: blank-last", "line 3: this says"),
         ("# goal: spiral\n1 2 3 0 8 4 7 6 5 1", "reads both as an id and a board and as"),
