@@ -13,7 +13,7 @@ from slide_env.notation.entries import (
     is_arrangement,
 )
 from slide_env.notation.rows import EMPTY, TOKEN, Row, read_length
-from slide_env.rules import SIDES, Shape, shape_name
+from slide_env.rules import MAX_SIDE, SIDES, Shape, shape_name
 
 
 def grid_height(rows: list[Row]) -> int:
@@ -140,8 +140,9 @@ def _why_no_shape(cells: list[int], widths: tuple[int, ...], size: Shape | None)
                 f"{len(tiles)} tiles in a line could be {' or '.join(names)}: put / between the "
                 f"rows, or give the size (--size {names[0]}, size=, or a line '{names[0]}' above)"
             )
-    no_square = f"no square board has {len(cells)} cells (the largest size is 15x15)"
-    return count if size else f"{no_square}: look for a missing or extra tile"
+    if len(cells) > MAX_SIDE**2:
+        return f"{len(cells)} numbers are too many: the largest size is {MAX_SIDE}x{MAX_SIDE}"
+    return count if size else f"no square board has {len(cells)} cells: is one missing or extra?"
 
 
 def _without_empty_cells(rows: list[Row]) -> list[list[int]]:

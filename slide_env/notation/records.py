@@ -27,7 +27,7 @@ _ROLES = {
     "optimal": "optimal((solution)?length|moves|steps|cost|distance)?|opt|distance",
     "size": "size|shape",
     "list": "boards|puzzles|instances|data",
-    "result": "(solution)?length|len|moves|steps|cost|depth|nodes|agent",
+    "result": "(solution)?length|len|moves|steps|cost|depth|nodes|agent|reason",
 }
 _SEPARATOR = re.compile("[\t;|,]")
 _COMMENT = re.compile(r'[ "]*+(?://|#(?![,;]))')  # a column may be called #
