@@ -7,7 +7,6 @@ import contextlib
 import functools
 import pkgutil
 import sys
-from dataclasses import fields, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -54,32 +53,28 @@ def rename_old_weights(module: Any, weights: dict[str, Any], prefix: str, *unuse
         weights[key.replace(f"{prefix}eyes.", f"{prefix}encoder.", 1)] = weights.pop(key)
 
 
-def with_ppo_settings(spec: Any, folder: Path | None = None) -> Any:
+def ppo_settings(folder: Path | None) -> dict[str, Any]:
     """Before format 3, only a run's folder held them. Without it, the shipped 3x3's stand in."""
     from slide_agents import storage
 
-    if spec.algo != "ppo" or spec.ppo:
-        return spec
     usual = storage.read_metadata(storage.SHIPPED_FOLDER / "3x3" / storage.WEIGHTS)["spec"]["ppo"]
     own = {}
     with contextlib.suppress(OSError, ValueError):
         own = storage.read_settings(folder) if folder else {}
-    return replace(spec, ppo={name: own.get(name, usual[name]) for name in usual})
+    return {name: own.get(name, usual[name]) for name in usual}
 
 
 def restore_agent(agent: Any, state: dict[str, Any]) -> None:
     """Up to format 4, a pickled `Agent` held live objects. Before 3, its model held the network."""
     from slide_agents import migrations
     from slide_agents.networks.actor_critic import ActorCritic
-    from slide_agents.spec import AgentSpec
 
     model = state.get("model", state.get("_model"))
     old = state.get("_actor_critic") or model.policy.features_extractor
-    stored = vars(state.get("_blueprint") or state["_spec"])
-    known = {field.name: stored[field.name] for field in fields(AgentSpec) if field.name in stored}
-    spec = with_ppo_settings(AgentSpec(**migrations.spec(known)))
-    if "image" in spec.env_kwargs and "env" in stored:
-        vars(spec)["env"] = stored["env"]  # it holds the pictures, whose files may be gone
+    # The spec is upgraded in place, since it holds its pictures and their files may be gone.
+    spec = state.get("_blueprint") or state["_spec"]
+    vars(spec).update(migrations.spec(vars(spec)))
+    vars(spec).setdefault("ppo", ppo_settings(None))
     actor_critic = ActorCritic(spec, old.factory).with_weights(old.network.state_dict())
     steps = state["_trained_steps"] if model is None else model.num_timesteps
     device = next(old.parameters()).device

@@ -51,7 +51,9 @@ def load(
     """
     path, place = storage.locate(agent), as_device(device)
     tensors, metadata = storage.read_tensors(path)
-    spec = _moved.with_ppo_settings(AgentSpec.stored(metadata, path), path.parent)
+    spec = AgentSpec.stored(metadata, path)
+    if spec.algo == "ppo" and not spec.ppo:
+        spec = replace(spec, ppo=_moved.ppo_settings(path.parent))
     if hooks.is_hook(spec.network) and network is None:
         raise hooks.missing("network", spec.network, str(agent))
     if network is not None and not hooks.is_hook(spec.network):

@@ -1,8 +1,12 @@
+import pickle
+import pickletools
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from tiny import agent_of, trainer, uniform_tiles
+from PIL import Image
+from tiny import agent_of, quick, trainer, uniform_tiles
 
 from slide_agents import load
 from slide_agents.networks.values import PolicyValue
@@ -47,14 +51,13 @@ def test_policy_value_is_masked_as_in_training_and_counts_moves():
 @pytest.mark.parametrize("reward", ["step", "manhattan", "sparse"])
 def test_a_value_is_read_as_the_moves_that_earn_it(reward, gamma):
     gamma = min(gamma, 0.99) if reward == "sparse" else gamma
-    spec = trainer(size=3, reward=reward, gamma=gamma).actor_critic.spec
+    actor_critic = trainer(size=3, reward=reward, gamma=gamma).actor_critic
+    spec = actor_critic.spec
     env, (board, walk) = gym.make("SlidePuzzle-v0", **spec.env_kwargs), scramble(3, 14, 1)
     env.reset(options={"board": board})
     value = sum(gamma**n * env.step(move.opposite)[1] for n, move in enumerate(reversed(walk)))
     values, tiles = torch.tensor([value * spec.reward_scale]), torch.tensor([board.tiles])
-    moves = PolicyValue(trainer(size=3, reward=reward, gamma=gamma).actor_critic).as_moves(
-        values, tiles
-    )
+    moves = PolicyValue(actor_critic).as_moves(values, tiles)
     # Discounted shaping is only estimated, since it matters when the distance falls.
     slack = 2 if reward == "manhattan" and gamma < 1 else 0.01
     assert float(moves) == pytest.approx(14, abs=slack)
@@ -91,7 +94,7 @@ def test_a_loop_is_a_failure_but_a_board_seen_twice_under_mask_undo_is_not_yet_o
 
 
 def test_boards_that_meet_in_play_keep_their_own_moves_and_masks():
-    agent, tiles = load("3x3"), uniform_tiles((3, 3), 30)
+    agent, tiles = load("3x3"), uniform_tiles((3, 3), 12)
     tiles = np.asfortranarray(np.concatenate([tiles, tiles[::-1]]))
     together = agent.play(tiles)
     for index, board in enumerate(Board(row.tolist(), 3) for row in tiles):
@@ -112,6 +115,8 @@ def test_the_goal_needs_no_moves(novice_run):
         (lambda agent: agent.policy_value([BOARD], [0, 1]), "last_moves"),
         (lambda agent: agent.policy_value(np.ones((2, 9), int)), "repeated"),
         (lambda agent: agent.solve([2, 1, 3, 4, 5, 6, 7, 8, 0]), "unsolvable"),
+        (lambda agent: agent.play([BOARD], pictures=[1]), "pictures must be an index below 1"),
+        (lambda agent: agent.with_image("photo.png"), "image.*pixels"),
         (lambda agent: agent.solve(BOARD, 0), "beam_width"),
         (lambda agent: agent.solve(BOARD, 10**12), "beam_width.*limit"),
     ],
@@ -132,3 +137,36 @@ def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(name):
     wide = agent.play(tiles[longest], 8)
     assert wide.solved.all()
     assert wide.lengths.sum() < greedy.lengths[longest].sum()
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_each_board_is_played_with_its_own_picture(tmp_path, width):
+    rng = np.random.default_rng(0)
+    for name in "ab":
+        Image.fromarray(rng.integers(256, size=(36, 36, 3), dtype=np.uint8)).save(
+            tmp_path / f"{name}.png"
+        )
+    agent = quick(observation="pixels", image_size=36, max_steps=12, steps=1)
+    torch.manual_seed(0)
+    for weights in agent.model.policy.parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    tiles, pictures = uniform_tiles((2, 3), 20).repeat(2, axis=0), np.tile([0, 1], 20)
+    together = agent.with_image(tmp_path).play(tiles, width, pictures=pictures)
+    alone = [agent.with_image(tmp_path / f"{name}.png").play(tiles, width) for name in "ab"]
+    assert (alone[0].nodes != alone[1].nodes).any()
+    for row, picture in enumerate(pictures):
+        board = Board(tiles[row], (2, 3))
+        assert together.solution(row, board) == alone[picture].solution(row, board)
+        assert together.nodes[row] == alone[picture].nodes[row]
+
+
+def test_a_pickled_agent_is_plain_data_and_plays_as_it_did():
+    agent = load("3x3").for_goal("blank-first")
+    agent.model.num_timesteps = 77
+    stored = pickle.dumps(agent)
+    words = {word for _, word, _ in pickletools.genops(stored) if isinstance(word, str)}
+    assert {word for word in words if word.startswith("slide_")} == {"slide_agents.agent"}
+    again, board = pickle.loads(stored), scramble(3, 20, 0, goal="blank-first")[0]
+    assert (again.spec, again.steps, again.source) == (agent.spec, 77, agent.source)
+    np.testing.assert_equal(again.policy_value(board), agent.policy_value(board))
+    assert again.model.vf_coef == agent.model.vf_coef

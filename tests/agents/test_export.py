@@ -15,20 +15,23 @@ from slide_agents.cli import main
 @pytest.mark.parametrize(
     "options",
     [
-        None,
         {"size": 3, "mirror": True, "network": "mlp"},
         {"observation": "pixels", "masks": False, "gamma": 0.9},
         {"size": 3, "algo": "vi", "goal": "spiral"},
     ],
 )
 def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
-    name, path = "3x3", tmp_path / "agent.onnx"
-    if options:
-        name = str(tmp_path / "run")
-        train(**TINY | options, steps=2 * ROLLOUT, out=name)
+    name, path = str(tmp_path / "run"), tmp_path / "agent.onnx"
+    train(**TINY | options, steps=2 * ROLLOUT, out=name)
     assert main(["export", name, str(path)]) == 0
+    assert_same_answers(load(name), path)
+    assert main(["export", name, str(path)]) == 2
+    assert "--overwrite" in capsys.readouterr().err
+
+
+def assert_same_answers(agent, path):
     assert str(ROOT).encode() not in path.read_bytes()
-    agent, session = load(name), onnxruntime.InferenceSession(path)
+    session = onnxruntime.InferenceSession(path)
     for count in (1, 200):
         boards = gym.make_vec("SlidePuzzle-v0", count, size=agent.shape, scramble_depth="uniform")
         inputs = {"boards": boards.reset(seed=0)[0], "masks": boards.action_masks()}
@@ -41,14 +44,12 @@ def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
         np.testing.assert_allclose(chances, expected[0], atol=1e-3)
         np.testing.assert_allclose(to_go, expected[1], atol=1e-2)
 
-    assert main(["export", name, str(path)]) == 2
-    assert "--overwrite" in capsys.readouterr().err
-
 
 def test_the_manuals_example_runs_without_torch(tmp_path):
-    section = (ROOT / "docs" / "other-trainers.md").read_text("utf-8").split("\n## ONNX\n")[1]
+    section = (ROOT / "docs" / "sharing.md").read_text("utf-8").split("\n## Export to ONNX\n")[1]
     code = section.split("```python\n")[1].split("```")[0]
     export_onnx(load("3x3"), str(tmp_path / "agent.onnx"))
+    assert_same_answers(load("3x3"), tmp_path / "agent.onnx")
     no_torch = "import sys; sys.modules['torch'] = None\n"
     assert (
         subprocess.check_output([sys.executable, "-c", no_torch + code], cwd=tmp_path)[:1] == b"U"

@@ -8,14 +8,14 @@ from sb3_contrib import MaskablePPO
 from tiny import quick, uniform_tiles
 
 from slide_agents import load, make_vec_env
-from slide_env import rules
+from slide_env.goals import as_goal
 
 
 def test_stock_learning_goes_on_from_where_the_run_ended():
     agent, tiles = load("3x3"), uniform_tiles((3, 3), 200)
     (probs, to_go), lengths = agent.policy_value(tiles), agent.play(tiles).lengths
     values = agent.model.policy.predict_values(torch.tensor(tiles)).detach().numpy()[:, 0]
-    np.testing.assert_allclose(values, rules.manhattan(tiles, (3, 3)) - to_go, atol=1e-3)
+    np.testing.assert_allclose(values, as_goal(None, (3, 3)).manhattan(tiles) - to_go, atol=1e-3)
 
     agent.model.set_env(gym.make("SlidePuzzle-v0", **agent.env_kwargs))
     agent.model.set_random_seed(0)
@@ -37,9 +37,10 @@ def test_the_model_and_its_zip_have_the_runs_settings(tmp_path):
 
 def test_the_value_loss_pulls_as_hard_as_it_did_in_the_run():
     agent, tiles = load("3x3"), torch.tensor(uniform_tiles((3, 3), 8))
-    weight, scale = agent._actor_critic.network.head.weight, agent._spec.reward_scale
+    actor_critic, scale = agent.model.policy.features_extractor, agent.spec.reward_scale
+    weight = actor_critic.network.head.weight
     stock = (agent.model.policy.predict_values(tiles)[:, 0] + 7).square().mean()
-    ours = (agent._actor_critic.outputs(tiles)[1] + 7 * scale).square().mean()
+    ours = (actor_critic.outputs(tiles)[1] + 7 * scale).square().mean()
     torch.testing.assert_close(*(torch.autograd.grad(loss, weight)[0] for loss in (stock, ours)))
 
 

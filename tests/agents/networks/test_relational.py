@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import iterate, trainer, uniform_tiles
 
-from slide_agents.networks.actor_critic import _comes_before
 from slide_agents.networks.features import features_of, row_count
 from slide_agents.networks.relational import Network
 from slide_agents.training.optimizer import Optimizer
@@ -29,7 +28,7 @@ def tiles_of(shape, count, seed=7):
 
 
 def described(tiles, shape):
-    """Each feature in words, as the table in `_features` has them, for sides of up to 5."""
+    """Each feature in words, as the table in `features.py` has them, for sides of up to 5."""
     grid = np.reshape(tiles, shape).tolist()
 
     def way_home(row, col):
@@ -97,10 +96,10 @@ def test_the_kernel_reads_nothing_outside_its_tables(tiles):
 @pytest.mark.parametrize("side", [2, 3, 4])
 def test_the_kernel_folds_as_torch_does(side):
     model, tiles = trainer(size=side).actor_critic, tiles_of((side, side), 300)
-    other = model._flipped(tiles)
-    folded, flips = model._folded(tiles)
-    assert torch.equal(flips, _comes_before(other, tiles))
-    assert torch.equal(folded, torch.where(flips[:, None], other, tiles))
+    torch.nn.init.normal_(model.network.head.weight, generator=torch.Generator().manual_seed(0))
+    by_torch = zip(*map(model.outputs, tiles.split(30)), strict=True)  # too few for the kernel
+    for whole, parts in zip(model.outputs(tiles), by_torch, strict=True):
+        torch.testing.assert_close(whole, torch.cat(parts), atol=1e-4, rtol=1e-4)
 
 
 def test_updating_the_touched_rows_is_the_dense_update_and_leaves_the_others_alone():

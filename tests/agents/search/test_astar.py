@@ -8,12 +8,13 @@ import torch
 from tiny import uniform_tiles
 
 from slide_agents import astar, beam_search, evaluate
-from slide_env import Board, distance, rules, scramble
+from slide_env import Board, distance, scramble
+from slide_env.goals import as_goal
 from slide_env.solver import distances
 
 BOARDS = [Board(row) for row in uniform_tiles((3, 3), 12)]
 HARDEST = Board([8, 6, 7, 2, 5, 4, 3, 0, 1])
-manhattan = partial(rules.manhattan, shape=(3, 3))
+manhattan = as_goal(None, (3, 3)).manhattan
 SEARCHES = {
     "astar": astar,
     "beam": partial(beam_search, width=500),
@@ -40,7 +41,7 @@ def test_an_admissible_heuristic_gives_the_optimum_whatever_the_batch(heuristic,
 @pytest.mark.parametrize("shape", [(2, 2), (4, 4), (3, 5), (15, 15)])
 def test_it_is_optimal_on_other_sizes(shape):
     board, _ = scramble(shape, 17, 0)
-    assert len(astar(board, partial(rules.manhattan, shape=shape)).moves) == distance(board)
+    assert len(astar(board, as_goal(None, shape).manhattan).moves) == distance(board)
 
 
 def test_a_weight_trades_length_for_nodes_within_its_bound():

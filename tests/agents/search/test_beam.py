@@ -1,14 +1,17 @@
 import subprocess
 import sys
-from functools import partial, reduce
+import tracemalloc
+import types
+from functools import reduce
 
 import numpy as np
+import psutil
 import pytest
 from tiny import agent_of, trainer, uniform_tiles
 
 from slide_agents import beam_search, evaluate, load
 from slide_agents.search.beam import search_many
-from slide_env import Board, distance, rules
+from slide_env import Board, distance
 from slide_env.goals import as_goal
 from slide_env.solver import distances
 
@@ -19,7 +22,7 @@ def search(tiles, shape, width, limit=200, asked=None):
     def heuristic(boards):
         if asked is not None:
             asked.append(list(map(bytes, boards)))
-        return rules.manhattan(boards, shape)
+        return as_goal(None, shape).manhattan(boards)
 
     return search_many(tiles, as_goal(None, shape), heuristic, width, limit)
 
@@ -62,7 +65,7 @@ def test_boards_in_a_batch_do_not_affect_one_another():
 def test_any_size_is_solved_by_valid_moves(shape):
     for row in uniform_tiles(shape, 3):
         board = Board(row, shape)
-        solution = beam_search(board, partial(rules.manhattan, shape=shape), 500)
+        solution = beam_search(board, as_goal(None, shape).manhattan, 500)
         assert solution.solved
         assert reduce(Board.move, solution.moves, board).is_solved
 
@@ -88,7 +91,7 @@ def test_a_heuristic_is_scored_as_beam_search_plays_it(width):
 
 
 def test_width_one_never_undoes_and_reports_its_loops():
-    rows = evaluate(heuristic=partial(rules.manhattan, shape=(3, 3))).rows
+    rows = evaluate(heuristic=as_goal(None, (3, 3)).manhattan).rows
     assert not any(undo in row.moves for row in rows for undo in ("UD", "DU", "LR", "RL"))
     assert all(row.solved != row.looped for row in rows)
     assert sum(row.looped for row in rows) > 100
@@ -126,3 +129,16 @@ def test_search_needs_no_torch_and_an_agent_never_loads_the_solver():
         "assert not [name for name in sys.modules if name.startswith('slide_env.solver')]"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_beam_is_stopped_before_it_outgrows_the_free_memory(monkeypatch):
+    free, board, rng = 80 << 20, Board(uniform_tiles((4, 4), 1)[0]), np.random.default_rng(0)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: types.SimpleNamespace(available=free))
+    assert beam_search(board, as_goal(None, (4, 4)).manhattan, 2000).solved
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="width=2,000 needs about"):
+            beam_search(board, lambda tiles: rng.random(len(tiles)), 2000)
+        assert free / 4 < tracemalloc.get_traced_memory()[1] < free
+    finally:
+        tracemalloc.stop()
