@@ -69,7 +69,7 @@ def restore_agent(agent: Any, state: dict[str, Any]) -> None:
     from slide_agents import migrations
     from slide_agents.networks.actor_critic import ActorCritic
 
-    model = state.get("model", state.get("_model"))
+    model: Any = state.get("model", state.get("_model"))
     old = state.get("_actor_critic") or model.policy.features_extractor
     # The spec is upgraded in place, since it holds its pictures and their files may be gone.
     spec = state.get("_blueprint") or state["_spec"]
@@ -92,10 +92,10 @@ def _old_extractor() -> type:
         has_view = False  # format 4 added it
 
         def __setstate__(self, state: dict[str, Any]) -> None:
-            super().__setstate__(state)
+            super().__setstate__(state)  # type: ignore[no-untyped-call]
             if "spec" in state:
                 return
-            old = self.network  # before format 3, it did the folding
+            old: Any = self.network  # before format 3, it did the folding
             self.factory, self.value_scale, self.fold = None, 1.0, getattr(old, "fold", False)
             self.sees_pixels = "eyes" in old._modules
             if self.sees_pixels:

@@ -122,6 +122,9 @@ class Agent:
     @model.setter
     def model(self, model: "MaskablePPO") -> None:
         theirs = self._sb3_policy().actor_critic_of(model)
+        shapes = [[w.shape for w in one.parameters()] for one in (theirs, self._actor_critic)]
+        if shapes[0] != shapes[1]:
+            raise ValueError("the model's network is not this agent's: its weights differ in shape")
         shared = ActorCritic(self.spec, self._actor_critic.factory, network=theirs.network)
         Agent.__init__(self, shared.to(theirs.device), model.num_timesteps, self.source)
         self._model = model
@@ -327,13 +330,4 @@ class Agent:
     def _tensor(self, array: Array) -> Tensor:
         return torch.tensor(array, device=self._actor_critic.device)
 
-    # TEMPORARY: the old private names
-    _spec = property(lambda self: self.spec, lambda self, new: setattr(self, "spec", new))
-    _steps = property(lambda self: self.steps)
-    _source = property(lambda self: self.source, lambda self, new: setattr(self, "source", new))
-
-    def _masked(self, logits: Tensor, masks: Any) -> Tensor:
-        return torch.where(self._tensor(masks | (not self.spec.masks)), logits, -1e8)
-
-    def _moves_to_go(self, values: Tensor, tiles: Tensor) -> Tensor:
-        return self._fitted().as_moves(values, tiles)
+    _spec = property(lambda self: self.spec)  # TEMPORARY

@@ -18,24 +18,25 @@ def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     The cache only notices changes in the kernel's own file, so keep its callees there and pass
     tables as arguments. Kernels check no bounds: check every value before it reaches one.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    uncached = numba.njit(**options)(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    uncached: Any = numba.njit(**options)(function)
     try:
         # numba names its files after the function, and writes the index before the machine code.
         # With the source's hash in the name, no index can point to the code of another version.
         source = Path(inspect.getfile(function)).read_bytes() + numba.__version__.encode()
         function.__qualname__ += f"_{hashlib.sha256(source).hexdigest()[:12]}"
-        cached = numba.njit(cache=True, **options)(function)
+        cached: Any = numba.njit(cache=True, **options)(function)
         load_or_compile, folder = cached.compile, Path(cached.stats.cache_path)
     except (OSError, RuntimeError, AttributeError):  # no source, no folder, or NUMBA_DISABLE_JIT
         return cast(_Function, uncached)
 
     def compile_whatever_the_cache_does(signature: Any) -> Any:
+        # The second try finds the code that could not be written, or compiles it afresh.
         for _ in range(2):
             try:
                 return load_or_compile(signature)
             except Exception:  # reading a damaged file can raise anything
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError):  # the code (.nbc) goes before its index (.nbi)
                     for file in sorted(folder.glob(f"*.{function.__qualname__}-*")):
                         file.unlink()
         uncached.compile(signature)

@@ -53,3 +53,5 @@ def test_an_agent_takes_back_a_model_that_learned_on_many_envs(novice_run):
     assert "after 128 steps" in repr(agent)
     with pytest.raises(ValueError, match="one that train made"):
         agent.model = MaskablePPO("MlpPolicy", envs, n_steps=4)
+    with pytest.raises(ValueError, match="differ in shape"):
+        agent.model = load("4x4").model

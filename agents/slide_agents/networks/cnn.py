@@ -24,7 +24,7 @@ class Network(Residual):
         )
         features = self.encoder(torch.zeros(1, 3, *frame[:2])).shape[1]
         self.project = nn.Linear(features, width)
-        self.register_load_state_dict_pre_hook(_moved.rename_old_weights)
+        self.register_load_state_dict_pre_hook(_moved.rename_old_weights)  # type: ignore[no-untyped-call]
 
     def embed(self, pixels: Tensor) -> Tensor:
         x = pixels.permute(0, 3, 1, 2).float()

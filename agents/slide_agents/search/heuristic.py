@@ -33,10 +33,6 @@ class AgentHeuristic:
         return self.agent._estimate(as_tiles(self.shape, tiles, "tiles"), pictures)
 
     @property
-    def __self__(self) -> "Agent":  # TEMPORARY
-        return self.agent
-
-    @property
     def shape(self) -> Shape:
         return self.agent.shape
 
@@ -54,9 +50,6 @@ def with_goal(heuristic: Heuristic, goal: Any, shape: Shape) -> tuple[Heuristic,
         heuristic = heuristic if goal is None else heuristic.for_goal(goal)
         goal = heuristic.goal
     return heuristic, as_goal(goal, shape)
-
-
-aimed = with_goal  # TEMPORARY
 
 
 def checked(heuristic: Heuristic, shape: Shape) -> Callable[..., NDArray[np.float64]]:
