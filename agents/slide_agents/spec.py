@@ -13,11 +13,10 @@ from slide_env._utils.checks import one_of, refuse
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 
-PPO = (
-    *("learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "clip_range"),
-    *("clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"),
-    *("max_grad_norm", "target_kl"),
-)
+PPO = ["learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "max_grad_norm"]
+PPO += ["clip_range", "clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"]
+PPO += ["target_kl"]
+"""The settings of a run that `Agent.model` needs."""
 _SMALLEST_FRAME = 36
 
 
@@ -103,12 +102,10 @@ class AgentSpec:
             allowed = f"below 1 under the {env.reward} reward, or no move costs anything"
             raise refuse(spell("gamma"), allowed, 1)
         for name in ("mirror", "fold"):
-            if getattr(self, name) and (env.shape[0] != env.shape[1] or self.sees_pixels):
-                needs = "needs a square board, and tiles or onehot observations"
-                raise ValueError(f"{spell(name)} {needs}")
-            if getattr(self, name) and not self.seen_goal.mirror:
+            if getattr(self, name) and (self.sees_pixels or not self.seen_goal.mirror):
                 diagonal = "a diagonal" if self.turns_boards else "the diagonal from the top left"
-                raise ValueError(f"{spell(name)} needs a goal whose blank is on {diagonal}")
+                needs = f"a square board of tiles, and a goal whose blank is on {diagonal}"
+                raise ValueError(f"{spell(name)} needs {needs}")
         if self.network == "cnn" and self.sees_pixels and min(self.frame[:2]) < _SMALLEST_FRAME:
             allowed = f"at least {_SMALLEST_FRAME} to train on"
             raise refuse(spell("image_size"), allowed, self.frame[:2])
@@ -134,9 +131,7 @@ class AgentSpec:
     @property
     def frame(self) -> tuple[int, ...]:
         """The shape of the network's input for one board."""
-        return (
-            tuple(self.env.observer.space().shape or ()) if self.sees_pixels else (self.env.cells,)
-        )
+        return self.env.observer.space().shape or () if self.sees_pixels else (self.env.cells,)
 
     @property
     def layers(self) -> tuple[int, int, int]:

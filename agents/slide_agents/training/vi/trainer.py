@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.messages import spell_setting
@@ -11,8 +12,7 @@ from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_agents.training.trainer import Figures, Trainer
-from slide_agents.training.vi import kernels
-from slide_env import rules
+from slide_env import rules, successors
 
 # Without the undo, a board reached by a bad move looks worse than it is, which misleads a search.
 # With nearly all of it, the walks get caught in loops, as they cannot undo: 0.9 wrecks a 5x5 agent.
@@ -40,8 +40,6 @@ class ValueIteration(Trainer):
             raise ValueError(f"callback does not apply to {spell_setting('algo', 'vi')}: {reason}")
         super().__init__(config, actor_critic, distributed, torch.device("cpu"))
         self.envs = BatchEnv(self.env_config, config.n_envs, torch.device("cpu"))
-        self._sources = rules.source_cells(self.env_config.shape)
-        self._potential = self.env_config.rewards.potential.astype(np.float32)
 
     def collect(self, progress: float) -> bool:
         """Fill `tiles` with the boards that the walks meet, and `targets` with their values.
@@ -85,18 +83,23 @@ class ValueIteration(Trainer):
         return True
 
     @torch.no_grad()
-    def look_ahead(self) -> tuple[kernels.Array, kernels.Array]:
+    def look_ahead(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """`(N, 4)` costs of the moves, infinite where masked, and the estimates after them."""
-        batch = self.envs.batch
-        costs, estimates = np.zeros((2, batch.count, 4), np.float32)
-        room = np.empty((costs.size, batch.tiles.shape[1]), np.uint8)
-        tables = self._sources, self.env_config.goal.tiles, self._potential
-        children, places = kernels.expand(batch.tiles, batch.masks(), *tables, room, costs)
-        if len(children):
-            values = self.forward(torch.from_numpy(children).to(self.device))[1]
+        env, batch = self.env_config, self.envs.batch
+        masks, blanks = batch.masks(), batch.tiles.argmin(axis=1)
+        children = successors(batch.tiles, env.shape)[0]
+        sources = rules.source_cells(env.shape)[blanks]
+        moving, potential = np.take_along_axis(batch.tiles, sources, axis=1), env.rewards.potential
+        costs = 1 + potential[moving, blanks[:, None]] - potential[moving, sources]
+        # The goal is worth 0, whatever the network says of it.
+        is_goal = children.view(f"V{env.cells}")[..., 0] == np.void(env.goal.tiles.tobytes())
+        estimates, wanted = np.zeros(masks.shape, np.float32), np.flatnonzero(masks & ~is_goal)
+        if len(wanted):
+            inputs = torch.from_numpy(children.reshape(-1, env.cells).take(wanted, axis=0))
+            values = self.forward(inputs.to(self.device))[1]
             self.actor_critic.require_finite(values=values)
-            estimates.put(places, values.cpu().numpy() / -self.config.reward_scale)
-        return costs, estimates
+            estimates.put(wanted, values.cpu().numpy() / -self.config.reward_scale)
+        return np.where(masks, costs.astype(np.float32), np.inf), estimates
 
     def learn(self, left: float) -> Figures:
         config, optimizer, losses = self.config, self.optimizer, []
