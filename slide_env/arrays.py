@@ -33,7 +33,7 @@ def tiles_and_shape(
     shape = None if size is None else as_shape(size)
     if not is_many(boards):
         raise _refuse_boards(name, shape, boards)
-    given = boards if isinstance(boards, np.ndarray) else _as_list(boards, name)
+    given: Any = boards if isinstance(boards, np.ndarray) else _as_list(boards, name)
     if len(given) and np.isscalar(given[0]) and not isinstance(given[0], str):
         raise _refuse_boards(name, shape, boards)  # these are the tiles of one board
     if shape is None:

@@ -34,7 +34,7 @@ def write_atomically(path: Path, *parts: bytes | memoryview, retry: bool = True)
             return
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = scratch_path(target)
+        scratch = target.with_name(f".{target.name[:_NAME_KEPT]}.{secrets.token_hex(4)}.part")
         try:
             with scratch.open("xb") as file:
                 file.writelines(parts)
@@ -50,10 +50,6 @@ def write_atomically(path: Path, *parts: bytes | memoryview, retry: bool = True)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
-
-
-def scratch_path(path: Path) -> Path:
-    return path.with_name(f".{path.name[:_NAME_KEPT]}.{secrets.token_hex(4)}.part")
 
 
 def leftovers(path: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
 Report: TypeAlias = Callable[..., None]
 _FORMAT = "{percentage:3.0f}%|{bar:20}| {remaining} {desc}"

@@ -60,7 +60,7 @@ class SlideVecEnv(BatchAttributes, VecEnv):
         """Seed the next `reset`, with one seed or a list of them. Returns each env's own seed."""
         seeds = self.batch.check_seed(secrets.randbits(32) if seed is None else seed)
         self._seeds = env_seeds(seeds, self.num_envs).tolist() if is_whole(seeds) else seeds
-        return self._seeds
+        return list(self._seeds)
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         """Options for the next `reset`: one dict for all the envs, or a list with one each."""

@@ -132,8 +132,8 @@ def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch, network
     monkeypatch.setattr("slide_agents.training.cuda.has_bf16", lambda device: True)
     monkeypatch.setattr(Network, "embed", Network.embed_by_product)
     model = trainer(size=3, network=network, curriculum=False, scramble_depth=1, max_steps=1)
-    model.boards = TorchVecEnv(model.env.config, model.config.n_envs, model.device, fast=True)
-    model.boards.reset(0)
+    model.envs = TorchVecEnv(model.env_config, model.config.n_envs, model.device, fast=True)
+    model.envs.reset(0)
     assert iterate(model, 30).rollout.outcomes.solved.float().mean() > 0.8
 
 
