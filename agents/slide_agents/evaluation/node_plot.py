@@ -51,7 +51,7 @@ def plot_nodes(
         if any(summary[key] is None or not summary["mean_nodes"] for summary in summaries):
             raise ValueError(f"{name} cannot be plotted: that needs optimal lengths, and its nodes")
         points = sorted((one["mean_nodes"], one[key] - 1, one["solve_rate"]) for one in summaries)
-        look = plots.style(number) | {"markersize": 6}
+        look: dict[str, Any] = plots.style(number) | {"markersize": 6}
         axes.plot([x for x, _, _ in points], [y for _, y, _ in points], **look)
         for x, y, share in (point for point in points if point[2] < 1):
             axes.plot(x, y, markerfacecolor="white", **look)

@@ -163,7 +163,7 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
     run = Run.find(agent.source)
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
         return Player(name, prepare, env, uses)
-    if as_goal(run.settings["goal"], agent.shape).board == agent.goal:
+    if as_goal(run.settings.get("goal"), agent.shape).board == agent.goal:
         env["start_boards"] = run.start_boards
     notes = [f"The run is unfinished: it has trained for {run.shortfall}."] if run.shortfall else []
     return Player(name, prepare, env, uses, notes, unfinished=bool(notes))
@@ -256,10 +256,13 @@ def _config(env: Mapping[str, Any], goal: Goal) -> EnvConfig:
 
 def _settings(config: EnvConfig) -> dict[str, Any]:
     settings = {name: getattr(config, name) for name in ("observation", "mask_undo", "max_steps")}
-    if config.image is None:
-        return settings
-    image = os.fspath(config.image) if isinstance(config.image, str | os.PathLike) else "in memory"
-    return settings | {"image": image, "pictures": config.picture_count}
+    if config.observation == "pixels":
+        settings["image_size"] = "{}x{}".format(*config.observer.space().shape or ())
+    if config.image is not None:
+        is_file = isinstance(config.image, str | os.PathLike)
+        settings["image"] = str(config.image) if is_file else "given in Python"
+        settings["pictures"] = config.picture_count
+    return settings
 
 
 def _most_boards(config: EnvConfig) -> int:

@@ -126,8 +126,9 @@ def compare(
     a dict from a name to an agent, or to a list of its seeds. Each agent is a finished `Report`,
     or anything that `evaluate` takes as `agent`.
 
-    The other arguments are those of `evaluate`, and each applies to the agents that can use it.
-    `network` may be a list. After an interruption, `error.report` is a partial `Comparison`.
+    It takes `evaluate`'s arguments, except `name` and the three functions. Each applies to the
+    agents that can use it, and `network` may be a list. After an interruption, `error.report` is
+    a partial `Comparison`.
     """
     given = Groups(agents, "agents")
     networks = _match_networks(given.members, options.pop("network", None))
@@ -214,8 +215,9 @@ def _prepare(player: Player | Report, boards: BoardSet, beam_width: int) -> _Gam
 def _notes_on_starts(player: Player, boards: BoardSet) -> list[str]:
     """An env's starts never choose the boards, so that all players get the same test."""
     starts, depth = player.env.get("start_boards"), player.env.get("scramble_depth")
-    if starts is not None and (player.goal or boards.goal) == boards.goal:
-        known = set(map(bytes, given_starts(as_goal(boards.goal, boards.sizes()[0]), starts).pool))
+    shape, *other_sizes = boards.sizes()
+    if starts is not None and not other_sizes and player.goal in (None, boards.goal):
+        known = set(map(bytes, given_starts(as_goal(boards.goal, shape), starts).pool))
         shared = sum(bytes(row) in known for row in boards.tiles)
         return [f"Its env has start_boards, and {shared:,} of the test boards are among them."]
     if depth is None or as_depth(depth) == "uniform":

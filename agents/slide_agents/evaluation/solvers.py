@@ -29,7 +29,7 @@ def replay(solve_all: Callable[[list[Board]], list[Any]], goal: Goal, tiles: Til
     moves, solved = np.zeros((len(boards), lengths.max()), np.uint8), np.ones(len(boards), bool)
     reasons = {}
     for row, (board, (solution, fault)) in enumerate(zip(boards, answers, strict=True)):
-        moves[row, : lengths[row]] = solution.moves
+        moves[row, : lengths[row]] = np.frombuffer(bytes(solution.moves), np.uint8)
         if reason := why_not_solved(board, solution.moves, goal):
             _require_same_goal(solution, goal)
             solved[row], reasons[row] = False, fault or reason
