@@ -134,7 +134,7 @@ def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch, network
     model = trainer(size=3, network=network, curriculum=False, scramble_depth=1, max_steps=1)
     model.envs = TorchVecEnv(model.env_config, model.config.n_envs, model.device, fast=True)
     model.envs.reset(0)
-    assert iterate(model, 30).rollout.outcomes.solved.float().mean() > 0.8
+    assert iterate(model, 30).outcomes.solved.float().mean() > 0.8
 
 
 @needs_gpu
