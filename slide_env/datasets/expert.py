@@ -1,7 +1,6 @@
 """The solver's play as a dataset, for imitation learning and offline RL."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -20,17 +19,14 @@ from slide_env.goals import Goal, as_goal
 from slide_env.rng import SplitMix64
 from slide_env.rules import NO_MOVE, Tiles
 from slide_env.scrambling import FACES, rolled_moves
-from slide_env.solver import has_table, tables
+from slide_env.solver import has_table
+from slide_env.solver.solving import optimal_moves, prove_all
 
 Rows = dict[str, NDArray[Any]]
 
 
 def demonstrations(
-    boards: Any,
-    epsilon: float = 0.0,
-    exclude: Any = (),
-    seed: int | None = None,
-    goal: Any = None,
+    boards: Any, epsilon: float = 0.0, exclude: Any = (), seed: int | None = None, goal: Any = None
 ) -> dict[str, NDArray[Any]]:
     """Optimal play from each board, as arrays with a row for each step, episode after episode.
 
@@ -40,7 +36,8 @@ def demonstrations(
     Args:
         boards: Where the episodes start: boards of one size, an array or a file.
         epsilon: How often a move is drawn evenly from the valid ones, and not chosen.
-        exclude: Boards whose rows are left out. Play goes on through them.
+        exclude: Boards to hold out, with their mirror images. A row is left out if its board is
+            one of them, or if its move leads to one. Play goes on through them.
         seed: Decides the random moves.
         goal: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board.
 
@@ -52,131 +49,82 @@ def demonstrations(
         episodes: `(N,)` int64, the index of the episode's start among the boards given.
     """
     epsilon, stream = real_number("epsilon", epsilon, 0, 1), own_stream(seed)
-    tiles, aim = _starts(boards, goal)
-    excluded = excluded_keys(exclude, aim)
-    require_memory("boards", len(tiles), _bytes_an_episode(tiles, aim, epsilon))
-    parts, standard = [], aim.standard
-    with progress_bar("Playing demonstrations") as report:
-        for episodes in _batches(len(tiles), aim, epsilon):
-            rows = _play(
-                aim.to_standard.tiles(tiles[episodes]), episodes, standard, epsilon, stream
-            )
-            written = aim.from_standard.tiles(rows["tiles"])
-            after = aim.from_standard.tiles(moved(rows["tiles"], rows["actions"], aim.shape))
-            kept = is_kept(written, excluded) & is_kept(after, excluded)
-            rows = _taken(rows, kept)
-            part: Rows = {
-                "boards": written[kept],
-                "actions": aim.from_standard.actions[rows["actions"]].astype(np.int64),
-                "distances": rows["distances"],
-                "optimal_actions": _marks(rows, standard).take(aim.to_standard.actions, axis=1),
-                "episodes": rows["episodes"],
-            }
-            parts.append(part)
-            report((episodes[-1] + 1) / len(tiles))
-    return _joined(parts)
-
-
-def _batches(count: int, goal: Goal, epsilon: float) -> Iterator[NDArray[np.int64]]:
-    """Each takes seconds at most. They start small, so that deep boards are refused at once."""
-    largest = 8192 if has_table(goal.shape) else 16 + int(500 * (1 - epsilon) ** 2)
-    start, size = 0, 2
-    while start < count:
-        yield np.arange(start, min(start + size, count), dtype=np.int64)
-        start, size = start + size, min(16 * size, largest)
-
-
-def _play(
-    tiles: Tiles, episodes: NDArray[np.int64], goal: Goal, epsilon: float, stream: SplitMix64
-) -> Rows:
-    """The episodes step together. Each follows its solution, and is solved again if it strays."""
-    plans = dict(zip(episodes.tolist(), _solutions(tiles, episodes, goal), strict=True))
-    rolled, steps = rolled_moves(goal.shape)[:, NO_MOVE], []
-    rows: Rows = {"tiles": tiles, "episodes": episodes, "away": np.full(len(tiles), NO_MOVE)}
-    for step in range(rules.usual_step_limit(goal.shape)):
-        rows["distances"] = np.array([len(plans[e]) for e in rows["episodes"].tolist()], np.int64)
-        steps.append(rows := _taken(rows, rows["distances"] > 0))
-        tiles, episodes = rows["tiles"], rows["episodes"]
-        rows["first"] = np.array([plans[e].pop(0) for e in episodes.tolist()], np.intp)
-        rows["actions"] = actions = rows["first"].copy()
-        if epsilon:
-            noisy = np.array(stream.many_below(1 << 32, len(tiles))) < epsilon * (1 << 32)
-            faces = np.array(stream.many_below(FACES, int(noisy.sum())), np.intp)
-            actions[noisy] = rolled[tiles[noisy].argmin(axis=1), faces]
-        if not len(tiles):
-            break
-        tiles, strayed = moved(tiles, actions, goal.shape), actions != rows["first"]
-        if strayed.any():
-            again = _solutions(tiles[strayed], episodes[strayed], goal, step + 1)
-            plans.update(zip(episodes[strayed].tolist(), again, strict=True))
-        # The undo of an optimal move leads away from the goal.
-        rows = {"tiles": tiles, "episodes": episodes}
-        rows["away"] = np.where(strayed, NO_MOVE, actions ^ 1)
-    rows = _joined(steps)
-    return _taken(rows, rows["episodes"].argsort(kind="stable"))
-
-
-def _solutions(tiles: Tiles, episodes: NDArray[Any], goal: Goal, step: int = 0) -> list[list[int]]:
-    """Each board's first shortest solution, in the order U, D, L, R."""
-    if has_table(goal.shape):
-        return tables.descend(tiles, goal)
-    from slide_env.solver import search
-
-    found = search.prove(tiles, goal)
-    for episode in episodes[~found.solved][:1]:
-        raise ValueError(
-            f"boards[{episode}] is too far from the goal to prove a shortest solution"
-            f"{f' after {step} steps under this epsilon' * (step > 0)}: beyond 12 cells and 4x4, "
-            "only shallow boards can be proven. sample_boards(distance=...) gives such boards"
-        )
-    return [found.solution(row) for row in range(len(tiles))]
-
-
-def _marks(rows: Rows, goal: Goal) -> NDArray[np.bool_]:
-    """`optimal_play`'s marks, without searching again for what the play has shown."""
-    tiles, distances, first = rows["tiles"], rows["distances"], rows["first"][:, None]
-    if has_table(goal.shape):
-        return tables.look_up_play(tiles, goal)[1]
-    from slide_env.solver import search
-
-    actions, valid = np.arange(4), rules.source_cells(goal.shape)[tiles.argmin(axis=1)] >= 0
-    marks: NDArray[np.bool_] = actions == first
-    unknown = valid & (actions > first) & (actions != rows["away"][:, None])
-    for distance in np.unique(distances[unknown.any(axis=1) & (distances > 1)]).tolist():
-        at, moves = np.nonzero(unknown & (distances == distance)[:, None])
-        after = moved(tiles[at], moves, goal.shape)
-        closer = search.prove(after, goal, limit=distance - 1, budget=search.NO_BUDGET)
-        marks[at, moves] = closer.solved
-    return marks
-
-
-def _taken(rows: Rows, chosen: NDArray[Any]) -> Rows:
-    return {key: column[chosen] for key, column in rows.items()}
-
-
-def _joined(parts: list[Rows]) -> Rows:
-    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-
-
-def _bytes_an_episode(tiles: Tiles, goal: Goal, epsilon: float) -> int:
-    """About: a distance is up to twice the Manhattan distance, and a random move gains nothing."""
+    tiles, goal = _starts(boards, goal)
+    excluded, there, back = excluded_keys(exclude, goal), goal.to_standard, goal.from_standard
+    # A distance is up to twice the Manhattan distance, and a random move gains nothing.
     steps = 2 * goal.manhattan(tiles[:1000]).mean() / max(1 - epsilon, 1e-9)
-    return int(min(steps, rules.usual_step_limit(goal.shape)) + 1) * 2 * (len(goal.tiles) + 28)
+    steps = int(min(steps, rules.usual_step_limit(goal.shape))) + 1
+    require_memory("boards", len(tiles), steps * 2 * (len(goal.tiles) + 28))
+
+    # A batch takes seconds at most. Its size decides which episode gets which random move.
+    largest = 8192 if has_table(goal.shape) else 16 + int(500 * (1 - epsilon) ** 2)
+    parts, start, size = [], 0, 2
+    with progress_bar("Playing demonstrations") as report:
+        while start < len(tiles):
+            rows = _play(
+                there.tiles(tiles[start : start + size]), start, goal.standard, epsilon, stream
+            )
+            rows["boards"] = back.tiles(rows["boards"])
+            rows["actions"] = back.actions[rows["actions"]].astype(np.int64)
+            rows["optimal_actions"] = rows["optimal_actions"].take(there.actions, axis=1)
+            if excluded:
+                after = moved(rows["boards"], rows["actions"], goal.shape)
+                kept = is_kept(rows["boards"], excluded) & is_kept(after, excluded)
+                rows = {key: column[kept] for key, column in rows.items()}
+            parts.append(rows)
+            start, size = start + size, min(16 * size, largest)
+            report(min(start / len(tiles), 1))
+    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 
 def _starts(boards: Any, goal: Any) -> tuple[Tiles, Goal]:
     """Solvable boards of one size, as written. A file's own goal holds where none is given."""
-    name: Any = "boards"
     if isinstance(boards, str | os.PathLike):
-        path, listing = boards, read_file("boards", boards, None, goal)
-        boards, goal, name = (
-            listing.written,
-            listing.goal,
-            lambda row: f"{path}, line {listing.lines[row]}",
-        )
+        listing = read_file("boards", boards, None, goal)
+        boards, goal = listing.written, listing.goal
     size = None
     with suppress(ValueError):  # a goal that is a board tells the size of flat boards
         size = as_board(goal).shape
-    tiles, shape = tiles_and_shape(as_many("boards", boards), size)
-    require_solvable(as_goal(goal, shape), tiles, name)
+    try:
+        tiles, shape = tiles_and_shape(as_many("boards", boards), size)
+    except ValueError as error:  # there is no size argument here
+        advice = str(error).replace("size=(rows, cols)", "goal=Board.goal((rows, cols))")
+        raise ValueError(advice) from None
+    require_solvable(as_goal(goal, shape), tiles, "boards")
     return tiles, as_goal(goal, shape)
+
+
+def _play(tiles: Tiles, start: int, goal: Goal, epsilon: float, stream: SplitMix64) -> Rows:
+    """The episodes step together. Each follows its solution, and is solved again if it strays."""
+    plan = prove_all(tiles, goal, lambda row: f"boards[{start + row}]")
+    made, away = np.zeros(len(tiles), np.intp), np.full(len(tiles), NO_MOVE)
+    rolled, steps = rolled_moves(goal.shape)[:, NO_MOVE], []
+    for _ in range(rules.usual_step_limit(goal.shape)):
+        live = np.flatnonzero(made < plan.bounds)
+        boards, first = tiles[live], plan.moves[live, made[live]]
+        actions = first.copy()
+        if epsilon:
+            noisy = np.array(stream.many_below(1 << 32, len(live))) < epsilon * (1 << 32)
+            faces = np.array(stream.many_below(FACES, int(noisy.sum())), np.intp)
+            actions[noisy] = rolled[boards[noisy].argmin(axis=1), faces]
+        steps.append((live, boards, actions, plan.bounds[live] - made[live], first, away[live]))
+        if not len(live):
+            break
+        tiles[live], strayed = moved(boards, actions, goal.shape), live[actions != first]
+        made[live] += 1
+        away[live] = actions ^ 1  # the undo of an optimal move leads away from the goal
+        if len(strayed):
+            again = prove_all(tiles[strayed], goal, lambda _: "a board that epsilon led to")
+            plan.bounds[strayed], plan.moves[strayed] = again.bounds, again.moves
+            made[strayed], away[strayed] = 0, NO_MOVE
+
+    columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
+    order = columns[0].argsort(kind="stable")
+    episodes, boards, actions, distances, first, away = (column[order] for column in columns)
+    return {
+        "boards": boards,
+        "actions": actions,
+        "distances": distances,
+        "optimal_actions": optimal_moves(boards, goal, distances, first, away),
+        "episodes": start + episodes.astype(np.int64),
+    }

@@ -1,9 +1,7 @@
-"""Ground truth: shortest solutions and true distances. docs/solver.md says how they are found.
+"""Ground truth: shortest solutions and true distances. docs/solver.md says how they are found."""
 
-Boards of up to 10 cells are looked up with NumPy alone. numba is loaded only for larger ones.
-"""
-
-from slide_env.solver.solving import distance, distances, is_always_optimal, solve, solve_many
+from slide_env.solver.search import is_always_optimal
+from slide_env.solver.solving import distance, distances, solve, solve_many
 from slide_env.solver.tables import all_boards, has_table
 
 __all__ = [

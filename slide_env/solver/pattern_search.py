@@ -7,223 +7,213 @@ at once and asks for all their children's bits together, and the waits overlap. 
 their parents' order, so the solution found is still the first in the order U, D, L, R.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env import rules
 from slide_env._utils.jit import kernel
-from slide_env.goals import Goal
 from slide_env.rules import Tiles
-from slide_env.solver.patterns import databases
+from slide_env.solver.patterns import Databases
+from slide_env.solver.search import Search
+from slide_env.solver.threads import Flag
 
-LONGEST = 82
-"""No board with pattern databases needs more: 80 to the default goal, and 2 from a corner."""
+Array = NDArray[Any]
 
+_LONGEST = 82  # no board needs more: 80 moves to the default goal, and 2 from a corner
 _BATCH = 32
-# A node is a row of numbers. _PARTS: for each view and pattern, its set of cells and its order at
-# 16 bits each, then its distance. _TILES: 4 bits a cell. _WHERE: the blank, last move and depth at
-# 8 bits each. _PATH: the moves so far, 32 a number.
-_PARTS, _TILES, _WHERE, _PATH, _NODE = 0, 4, 5, 6, 9
-_PARENT, _MOVE, _BLANK, _SOURCE, _TILE = range(5)  # a child that is not yet a node
-
-
-@cache
-def tables(goal: Goal) -> tuple[Any, ...]:
-    """The arguments that `search` takes first."""
-    same = np.arange(len(goal.tiles))
-    views = [(same, same), goal.mirror[:2]] if goal.mirror else [(same, same)]
-    cells, names = np.array(views, np.uint8).transpose(1, 0, 2).copy()
-    return rules.source_cells(goal.shape), goal.distances, cells, names, *databases(goal)
+_NODE = np.dtype(
+    [
+        ("tiles", "i8"),  # 4 bits a cell
+        ("path", "i8", 3),  # 2 bits a move
+        ("filled", "u2", (2, 2)),  # [view, pattern]: the cells of its tiles, as a bit mask
+        ("order", "u2", (2, 2)),
+        ("distance", "u1", (2, 2)),
+        ("blank", "u1"),
+        ("move", "u1"),
+        ("depth", "u1"),
+    ],
+    align=True,
+)
+_CHILD = np.dtype(
+    [
+        ("parent", "u1"),
+        ("move", "u1"),
+        ("source", "u1"),
+        ("tile", "u1"),
+        ("pattern", "u1", 2),  # [view]: the pattern whose tile moved. Its new state follows.
+        ("distance", "u1", 2),
+        ("filled", "u2", 2),
+        ("order", "u4", 2),
+        ("bits", "u8", 2),
+    ],
+    align=True,
+)
 
 
 @kernel
-def search(
-    sources: NDArray[np.int16],
-    away: NDArray[np.int16],
-    view_cells: NDArray[np.uint8],
-    view_names: NDArray[np.uint8],
-    owners: NDArray[np.uint8],
-    layout: NDArray[np.uint16],
-    shifts: NDArray[np.uint16],
-    rows: NDArray[np.int64],
-    bits: NDArray[np.uint64],
-    boards: Tiles,
-    last_moves: NDArray[np.uint8],
-    limit: int,
-    budget: int,
-    stop: NDArray[np.uint8],
-    solved: NDArray[np.bool_],
-    bounds: NDArray[np.int64],
-    nodes: NDArray[np.int64],
-    moves: NDArray[np.uint8],
-) -> None:
-    """Search each board. `search.Engine` describes the arguments from `boards` on."""
-    views, cells = view_cells.shape
-    root = np.zeros(_NODE, np.int64)
+def run(tables: Databases, search: Search, rows: NDArray[np.intp], budget: int, stop: Flag) -> None:
+    """A `search.Kernel`, once it is given its tables."""
     # A depth gets new nodes only once its old ones are taken, so it holds one batch's children.
-    stack = np.empty((3 * _BATCH * (LONGEST + 1), _NODE), np.int64)
-    parents = np.empty((_BATCH, _NODE), np.int64)
-    children = np.empty((4 * _BATCH, 5), np.uint8)
-    survivors = np.empty(4 * _BATCH, np.uint8)
-    # [view, child], for the pattern whose tile moved. The last two first hold where to look.
-    fields = np.empty((2, 4 * _BATCH), np.uint8)
-    parts = np.empty((2, 4 * _BATCH), np.int64)
-    orders = np.empty((2, 4 * _BATCH), np.uint32)
-    words = np.empty((2, 4 * _BATCH), np.int64)
-    _, slots, order_count = shifts.shape
-    flat_shifts = shifts.reshape(-1)
-    seen = np.empty(cells, np.int64)
-
-    for board in range(len(boards)):
-        root[_TILES] = estimate = 0
-        for cell in range(cells):
-            root[_TILES] |= np.int64(boards[board, cell]) << 4 * cell
-            if boards[board, cell] == 0:
-                root[_WHERE] = cell | np.int64(last_moves[board]) << 8
-        for view in range(views):
-            for cell in range(cells):
-                seen[cell] = view_names[view, boards[board, view_cells[view, cell]]]
-            total = 0
-            for pattern in range(2):
-                part = _part(seen, pattern, sources, away, owners, layout, shifts, rows, bits)
-                root[_PARTS + 2 * view + pattern] = part
-                total += part >> 32
-            estimate = max(estimate, total)
-
-        bound, count = max(bounds[board], estimate), 1
-        while bound <= limit:
-            for field in range(_NODE):
-                stack[0, field] = root[field]
-            top = 1
+    stack = np.empty(3 * _BATCH * (_LONGEST + 1), _NODE)
+    parents, children = np.empty(_BATCH, _NODE), np.empty(4 * _BATCH, _CHILD)
+    root, kept = np.empty(1, _NODE), np.empty(4 * _BATCH, np.uint8)
+    views, shifts = len(tables.view_cells), tables.shifts.reshape(-1)
+    for row in rows:
+        estimate = _set_up(root[0], search.boards[row], search.last_moves[row], tables)
+        bound, top, count = max(search.bounds[row], estimate), 0, 1
+        while bound <= min(search.moves.shape[1], _LONGEST) and not top:
+            stack[0], top = root[0], 1
             # The deepest nodes lie on top, and only the goal gets as deep as the bound.
-            while top and stack[top - 1, _WHERE] >> 16 < bound and count < budget and not stop[0]:
+            while top and stack[top - 1].depth < bound and count < budget and not stop[0]:
                 taken = min(top, _BATCH)
                 top -= taken
-                born = 0
-                for parent in range(taken):
-                    for field in range(_NODE):
-                        parents[parent, field] = stack[top + parent, field]
-                    where, tiles = parents[parent, _WHERE], parents[parent, _TILES]
-                    for move in range(3, -1, -1):
-                        # Writing every child, and keeping only some, is quicker than a branch.
-                        source = sources[where & 15, move]
-                        children[born, _PARENT], children[born, _MOVE] = parent, move
-                        children[born, _BLANK], children[born, _SOURCE] = where & 15, source
-                        children[born, _TILE] = tiles >> 4 * (source & 15) & 15
-                        born += (source >= 0) & (move ^ 1 != where >> 8 & 255)
-                count += born
-
-                # Each table has a loop of its own, short enough for many look-ups to be in flight.
-                for view in range(views):
-                    for child in range(born):
-                        pattern = owners[view_names[view, children[child, _TILE]]]
-                        fields[view, child] = field = _PARTS + 2 * view + pattern
-                        part = parents[children[child, _PARENT], field]
-                        start = view_cells[view, children[child, _SOURCE]]
-                        end = view_cells[view, children[child, _BLANK]]
-                        old = part & 0xFFFF
-                        new = (old ^ (1 << start | 1 << end)) & 0xFFFF
-                        parts[view, child] = part >> 32 << 32 | new
-                        shift = layout[old, start] * slots + layout[new, end]
-                        orders[view, child] = shift * order_count + (part >> 16 & 0xFFFF)
-                        row = rows[pattern, 0] + rows[pattern, 1] * layout[new, start]
-                        words[view, child] = row
-                for view in range(views):
-                    for child in range(born):
-                        orders[view, child] = flat_shifts[orders[view, child]]
-                for view in range(views):
-                    for child in range(born):
-                        word = words[view, child] + (np.int64(orders[view, child]) >> 6)
-                        words[view, child] = bits[np.uint64(word)]
-
-                kept = 0
-                for child in range(born):
-                    parent, left = children[child, _PARENT], 0
-                    for view in range(views):
-                        part, order = parts[view, child], np.int64(orders[view, child])
-                        falls = (words[view, child] >> (order & 63) ^ ((part >> 32) + 1) >> 1) & 1
-                        parts[view, child] = part = part + ((1 - 2 * falls) << 32) | order << 16
-                        other = parents[parent, fields[view, child] ^ 1]
-                        left = max(left, (part >> 32) + (other >> 32))
-                    survivors[kept] = child
-                    kept += (parents[parent, _WHERE] >> 16) + left < bound
-
-                for index in range(kept):
-                    child = survivors[index]
-                    for field in range(_NODE):
-                        stack[top, field] = parents[children[child, _PARENT], field]
-                    for view in range(views):
-                        stack[top, fields[view, child]] = parts[view, child]
-                    last, tile = np.int64(children[child, _MOVE]), np.int64(children[child, _TILE])
-                    source, where = np.int64(children[child, _SOURCE]), stack[top, _WHERE]
-                    depth = where >> 16
-                    stack[top, _TILES] ^= tile << 4 * source | tile << 4 * (where & 15)
-                    stack[top, _WHERE] = source | last << 8 | (depth + 1) << 16
-                    stack[top, _PATH + (depth >> 5)] |= last << 2 * (depth & 31)
+                for index in range(taken):
+                    parents[index] = stack[top + index]
+                born = _expand(parents, taken, children, tables.sources)
+                _fetch(parents, children, born, tables, shifts)
+                for index in range(_prune(parents, children, born, views, bound, kept)):
+                    child = children[kept[index]]
+                    stack[top] = parents[child.parent]
+                    _apply(stack[top], child, views)
                     top += 1
-            if top:
-                if stack[top - 1, _WHERE] >> 16 == bound:
-                    solved[board] = True
-                    for step in range(bound):
-                        path = stack[top - 1, _PATH + (step >> 5)]
-                        moves[board, step] = path >> 2 * (step & 31) & 3
-                break
-            bound += 2
-        bounds[board] = bound
-        nodes[board] += count
+                count += born
+            bound += 0 if top else 2
+        is_solved = top > 0 and stack[top - 1].depth == bound
+        for step in range(bound if is_solved else 0):
+            search.moves[row, step] = stack[top - 1].path[step >> 5] >> 2 * (step & 31) & 3
+        search.bounds[row] = bound
+        search.nodes[row] += count
+        search.solved[row] = is_solved
 
 
 @kernel
-def _part(
-    tiles: NDArray[np.int64],
-    pattern: int,
-    sources: NDArray[np.int16],
-    away: NDArray[np.int16],
-    owners: NDArray[np.uint8],
-    layout: NDArray[np.uint16],
-    shifts: NDArray[np.uint16],
-    rows: NDArray[np.int64],
-    bits: NDArray[np.uint64],
-) -> int:
-    """A pattern's part of a node. The bits only tell up from down, so walk down and count."""
-    cells = len(tiles)
-    filled: Any = 0
-    order: Any = 0
-    blank = odd = 0
-    later, weight = 0, 1
-    for cell in range(cells - 1, -1, -1):
-        if tiles[cell] == 0:
-            blank = cell
-        elif owners[tiles[cell]] == pattern:
-            for other in range(cell + 1, cells):
+def _expand(parents: Array, count: int, children: Array, sources: Array) -> int:
+    """List the parents' moves, last move first. Writing all four is quicker than a branch."""
+    born = 0
+    for index in range(count):
+        tiles, blank, undo = parents[index].tiles, parents[index].blank, parents[index].move ^ 1
+        for move in range(3, -1, -1):
+            child, source = children[np.uint8(born)], sources[blank, move]
+            child.parent, child.move, child.source = index, move, source
+            child.tile = tiles >> 4 * (source & 15) & 15
+            born += (source >= 0) & (move != undo)
+    return born
+
+
+@kernel
+def _fetch(parents: Array, children: Array, born: int, tables: Databases, shifts: Array) -> None:
+    """Find the children's bits. Each table has a short loop, so many look-ups are in flight."""
+    layout, views, (_, slots, orders) = tables.layout, len(tables.view_cells), tables.shifts.shape
+    for view in range(views):
+        for index in range(born):
+            child = children[index]
+            parent = parents[child.parent]
+            pattern = tables.owners[tables.view_names[view, child.tile]]
+            start, end = (
+                tables.view_cells[view, child.source],
+                tables.view_cells[view, parent.blank],
+            )
+            old = parent.filled[view, pattern]
+            new = np.uint16(old ^ (1 << start | 1 << end))
+            child.pattern[view], child.filled[view] = pattern, new
+            # For now, `order` and `bits` say where in the tables to look.
+            shift = layout[old, start] * slots + layout[new, end]
+            child.order[view] = shift * orders + parent.order[view, pattern]
+            child.bits[view] = tables.starts[pattern] + tables.widths[pattern] * layout[new, start]
+    for view in range(views):
+        for index in range(born):
+            children[index].order[view] = shifts[children[index].order[view]]
+    for view in range(views):
+        for index in range(born):
+            child = children[index]
+            child.bits[view] = tables.bits[child.bits[view] + np.uint64(child.order[view] >> 6)]
+
+
+@kernel
+def _prune(parents: Array, children: Array, born: int, views: int, bound: int, kept: Array) -> int:
+    """List in `kept` the children that may reach the goal within the bound, and count them."""
+    count = 0
+    for index in range(born):
+        child, estimate = children[index], 0
+        parent = parents[child.parent]
+        for view in range(2):  # a fixed length lets the compiler unroll the loop
+            if view < views:
+                pattern = child.pattern[view]
+                before = np.int64(parent.distance[view, pattern])
+                bit = np.int64(child.bits[view]) >> (child.order[view] & 63)
+                child.distance[view] = after = before + 1 - 2 * ((bit ^ (before + 1) >> 1) & 1)
+                estimate = max(estimate, after + parent.distance[view, pattern ^ 1])
+        kept[count] = index
+        count += parent.depth + estimate < bound
+    return count
+
+
+@kernel
+def _apply(node: Any, child: Any, views: int) -> None:
+    """Turn a copy of the parent into the child."""
+    for view in range(views):
+        at = view, child.pattern[view]
+        node.filled[at], node.order[at] = child.filled[view], child.order[view]
+        node.distance[at] = child.distance[view]
+    tile = np.int64(child.tile)
+    node.tiles ^= tile << 4 * child.source | tile << 4 * node.blank
+    node.path[node.depth >> 5] |= np.int64(child.move) << 2 * (node.depth & 31)
+    node.blank, node.move, node.depth = child.source, child.move, node.depth + 1
+
+
+@kernel
+def _set_up(root: Any, board: Tiles, last_move: int, tables: Databases) -> int:
+    """Make `root` the node of this board, and give its lower bound."""
+    root.tiles = root.path[0] = root.path[1] = root.path[2] = root.depth = estimate = 0
+    root.move, seen = last_move, np.empty(len(board), np.uint8)
+    for cell in range(len(board)):
+        root.tiles |= np.int64(board[cell]) << 4 * cell
+        if not board[cell]:
+            root.blank = cell
+    for view in range(len(tables.view_cells)):
+        for cell in range(len(board)):
+            seen[cell] = tables.view_names[view, board[tables.view_cells[view, cell]]]
+        for pattern in range(2):
+            at, blank = (view, pattern), tables.view_cells[view, root.blank]
+            root.filled[at], root.order[at], root.distance[at] = _state(
+                seen, blank, pattern, tables
+            )
+        estimate = max(estimate, np.int64(root.distance[view, 0] + root.distance[view, 1]))
+    return estimate
+
+
+@kernel
+def _state(tiles: Tiles, blank: int, pattern: int, tables: Databases) -> tuple[int, int, int]:
+    """A pattern's cells, order and distance. A bit tells up from down, so walk down and count."""
+    sources, manhattan, _, _, owners, layout, shifts, starts, widths, bits = tables
+
+    def bit(place: int, order: int) -> int:
+        word = np.int64(bits[starts[pattern] + widths[pattern] * place + (order >> 6)])
+        return int(word >> (order & 63) & 1)
+
+    filled = order = odd = later = 0
+    weight = 1
+    for cell in range(len(tiles) - 1, -1, -1):
+        if tiles[cell] and owners[tiles[cell]] == pattern:
+            for other in range(cell + 1, len(tiles)):
                 order += weight * (filled >> other & 1) * (tiles[other] < tiles[cell])
             later += 1
             weight *= later
             filled |= 1 << cell
-            odd ^= away[tiles[cell], cell] & 1
-    part: int = order << 16 | filled
+            odd ^= manhattan[tiles[cell], cell] & 1
 
-    first, width = rows[pattern, 0], rows[pattern, 1]
-    place = np.int64(layout[filled, blank])
-    bit = np.int64(bits[first + width * place + (order >> 6)]) >> (order & 63) & 1
-    remainder = 2 * bit + odd  # of the distance, divided by 4
-    step = 0
-    while step < 4 * cells:
+    now, now_order, place = filled, order, np.int64(layout[filled, blank])
+    remainder = 2 * bit(place, order) + odd  # of the distance, divided by 4
+    distance = step = 0
+    while step < 4 * len(tiles):
         end, start = step >> 2, np.int64(sources[step >> 2, step & 3])
         step += 1
-        if start < 0 or filled >> end & 1 or not filled >> start & 1:
+        if start < 0 or now >> end & 1 or not now >> start & 1 or layout[now, end] != place:
             continue
-        if layout[filled, end] != place:
-            continue
-        new = filled ^ (1 << start | 1 << end)
-        new_order = np.int64(shifts[layout[filled, start], layout[new, end], order])
-        new_place = np.int64(layout[new, start])
-        bit = np.int64(bits[first + width * new_place + (new_order >> 6)]) >> (new_order & 63) & 1
-        if bit == (remainder - 1) >> 1 & 1:
-            filled, order, place, remainder = new, new_order, new_place, (remainder - 1) & 3
-            part += 1 << 32
-            step = 0
-    return part
+        new = now ^ (1 << start | 1 << end)
+        new_order = np.int64(shifts[layout[now, start], layout[new, end], now_order])
+        if bit(layout[new, start], new_order) == (remainder - distance - 1) >> 1 & 1:
+            now, now_order, place = new, new_order, np.int64(layout[new, start])
+            distance, step = distance + 1, 0
+    return filled, order, distance

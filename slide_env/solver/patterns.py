@@ -16,8 +16,8 @@ is enough to say which way it went. That bit is all that is stored.
 
 import itertools
 import math
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ from slide_env._utils.progress import progress_bar
 from slide_env.goals import Goal
 from slide_env.rules import Shape, shape_name
 from slide_env.solver.cache import cached_table
-from slide_env.solver.threads import Stop, spread
+from slide_env.solver.threads import Clock, Flag, spread
 
 # The tiles of the first pattern under the default goal; the rest make the second. Neither may have
 # more than _MAX_TILES. A change here needs a new `table_name`.
@@ -48,15 +48,16 @@ _trailing_zeros: Any = numbers.trailing_zeros  # one instruction
 class Databases(NamedTuple):
     """Both patterns of one standard goal. `cells` stands for a set of cells, as a bit mask."""
 
+    sources: NDArray[np.int16]  # `rules.source_cells`
+    manhattan: NDArray[np.int16]  # `Goal.distances`
+    view_cells: NDArray[np.uint8]  # [view]: the board as it is, then `Goal.mirror` if there is one
+    view_names: NDArray[np.uint8]
     owners: NDArray[np.uint8]  # [tile]: its pattern
     layout: NDArray[np.uint16]  # [cells, cell]: its slot if it is in the set, else the place
     shifts: NDArray[np.uint16]  # [slot, new slot, order]: the new order
-    rows: NDArray[np.int64]  # [pattern]: where its bits start, and the words in each place's row
+    starts: NDArray[np.int64]  # [pattern]: where its bits start, and at last where all end
+    widths: NDArray[np.int64]  # [pattern]: the words in each place's row
     bits: NDArray[np.uint64]
-
-
-def has_patterns(shape: Shape) -> bool:
-    return shape in _FIRST_PATTERN or shape[::-1] in _FIRST_PATTERN
 
 
 def table_name(goal: Goal) -> str:
@@ -65,22 +66,18 @@ def table_name(goal: Goal) -> str:
 
 @cache
 def databases(goal: Goal) -> Databases:
-    shape, cells = goal.shape, len(goal.tiles)
-    layout = cached_table(f"places-{shape_name(shape)}-v1", lambda: _layout(shape))
-    shifts = cached_table("orders-v1", _shifts)
-    owners = _owners(goal)
-    empty = Databases(
-        owners,
-        layout.view(np.uint16).reshape(-1, cells),
-        shifts.view(np.uint16).reshape(_MAX_TILES, _MAX_TILES, -1),
-        np.zeros((2, 2), np.int64),
-        np.empty(0, np.uint64),
-    )
-    words = 0
-    for pattern, size in enumerate(np.bincount(owners[1:]).tolist()):
-        empty.rows[pattern] = words, -(-math.factorial(size) // 64)
-        words += _place_count(empty.layout, size) * int(empty.rows[pattern, 1])
-    bits = cached_table(table_name(goal), lambda: _build(goal, empty, words))
+    shape, same, owners = goal.shape, np.arange(len(goal.tiles)), _owners(goal)
+    views = [(same, same), goal.mirror[:2]] if goal.mirror else [(same, same)]
+    cells, names = np.array(views, np.uint8).transpose(1, 0, 2).copy()
+    layout: Any = cached_table(f"places-{shape_name(shape)}-v1", lambda: _layout(shape))
+    layout = layout.view(np.uint16).reshape(-1, len(same))
+    shifts = cached_table("orders-v1", _shifts).view(np.uint16).reshape(_MAX_TILES, _MAX_TILES, -1)
+    sizes = np.bincount(owners[1:]).tolist()
+    widths = np.array([math.ceil(math.factorial(size) / 64) for size in sizes])
+    starts = np.append(0, np.cumsum(widths * [_place_count(layout, size) for size in sizes]))
+    tables = rules.source_cells(shape), goal.distances, cells, names, owners, layout, shifts
+    empty = Databases(*tables, starts, widths, np.empty(0, np.uint64))
+    bits = cached_table(table_name(goal), lambda: _build(goal, empty))
     return empty._replace(bits=bits.view(np.uint64))
 
 
@@ -92,6 +89,11 @@ def _owners(goal: Goal) -> NDArray[np.uint8]:
     by_home = np.array([cell + 1 not in first for cell in range(len(goal.tiles))], np.uint8)
     by_home[-1] = by_home[goal.blank]
     return by_home[goal.tiles.argsort()]
+
+
+def _steps(shape: Shape) -> list[tuple[int, int]]:
+    sources = rules.source_cells(shape).tolist()
+    return [(cell, other) for cell, others in enumerate(sources) for other in others if other >= 0]
 
 
 def _members(sets: NDArray[np.int64], cells: int) -> NDArray[np.bool_]:
@@ -109,9 +111,6 @@ def _place_count(layout: NDArray[np.uint16], size: int) -> int:
 
 def _layout(shape: Shape) -> NDArray[np.uint16]:
     cells = math.prod(shape)
-    steps = [
-        (a, b) for a, sources in enumerate(rules.source_cells(shape)) for b in sources if b >= 0
-    ]
     layout = np.zeros((1 << cells, cells), np.uint16)
     for size in range(1, _MAX_TILES + 1):
         sets = _sets_of(size, cells)
@@ -120,7 +119,7 @@ def _layout(shape: Shape) -> NDArray[np.uint16]:
         before = None
         while not np.array_equal(pocket, before):  # type: ignore[arg-type]
             before = pocket.copy()
-            for a, b in steps:
+            for a, b in _steps(shape):
                 joined = ~(filled[:, a] | filled[:, b])
                 np.minimum(pocket[:, a], pocket[:, b], out=pocket[:, a], where=joined)
         places = np.cumsum((pocket == np.arange(cells)) & ~filled).reshape(pocket.shape) - 1
@@ -146,64 +145,49 @@ def _edges(shape: Shape, layout: NDArray[np.uint16], size: int) -> NDArray[np.in
     """Every move between places, as rows of (to, from, slot, new slot), sorted."""
     sets = _sets_of(size, layout.shape[1])
     edges = []
-    for blank, sources in enumerate(rules.source_cells(shape).tolist()):
-        for source in (source for source in sources if source >= 0):
-            old = sets[(sets >> source & 1 == 1) & (sets >> blank & 1 == 0)]
-            new = old ^ (1 << source | 1 << blank)
-            edges.append(layout[[new, old, old, new], [[source], [blank], [source], [blank]]].T)
+    for blank, source in _steps(shape):
+        old = sets[(sets >> source & 1 == 1) & (sets >> blank & 1 == 0)]
+        new = old ^ (1 << source | 1 << blank)
+        edges.append(layout[[new, old, old, new], [[source], [blank], [source], [blank]]].T)
     return np.unique(np.concatenate(edges).astype(np.int64), axis=0)
 
 
-def _build(goal: Goal, tables: Databases, words: int) -> NDArray[np.uint64]:
-    shape = goal.shape
+def _build(goal: Goal, tables: Databases) -> NDArray[np.uint64]:
+    name, words = f"the {shape_name(goal.shape)} solver's tables", int(tables.starts[-1])
     if (needed := 2 * 8 * words) > free_memory():
-        raise ValueError(
-            f"building the {shape_name(shape)} solver's tables needs {needed >> 20:,} MiB of "
-            f"memory, and {free_memory() >> 20:,} MiB is free"
-        )
-    bits = np.zeros(words, np.uint64)
-    states = done = 0
-    parts = []
-    for pattern, part in enumerate(np.split(bits, tables.rows[1:, 0])):
-        homes = np.flatnonzero((tables.owners[goal.tiles] == pattern) & (goal.tiles > 0))
-        parts.append((homes, part.reshape(-1, tables.rows[pattern, 1])))
-        states += len(parts[-1][1]) * math.factorial(len(homes))
-    with progress_bar(f"Building the {shape_name(shape)} solver's tables (once)") as report:
-
-        def count(reached: int) -> None:
-            nonlocal done
-            done += reached
-            report(done / states)
-
-        for homes, part in parts:
-            _fill(part, homes, goal, tables, count)
+        raise ValueError(f"building {name} needs {needed >> 20:,} MiB of memory, and less is free")
+    bits, states = np.zeros(words, np.uint64), 0
+    with progress_bar(f"Building {name} (once)") as report:
+        for pattern, part in enumerate(np.split(bits, tables.starts[1:2])):
+            homes = np.flatnonzero((tables.owners[goal.tiles] == pattern) & (goal.tiles > 0))
+            for reached in _fill(part.reshape(-1, tables.widths[pattern]), homes, goal, tables):
+                states += reached
+                report(states / (64 * words))
+        report(1)
     return bits
 
 
 def _fill(
-    bits: NDArray[np.uint64],
-    homes: NDArray[np.int64],
-    goal: Goal,
-    tables: Databases,
-    count: Callable[[int], None],
-) -> None:
-    """Search outward from one pattern's goal, and note each state's bit in `[place, word]`."""
+    bits: NDArray[np.uint64], homes: NDArray[np.int64], goal: Goal, tables: Databases
+) -> Iterator[int]:
+    """Note each state's bit in `[place, word]`, outward from the goal. Yields each depth's size."""
     edges = _edges(goal.shape, tables.layout, len(homes))
     starts = edges[:, 0].searchsorted(np.arange(len(bits) + 1))
     front, sizes = np.zeros_like(bits), np.zeros(len(bits), np.int64)
     home = tables.layout[(1 << homes).sum(), goal.blank]
     front[home, 0] = sizes[home] = 1  # a standard goal's tiles are read in rising order
-    places = np.array([home], np.int64)
-    depth = 0
+    places, depth = np.array([home], np.int64), 0
+
+    def grow(some: NDArray[np.int64], _: Flag) -> None:
+        _grow(depth, edges, starts, tables.shifts, front, sizes, bits, some)
+
     while len(live := places[sizes[places] > 0]):
-        count(int(sizes[live].sum()))
+        yield int(sizes[live].sum())
         depth += 1
         # Places alternate like a chessboard's squares, so no job writes a row that another reads.
-        is_live = np.zeros(len(bits), bool)
-        is_live[live] = True
+        is_live = np.isin(np.arange(len(bits)), live)
         places = np.union1d(edges[is_live[edges[:, 1]], 0], np.flatnonzero((sizes > 0) & ~is_live))
-        grow = partial(_grow, depth, edges, starts, tables.shifts, front, sizes, bits)
-        spread(grow, np.split(places, range(_PLACES_A_JOB, len(places), _PLACES_A_JOB)), Stop())
+        spread(grow, np.split(places, range(_PLACES_A_JOB, len(places), _PLACES_A_JOB)), Clock())
 
 
 @kernel
@@ -221,8 +205,7 @@ def _grow(
     one, words = np.uint64(1), front.shape[1]
     reached = np.empty(words, np.uint64)
     for place in places:
-        for word in range(words):
-            reached[word] = 0
+        reached[:] = 0
         for edge in range(starts[place], starts[place + 1]):
             if sizes[edges[edge, 1]] == 0:
                 continue

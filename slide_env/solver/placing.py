@@ -18,7 +18,7 @@ from slide_env._utils.jit import kernel
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action, Shape, Tiles
-from slide_env.solver import tables
+from slide_env.solver.search import Search, prove
 
 # As many tiles are placed at once as keep a search within this many states.
 _STATES, _HURRIED_STATES = 400_000, 10_000
@@ -31,7 +31,7 @@ Cells = NDArray[np.intp]
 def place(tiles: Tiles, goal: Goal, hurry: bool) -> tuple[list[int], int]:
     """The moves that solve a solvable board, and the nodes that it took to find them.
 
-    It aims at the goal with its blank taken to the last cell, and then brings the blank back.
+    It solves for the goal with its blank taken to the last cell, and then brings the blank back.
     """
     (rows, cols), (row, col) = goal.shape, divmod(goal.blank, goal.shape[1])
     away = [Action.UP] * (rows - 1 - row) + [Action.LEFT] * (cols - 1 - col)
@@ -56,10 +56,9 @@ def _place_lines(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], in
         tiles, moves = best.tiles, moves + best.moves
         block = block[1:] if is_row else block[:, 1:]
 
-    small = (block.shape[0], block.shape[1])
-    names = np.zeros(tiles.size, np.uint8)
-    names[rules.goal_tiles(shape)[block.ravel()]] = rules.goal_tiles(small)
-    [ending] = tables.descend(names[tiles[block.ravel()]][None], as_goal(None, small))
+    # The block's tiles, renamed in rising order, are a small puzzle of their own.
+    small = tiles[block.ravel()].argsort().argsort().astype(np.uint8)
+    ending = prove(Search.of(small[None]), as_goal(None, (len(block), len(block[0])))).solution(0)
     return moves + ending, nodes + len(ending)
 
 
@@ -72,7 +71,8 @@ class _Work:
         self.nodes = 0
 
     def outlook(self) -> int:
-        return len(self.moves) + _MOVES_A_STEP * int(rules.manhattan(self.tiles, self.shape))
+        manhattan = as_goal(None, self.shape).manhattan(self.tiles)
+        return len(self.moves) + _MOVES_A_STEP * int(manhattan)
 
     def place_line(self, grid: Cells, states: int) -> None:
         """Fill `grid[0]` from its start, within `grid`, which has three rows or more."""
@@ -100,7 +100,7 @@ class _Work:
         wanted = np.array([np.isin(free, some) for some in (blank_targets, *targets)])
         moves, nodes = _steer(numbers[sources[free]], numbers[cells], wanted)
         blank = cells[0]
-        for move in moves.tolist():
+        for move in moves:
             source = sources[blank, move]
             self.tiles[blank], self.tiles[source] = self.tiles[source], 0
             self.moves.append(move)
@@ -111,55 +111,43 @@ class _Work:
 @kernel
 def _steer(
     sources: NDArray[np.int64], starts: NDArray[np.int64], wanted: NDArray[np.bool_]
-) -> tuple[NDArray[np.uint8], int]:
+) -> tuple[list[int], int]:
     """The fewest moves that put each piece on a cell in `wanted[piece]`, and the nodes reached.
 
     Piece 0 is the blank, and other tiles are ignored. A state has one digit for each piece's cell.
     """
     pieces, cells = wanted.shape
-    weights = np.empty(pieces, np.int64)
-    start, states = 0, 1
-    for piece in range(pieces):
-        weights[piece] = states
-        start += states * starts[piece]
-        states *= cells
-    seen = np.zeros(states, np.bool_)
-    queue = np.empty((states, pieces + 2), np.int32)  # each piece's cell, the parent, the move
+    weights = cells ** np.arange(pieces)
+    seen = np.zeros(cells**pieces, np.bool_)
+    queue = np.empty((len(seen), pieces + 2), np.int32)  # each piece's cell, the parent, the move
     for piece in range(pieces):
         queue[0, piece] = starts[piece]
-    seen[start] = True
-    head, tail = 0, 1
-    while head < tail:
+    tail = 1
+    for head in range(len(seen)):
         state, arrived = 0, True
         for piece in range(pieces):
             state += weights[piece] * queue[head, piece]
             arrived &= wanted[piece, queue[head, piece]]
         if arrived:
             break
-        blank = queue[head, 0]
+        seen[state], blank = True, queue[head, 0]
         for move in range(4):
             source = sources[blank, move]
-            if source < 0:
-                continue
             after = state + source - blank
             for piece in range(1, pieces):
                 if queue[head, piece] == source:
                     after += weights[piece] * (blank - source)
-            if not seen[after]:
+            if source >= 0 and not seen[after]:
                 seen[after] = True
                 queue[tail, 0], queue[tail, pieces], queue[tail, pieces + 1] = source, head, move
                 for piece in range(1, pieces):
                     cell = queue[head, piece]
                     queue[tail, piece] = blank if cell == source else cell
                 tail += 1
-        head += 1
-    if head == tail:
-        raise AssertionError("the tiles cannot be steered there")
+        assert head + 1 < tail, "the tiles cannot be steered there"
 
-    length, at = 0, head
-    while at:
-        length, at = length + 1, queue[at, pieces]
-    moves = np.empty(length, np.uint8)
-    for step in range(length - 1, -1, -1):
-        moves[step], head = queue[head, pieces + 1], queue[head, pieces]
-    return moves, tail
+    moves = []
+    while head:
+        moves.append(queue[head, pieces + 1])
+        head = queue[head, pieces]
+    return moves[::-1], tail

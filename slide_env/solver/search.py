@@ -1,179 +1,129 @@
-"""Optimal search on many boards: which kernel to run, for how long, and on which cores."""
+"""Optimal search on many boards: which method to run, for how long, and on which cores.
+
+Every method finds the same solution: the first shortest one in the order U, D, L, R. Every goal
+here is a standard one. The kernels are imported late, because small boards do without numba.
+"""
 
 import math
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env.arrays import moved
 from slide_env.goals import Goal
-from slide_env.rules import NO_MOVE, Shape, Tiles
-from slide_env.solver import cache, pattern_search, patterns, short_search
-from slide_env.solver.arrays import moved
-from slide_env.solver.threads import Clock, Stop, core_count, spread
+from slide_env.rules import NO_MOVE, Shape, Size, Tiles, as_shape
+from slide_env.solver import cache, tables
+from slide_env.solver.threads import CORES, Clock, Flag, spread
 
-Engine = Callable[..., None]
-"""A search kernel with its tables filled in. It takes:
-
-    boards, last_moves   (N, cells), and the move that each must not begin by undoing
-    limit                the longest solution to look for
-    budget, stop         it gives up on a board after this many nodes, or when `stop[0]` is set
-    and the four arrays of a `Found`, which it updates. It begins at the `bounds` that it is given.
-"""
-
-SHORT_BUDGET = 8_000_000
-"""The nodes that a board with no pattern databases may take before it counts as too deep."""
-
+BUDGET = 8_000_000  # the nodes that a large board may take before it counts as too deep
 NO_BUDGET = 1 << 62
-
 _BEFORE_LOADING, _BEFORE_BUILDING = 400_000, 8_000_000  # nodes spent to do without the databases
 _ONE_CORE = 1_000_000  # a board that takes more nodes is split over the cores
 _SPLIT_DEPTH = 8
-_BOARDS_A_JOB = 64
 
 
-@dataclass(frozen=True)
-class Found:
-    """What is known of N boards."""
+class Search(NamedTuple):
+    """N boards, and what is known of their solutions. An interrupted search keeps what it found."""
 
+    boards: Tiles
+    last_moves: NDArray[np.uint8]  # a solution must not begin by undoing this move
     solved: NDArray[np.bool_]
-    bounds: NDArray[np.int64]  # no solution is shorter; where solved, the length of `moves`
+    bounds: NDArray[np.int64]  # no solution is shorter; where solved, the length of the solution
     nodes: NDArray[np.int64]
-    moves: NDArray[np.uint8]  # (N, limit)
+    moves: NDArray[np.uint8]  # (N, limit): no longer solution is looked for
 
     @classmethod
-    def nothing(cls, count: int, limit: int) -> "Found":
-        bounds, nodes = np.zeros((2, count), np.int64)
-        return cls(np.zeros(count, bool), bounds, nodes, np.zeros((count, limit), np.uint8))
+    def of(cls, boards: Tiles, limit: int = 200) -> "Search":
+        last_moves, solved = np.full(len(boards), NO_MOVE, np.uint8), np.zeros(len(boards), bool)
+        bounds, nodes = np.zeros((2, len(boards)), np.int64)
+        moves = np.zeros((len(boards), limit), np.uint8)
+        return cls(np.array(boards, np.uint8, order="C"), last_moves, solved, bounds, nodes, moves)
+
+    def open_rows(self) -> NDArray[np.intp]:
+        """The unsolved boards that may still have a solution within the limit."""
+        return np.flatnonzero(~self.solved & (self.bounds <= self.moves.shape[1]))
 
     def solution(self, row: int) -> list[int]:
         return list(self.moves[row, : self.bounds[row]].tobytes())
 
-    def arrays(self, rows: slice = slice(None)) -> tuple[NDArray[Any], ...]:
-        return self.solved[rows], self.bounds[rows], self.nodes[rows], self.moves[rows]
 
-    def take(self, rows: NDArray[np.intp], other: "Found") -> None:
-        for mine, theirs in zip(self.arrays(), other.arrays(), strict=True):
-            mine[rows] = theirs
+Kernel = Callable[[Search, NDArray[np.intp], int, Flag], None]
+"""Searches some rows, from their bounds on. It gives up on a board after a budget of nodes."""
 
 
-def prove(
-    tiles: Tiles,
-    goal: Goal,
-    *,
-    limit: int = short_search.LONGEST,
-    budget: int = SHORT_BUDGET,
-    clock: Clock | None = None,
-) -> Found:
-    """Look for the first shortest solution, of at most `limit` moves, of each solvable board.
-
-    `goal` is a standard one. `budget` holds only where there are no pattern databases.
-    """
-    shape, clock = goal.shape, clock or Clock(math.inf)
-    if clock.left <= 0:
-        return Found.nothing(len(tiles), 0)
-    if not patterns.has_patterns(shape):
-        return search_short(short_search.as_homes(tiles, goal), shape, limit, budget, clock)
-    limit, name = min(limit, pattern_search.LONGEST), patterns.table_name(goal)
-    if cache.is_loaded(name):
-        return _search_patterns(tiles, goal, limit, clock)
-    # Shallow boards need not wait for the databases, and get the same moves without them.
-    share = (_BEFORE_LOADING if cache.is_stored(name) else _BEFORE_BUILDING) // len(tiles) + 1
-    found = search_short(short_search.as_homes(tiles, goal), shape, limit, share)
-    if len(rest := np.flatnonzero(~found.solved & (found.bounds <= limit))):
-        found.take(rest, _search_patterns(tiles[rest], goal, limit, clock))
-    return found
+def is_always_optimal(size: Size) -> bool:
+    """Whether `solve` is optimal on every board of this size: up to 12 cells, and 4x4."""
+    shape = as_shape(size)
+    return math.prod(shape) <= 12 or shape == (4, 4)
 
 
-def search_short(
-    homes: Tiles, shape: Shape, limit: int, budget: int, clock: Clock | None = None
-) -> Found:
-    engine = _compiled(short_search.search, short_search.tables(shape), homes)
-    with (clock or Clock(math.inf)).running() as stop:
-        return _each(engine, homes, min(limit, short_search.LONGEST), budget, stop)
+def prove(search: Search, goal: Goal, budget: int = BUDGET, clock: Clock | None = None) -> Search:
+    """Solve the open boards. `budget` applies only to sizes that are not always optimal."""
+    clock = clock or Clock()
+    if tables.has_table(goal.shape):
+        search.bounds[:] = tables.descend(search.boards, goal, search.moves)
+        search.nodes[:], search.solved[:] = search.bounds + 1, True
+        return search
+    from slide_env.solver import pattern_search, patterns, short_search
+
+    without_databases = partial(short_search.run, short_search.tables_for(goal))
+    if not is_always_optimal(goal.shape):
+        return run_each(without_databases, search, budget, clock)
+    name = patterns.table_name(goal)
+    if name not in cache.loaded and clock.left > 0:  # shallow boards need not wait for them
+        nodes = _BEFORE_LOADING if os.access(cache.table_path(name), os.R_OK) else _BEFORE_BUILDING
+        run_each(without_databases, search, nodes // (len(search.boards) + 1) + 1, Clock())
+    if clock.left > 0 and len(search.open_rows()):
+        kernel = partial(pattern_search.run, patterns.databases(goal))
+        for row in run_each(kernel, search, _ONE_CORE, clock).open_rows().tolist():
+            if clock.left > 0:
+                _split(kernel, search, row, goal.shape, clock)
+    return search
 
 
-def _search_patterns(tiles: Tiles, goal: Goal, limit: int, clock: Clock) -> Found:
-    engine = _compiled(pattern_search.search, pattern_search.tables(goal), tiles)
-    with clock.running() as stop:
-        found = _each(engine, tiles, limit, _ONE_CORE, stop)
-        for row in np.flatnonzero(~found.solved & (found.bounds <= limit)).tolist():
-            if not stop.is_set():
-                _split(engine, tiles[row], goal.shape, found, row, stop.deadline)
-    return found
+def run_each(kernel: Kernel, search: Search, budget: int, clock: Clock) -> Search:
+    """Give each open board to one core."""
+    rows, never = search.open_rows(), np.zeros(1, np.uint8)
+    if len(rows) <= 1 and clock.left == math.inf:  # its budget or limit keeps a lone board short
+        kernel(search, rows, budget, never)
+    elif clock.left > 0:
+        kernel(search, rows[:0], budget, never)  # compiles it before the clock runs
+        size = min(64, len(rows) // (32 * CORES) + 1)
+        jobs = [rows[start : start + size] for start in range(0, len(rows), size)]
+        spread(lambda job, stop: kernel(search, job, budget, stop), jobs, clock)
+    return search
 
 
-def _compiled(kernel: Any, tables: tuple[Any, ...], boards: Tiles) -> Engine:
-    """An engine that is ready before the clock starts: a call on no boards compiles it."""
-    engine = partial(kernel, *tables)
-    if not kernel.signatures:
-        _each(engine, boards[:0], 1, 0, Stop())
-    return engine
-
-
-def _each(engine: Engine, boards: Tiles, limit: int, budget: int, stop: Stop) -> Found:
-    """Give each board to one core."""
-    found = Found.nothing(len(boards), limit)
-    last_moves = np.full(len(boards), NO_MOVE, np.uint8)
-
-    def work(rows: slice) -> None:
-        engine(boards[rows], last_moves[rows], limit, budget, stop.flag, *found.arrays(rows))
-
-    if len(boards) <= 1 and stop.deadline == math.inf:  # a lone board's budget keeps this short
-        work(slice(None))
-    else:
-        size = min(_BOARDS_A_JOB, len(boards) // (32 * core_count()) + 1)
-        spread(work, (slice(at, at + size) for at in range(0, len(boards), size)), stop)
-    return found
-
-
-def _split(
-    engine: Engine, tiles: Tiles, shape: Shape, found: Found, row: int, deadline: float
-) -> None:
+def _split(kernel: Kernel, search: Search, row: int, shape: Shape, clock: Clock) -> None:
     """Search one board on every core: each round of IDA* is shared out by the first few moves."""
-    boards, openings = _openings(tiles, shape)
-    last_moves = openings[:, -1].copy()
-    while found.bounds[row] <= found.moves.shape[1]:
-        left = int(found.bounds[row]) - _SPLIT_DEPTH
-        branches = _round(engine, boards, last_moves, left, Stop(deadline))
+    boards, openings = search.boards[row][None], search.last_moves[row].reshape(1, 1)
+    for _ in range(_SPLIT_DEPTH):
+        at, moves = rules.move_masks(shape, True)[boards.argmin(axis=1), openings[:, -1]].nonzero()
+        boards = moved(boards[at], moves, shape)
+        openings = np.column_stack([openings[at], moves.astype(np.uint8)])
+
+    def work(at: int, stop: Flag) -> None:
+        kernel(branches, np.array([at], np.intp), NO_BUDGET, stop)
+        if branches.solved[(branches.bounds <= left).argmax()]:  # all before it are ruled out
+            stop[0] = True
+
+    while search.bounds[row] <= search.moves.shape[1]:
+        left = int(search.bounds[row]) - _SPLIT_DEPTH
+        branches = Search.of(boards, left)
+        branches.last_moves[:], branches.bounds[:] = openings[:, -1], left
+        spread(work, range(len(boards)), clock)
         # The first branch that is not ruled out either holds the solution or ran out of time.
         first = np.append(branches.bounds <= left, True).argmax()
-        found.nodes[row] += branches.nodes[: first + 1].sum()
+        search.nodes[row] += branches.nodes[: first + 1].sum()
         if branches.solved.any():
             best = int(branches.solved.argmax())
-            found.solved[row] = True
-            found.moves[row, : found.bounds[row]] = [*openings[best], *branches.solution(best)]
+            search.moves[row, : search.bounds[row]] = [*openings[best, 1:], *branches.moves[best]]
+            search.solved[row] = True
         if first < len(boards):
             return
-        found.bounds[row] += 2
-
-
-def _round(
-    engine: Engine, boards: Tiles, last_moves: NDArray[np.uint8], length: int, stop: Stop
-) -> Found:
-    """Look for solutions of one length, until the first board that has one is known."""
-    found = Found.nothing(len(boards), length)
-    found.bounds[:] = length
-
-    def work(at: int) -> None:
-        rows = slice(at, at + 1)
-        engine(boards[rows], last_moves[rows], length, NO_BUDGET, stop.flag, *found.arrays(rows))
-        if found.solved[(found.bounds <= length).argmax()]:
-            stop.set()
-
-    spread(work, range(len(boards)), stop)
-    return found
-
-
-def _openings(tiles: Tiles, shape: Shape) -> tuple[Tiles, NDArray[np.uint8]]:
-    """Every way to begin, in the order U, D, L, R: the boards reached, and the moves."""
-    boards, moves = tiles[None], np.full((1, 1), NO_MOVE, np.uint8)
-    for _ in range(_SPLIT_DEPTH):
-        row, move = np.nonzero(rules.move_masks(shape, True)[boards.argmin(axis=1), moves[:, -1]])
-        boards = moved(boards[row], move, shape)
-        moves = np.column_stack([moves[row], move.astype(np.uint8)])
-    return boards, moves[:, 1:]
+        search.bounds[row] += 2

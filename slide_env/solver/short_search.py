@@ -1,11 +1,7 @@
-"""IDA* with Manhattan distance and linear conflicts. It needs no table, and suits any size.
-
-It can aim at any arrangement: a board is given as `homes`, the cell that each cell's tile must
-reach, with BLANK for the blank.
-"""
+"""IDA* with Manhattan distance and linear conflicts. It needs no database, and suits any size."""
 
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,106 +9,92 @@ from numpy.typing import NDArray
 from slide_env import rules
 from slide_env._utils.jit import kernel
 from slide_env.goals import Goal
-from slide_env.rules import Shape, Tiles
-
-LONGEST = 200
-"""The search is not tried on a board that needs more moves."""
-
-BLANK = 255
+from slide_env.rules import Shape
+from slide_env.solver.search import Search
+from slide_env.solver.threads import Flag
 
 
-def as_homes(tiles: Tiles, goal: Goal) -> Tiles:
-    homes = goal.tiles.argsort().astype(np.uint8)
-    homes[0] = BLANK
-    return homes[tiles]
+class Tables(NamedTuple):
+    """Axis 0 gives a row, and axis 1 a column."""
+
+    sources: NDArray[np.int16]
+    cells: NDArray[np.int64]  # [axis, cell]
+    homes: NDArray[np.int64]  # [axis, tile]: where the tile belongs, or -1 for the blank
+
+
+def tables(shape: Shape, homes: NDArray[np.intp]) -> Tables:
+    """`homes` holds the cells that the tiles 1, 2, 3, ... belong in."""
+    cells = np.indices(shape, np.int64).reshape(2, -1)
+    return Tables(rules.source_cells(shape), cells, np.insert(cells.take(homes, 1), 0, -1, axis=1))
 
 
 @cache
-def tables(shape: Shape) -> tuple[Any, ...]:
-    """The arguments that `search` takes first."""
-    cells = np.arange(shape[0] * shape[1])
-    coordinates = np.full((2, BLANK + 1), -1, np.int64)
-    coordinates[:, cells] = np.divmod(cells, shape[1])
-    return rules.source_cells(shape), coordinates, *shape
+def tables_for(goal: Goal) -> Tables:
+    return tables(goal.shape, goal.tiles.argsort()[1:])
 
 
 @kernel
-def search(
-    sources: NDArray[np.int16],
-    coordinates: NDArray[np.int64],
-    rows: int,
-    cols: int,
-    boards: Tiles,
-    last_moves: NDArray[np.uint8],
-    limit: int,
-    budget: int,
-    stop: NDArray[np.uint8],
-    solved: NDArray[np.bool_],
-    bounds: NDArray[np.int64],
-    nodes: NDArray[np.int64],
-    moves: NDArray[np.uint8],
-) -> None:
-    """Search each board. `search.Engine` describes the arguments from `boards` on."""
-    homes = np.empty(rows * cols, np.uint8)
-    blanks = np.empty(LONGEST + 2, np.int64)
-    estimates = np.empty(LONGEST + 2, np.int64)
-    path = np.empty(LONGEST + 2, np.int64)  # [depth]: the move that led there
+def run(tables: Tables, search: Search, rows: NDArray[np.intp], budget: int, stop: Flag) -> None:
+    """A `search.Kernel`, once it is given its tables."""
+    sources, cells, homes = tables
+    height, width, limit = cells[0, -1] + 1, cells[1, -1] + 1, search.moves.shape[1]
+    tiles = np.empty(height * width, np.uint8)
+    blanks = np.empty(limit + 2, np.int64)
+    estimates = np.empty(limit + 2, np.int64)
+    path = np.empty(limit + 2, np.int64)  # [depth]: the move that led there
 
     def conflicts(axis: int, line: int) -> int:
-        """How many tiles must step out of their own row (axis 0) or column to let the rest pass.
+        """How many tiles must step out of their own row or column to let the rest pass.
 
         They are the ones outside a longest rising run. Counting crossed pairs would overestimate.
         """
-        first, stride, length = (line, cols, rows) if axis else (line * cols, 1, cols)
+        first, stride, length = (line, width, height) if axis else (line * width, 1, width)
         ends = count = 0  # the last tile of the best run of each length, as a bit mask
         for step in range(length):
-            home = homes[first + step * stride]
-            if coordinates[axis, home] == line:
-                own = 1 << coordinates[1 - axis, home]
+            tile = tiles[first + step * stride]
+            if homes[axis, tile] == line:
+                own = 1 << homes[1 - axis, tile]
                 higher = ends & -own
                 ends ^= own | higher & -higher
                 count += higher != 0
         return count
 
-    for board in range(len(boards)):
+    for row in rows:
         estimate = 0
-        for cell in range(rows * cols):
-            homes[cell] = home = boards[board, cell]
-            if home == BLANK:
-                blanks[0] = cell
-            else:
-                for axis in range(2):
-                    estimate += abs(coordinates[axis, home] - coordinates[axis, cell])
+        for cell, tile in enumerate(search.boards[row]):
+            tiles[cell] = tile
+            for axis in range(2):
+                estimate += abs(homes[axis, tile] - cells[axis, cell]) if tile else 0
         for axis in range(2):
-            for line in range(cols if axis else rows):
+            for line in range(width if axis else height):
                 estimate += 2 * conflicts(axis, line)
-        estimates[0], path[0] = estimate, last_moves[board]
+        blanks[0], estimates[0], path[0] = tiles.argmin(), estimate, search.last_moves[row]
 
-        bound, count = max(bounds[board], estimate), 1
+        bound, count = max(search.bounds[row], estimate), 1
         depth = move = 0
         while bound <= limit and estimates[depth] and count < budget and not stop[0]:
             blank = blanks[depth]
-            if move == 4:
+            if move == 4:  # all are tried: step back, or begin the next round
                 if depth == 0:
                     bound, move = bound + 2, 0
                     continue
                 move = path[depth] + 1
                 depth -= 1
-                homes[blank], homes[blanks[depth]] = homes[blanks[depth]], BLANK
+                tiles[blank], tiles[blanks[depth]] = tiles[blanks[depth]], 0
                 continue
             source = sources[blank, move]
             if source < 0 or move ^ 1 == path[depth]:
                 move += 1
                 continue
             count += 1
-            home, axis = homes[source], move >> 1
-            line = coordinates[axis, home]
-            was, now = abs(coordinates[axis, source] - line), abs(coordinates[axis, blank] - line)
+            tile, axis = tiles[source], move >> 1
+            line = homes[axis, tile]
+            was, now = abs(cells[axis, source] - line), abs(cells[axis, blank] - line)
             estimate = estimates[depth] + now - was
             # Only the tile's own line can gain or lose a conflict, as it enters or leaves.
             if was == 0 or now == 0:
                 estimate -= 2 * conflicts(axis, line)
-            homes[blank], homes[source] = home, BLANK
+            tiles[blank], tiles[source] = tile, 0
             if was == 0 or now == 0:
                 estimate += 2 * conflicts(axis, line)
             if depth + estimate < bound:
@@ -120,11 +102,10 @@ def search(
                 blanks[depth], estimates[depth], path[depth] = source, estimate, move
                 move = 0
             else:
-                homes[blank], homes[source] = BLANK, home
+                tiles[blank], tiles[source] = 0, tile
                 move += 1
-        if bound <= limit and estimates[depth] == 0:
-            solved[board] = True
-            for step in range(depth):
-                moves[board, step] = path[step + 1]
-        bounds[board] = bound
-        nodes[board] += count
+        for step in range(depth):
+            search.moves[row, step] = path[step + 1]
+        search.bounds[row] = bound
+        search.nodes[row] += count
+        search.solved[row] = bound <= limit and estimates[depth] == 0

@@ -1,13 +1,15 @@
 """Making a long solution shorter, by solving stretches of it optimally."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from slide_env import rules
 from slide_env.rules import Shape, Tiles
-from slide_env.solver.search import search_short
-from slide_env.solver.short_search import BLANK
+from slide_env.solver import short_search
+from slide_env.solver.search import Search, run_each
+from slide_env.solver.threads import Clock
 
 _WIDTHS = (12, 20, 28, 36)
 _SHIFTS = 3  # passes at each width, so that what one cuts in two, another sees whole
@@ -16,33 +18,29 @@ _NODES_A_PASS = 400_000
 
 def shorten(tiles: Tiles, shape: Shape, moves: list[int], hurry: bool) -> tuple[list[int], int]:
     """Moves that lead from `tiles` to the same board and are no longer, and the nodes searched."""
-    nodes = 0
+    kernel, nodes = partial(short_search.run, short_search.tables(shape, np.arange(tiles.size))), 0
     for width in _WIDTHS[: 1 if hurry else None]:
         for shift in range(_SHIFTS):
             cuts = [0, *range(width - shift * width // _SHIFTS, len(moves), width), len(moves)]
             stretches = [moves[start:end] for start, end in pairwise(cuts)]
-            homes = _as_puzzles(int(tiles.argmin()), shape, stretches)
-            found = search_short(homes, shape, width - 2, _NODES_A_PASS // len(stretches))
-            moves = [
-                move
-                for row, stretch in enumerate(stretches)
-                for move in (found.solution(row) if found.solved[row] else stretch)
-            ]
-            nodes += int(found.nodes.sum())
+            search = Search.of(_as_puzzles(int(tiles.argmin()), shape, stretches), width - 2)
+            run_each(kernel, search, _NODES_A_PASS // len(stretches), Clock())
+            moves, nodes = [], nodes + int(search.nodes.sum())
+            for row, stretch in enumerate(stretches):
+                moves += search.solution(row) if search.solved[row] else stretch
     return moves, nodes
 
 
 def _as_puzzles(blank: int, shape: Shape, stretches: list[list[int]]) -> Tiles:
-    """`[stretch, cell]`: where that stretch takes the tile that it finds in that cell."""
+    """The board before each stretch, where tile `cell + 1` is the one that it takes to `cell`."""
     sources = rules.source_cells(shape).tolist()
-    cells = np.arange(len(sources))
-    homes = np.empty((len(stretches), len(sources)), np.uint8)
-    for row, stretch in zip(homes, stretches, strict=True):
-        origins, first_blank = list(range(len(sources))), blank
+    boards = np.empty((len(stretches), len(sources)), np.uint8)
+    for board, stretch in zip(boards, stretches, strict=True):
+        origins = list(range(len(sources)))
         for move in stretch:
             source = sources[blank][move]
             origins[blank], origins[source] = origins[source], origins[blank]
             blank = source
-        row[origins] = cells
-        row[first_blank] = BLANK
-    return homes
+        board[origins] = np.arange(1, len(sources) + 1)
+        board[origins[blank]] = 0
+    return boards

@@ -1,41 +1,39 @@
-"""The solver's front door: it checks what it is given, and picks the method for each size."""
+"""The solver's front door: it checks the boards, and shows them to the search in standard form."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.checks import is_many, real_number, refuse
+from slide_env.arrays import moved, require_solvable, tiles_and_shape
 from slide_env.board import Board, as_board, as_boards
-from slide_env.goals import Goal, as_goal, why_unsolvable
-from slide_env.rules import Action, Shape, Size, Tiles, as_shape, shape_name
+from slide_env.goals import Goal, as_goal
+from slide_env.rules import NO_MOVE, Action, Size, Tiles, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
-from slide_env.solver.arrays import moved
-from slide_env.solver.threads import Clock, Stop, spread
+from slide_env.solver.search import BUDGET, NO_BUDGET, Search, prove
+from slide_env.solver.threads import CORES, Clock, Flag, spread
 
-_ACTIONS = tuple(Action)
+_GLANCE = 20_000  # the nodes that every large board of a crowd gets first
+_SHARED = 40_000_000  # and those that `distances` then shares among the ones still open
 _CAREFUL_BOARDS = 4
-_GLANCE = 20_000  # the nodes that `distances` gives every large board
-_SHARED = 40_000_000  # and those that it then shares among the ones still open
-
-
-def is_always_optimal(size: Size) -> bool:
-    """Whether `solve` is optimal on every board of this size: up to 12 cells, and 4x4."""
-    shape = as_shape(size)
-    return math.prod(shape) <= 12 or shape == (4, 4)
 
 
 def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> Solution:
-    """Solve a `Board`, or anything that reads as one: nested rows, a flat sequence or text.
+    """Solve one board.
 
-    The solution is optimal on sizes of up to 12 cells and on 4x4, and on any board that is near
-    its goal. Otherwise, or once the search has run for `time_limit` seconds, it is a valid one
-    with `optimal=False`. The limit leaves out first-use work: compiling, and building tables.
-    `goal` is as in `Board.goal`, and a board that cannot reach it raises `ValueError`.
+    The solution is optimal on sizes of up to 12 cells, on 4x4, and on any board near its goal.
+    Otherwise it is a valid one with `optimal=False`. An unsolvable board raises `ValueError`.
+
+    Args:
+        board: A `Board`, nested rows, a flat sequence or text.
+        goal: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board.
+        time_limit: Seconds of optimal search, after which the solution may be longer. Compiling
+            and building tables on first use do not count.
 
     >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
     'UL'
@@ -47,88 +45,98 @@ def solve_many(
     boards: Iterable[Any], *, goal: Any = None, time_limit: float | None = None
 ) -> list[Solution]:
     """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
-    clock = _as_clock(time_limit)
     if not is_many(boards):
         raise refuse("boards", "a sequence of boards (solve takes a single one)", boards)
-    given = as_boards(list(boards))
-    groups: dict[Shape, list[int]] = {}
-    for index, board in enumerate(given):
-        groups.setdefault(board.shape, []).append(index)
-    batches = {
-        shape: np.array([given[index].tiles for index in indices], np.uint8)
-        for shape, indices in groups.items()
-    }
-    goals = {shape: as_goal(goal, shape) for shape in groups}
-    for shape, tiles in batches.items():
-        _check_solvable(tiles, goals[shape], groups[shape] if len(given) > 1 else None)
+    solutions: dict[int, Solution] = {}
+    solve_into(solutions, dict(enumerate(as_boards(list(boards)))), goal, time_limit)
+    return [solutions[index] for index in range(len(solutions))]
 
-    solutions = {}
-    for shape in sorted(groups, key=math.prod):  # so that no hard board starves the easy sizes
-        aim = goals[shape]
-        results = _solve_batch(aim.to_standard.tiles(batches[shape]), aim.standard, clock)
-        written = [_ACTIONS[move] for move in aim.from_standard.actions]
-        end = None if aim.is_default else aim.board
-        for index, (moves, optimal, nodes) in zip(groups[shape], results, strict=True):
-            actions = [written[move] for move in moves]
-            solutions[index] = Solution(actions, True, optimal, nodes, given[index], goal=end)
-    return [solutions[index] for index in range(len(given))]
+
+def solve_into(
+    solutions: dict[int, Any], boards: dict[int, Board], goal: Any, time_limit: float | None
+) -> None:
+    """Put each board's solution under its index. The finished ones are there after Ctrl-C too."""
+    clock, groups = _as_clock(time_limit), []
+    # Small sizes go first, so that no hard board takes their time.
+    for shape in sorted({board.shape for board in boards.values()}, key=math.prod):
+        group = [(index, board) for index, board in boards.items() if board.shape == shape]
+        tiles = np.array([board.tiles for _, board in group], np.uint8)
+        name = "board" if len(boards) == 1 else lambda row, of=group: f"boards[{of[row][0]}]"
+        groups.append((group, Search.of(_standard(tiles, as_goal(goal, shape), name))))
+    for group, search in groups:
+        _solve_group(solutions, group, search, as_goal(goal, group[0][1].shape), clock)
+
+
+def _solve_group(
+    solutions: dict[int, Any],
+    group: list[tuple[int, Board]],
+    search: Search,
+    goal: Goal,
+    clock: Clock,
+) -> None:
+    actions = [Action(move) for move in goal.from_standard.actions.tolist()]
+    end = None if goal.is_default else goal.board
+
+    def keep(row: int, moves: list[int], more_nodes: int = 0) -> None:
+        (index, board), nodes = group[row], search.nodes.item(row) + more_nodes
+        written, optimal = [actions[move] for move in moves], len(moves) == search.bounds.item(row)
+        solutions[index] = Solution(written, True, optimal, nodes, board, goal=end)
+
+    def construct(row: int, _: Flag) -> None:
+        from slide_env.solver import placing, shortening
+
+        moves, placed = placing.place(search.boards[row], goal.standard, hurry)
+        moves, shortened = shortening.shorten(search.boards[row], goal.shape, moves, hurry)
+        keep(row, moves, placed + shortened)
+
+    try:
+        prove(search, goal.standard, clock=clock)
+    finally:
+        for row in np.flatnonzero(search.solved).tolist():
+            keep(row, search.solution(row))
+    rest = np.flatnonzero(~search.solved).tolist()
+    # Careful solutions for a crowd of boards would take far longer than the limit that was set.
+    hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
+    spread(construct, rest, Clock())
 
 
 def distance(board: Any, *, goal: Any = None, time_limit: float | None = None) -> int:
-    """The length of a shortest solution.
+    """The length of a shortest solution. The arguments are those of `solve`.
 
     Raises `ValueError` if the board is unsolvable, or if the length cannot be proven: the board is
     too large and too far from its goal, or the search has run for `time_limit` seconds.
     """
-    clock = _as_clock(time_limit)
-    board = as_board(board)
-    tiles, shape = np.array([board.tiles], np.uint8), board.shape
-    _check_solvable(tiles, aim := as_goal(goal, shape), None)
-    tiles, aim = aim.to_standard.tiles(tiles), aim.standard
-    if tables.has_table(shape):
-        return int(tables.look_up(tiles, aim)[0])
-    from slide_env.solver import search
-
-    found = search.prove(tiles, aim, clock=clock)
-    if found.solved[0]:
-        return int(found.bounds[0])
-    cause = (
-        f"was not proven within time_limit={time_limit} seconds"
-        if clock.left <= 0
-        else "is too large to prove: beyond 12 cells and 4x4, only shallow boards can be proven"
-    )
-    least = max(found.bounds[0], aim.manhattan(tiles)[0])
+    clock, board = _as_clock(time_limit), as_board(board)
+    goal = as_goal(goal, board.shape)
+    tiles = _standard(np.array([board.tiles], np.uint8), goal, "board")
+    if tables.has_table(goal.shape):
+        return int(tables.look_up(tiles, goal.standard)[0])
+    search = prove(Search.of(tiles), goal.standard, clock=clock)
+    if search.solved[0]:
+        return int(search.bounds[0])
+    late = f"was not proven within time_limit={time_limit} seconds"
+    cause = late if clock.left <= 0 else "is too large to prove"
+    least = max(search.bounds[0], goal.standard.manhattan(tiles)[0])
     raise ValueError(
-        f"the distance of this {shape_name(shape)} board {cause}. It is at least "
-        f"{least}, and solve gives a solution that may be longer"
+        f"the distance of this {shape_name(goal.shape)} board {cause}. It is at least {least}, "
+        "and solve gives a solution that may be longer"
     )
 
 
-def distances(
-    tiles: ArrayLike, shape: Size | None = None, *, goal: Any = None, size: Size | None = None
-) -> NDArray[np.int64]:
+def distances(tiles: Any, size: Size, *, goal: Any = None) -> NDArray[np.int64]:
     """The distance of each solvable board in `(N, cells)`, or -1 where it cannot be proven.
 
     Large boards share one allowance of search, so that many deep ones come back quickly.
-    `distance` may prove a board that gets -1 in a crowd. `size` is another name for `shape`.
+    `distance` may therefore prove a board that gets -1 here.
     """
-    if size is not None and shape is not None:
-        raise ValueError("give size or shape, not both: they are one argument")
-    shape = as_shape(shape if size is None else size)
-    boards = _as_tiles(tiles, shape)
-    _check_solvable(boards, aim := as_goal(goal, shape), range(len(boards)))
-    if not len(boards):
-        return np.empty(0, np.int64)
-    boards, aim = aim.to_standard.tiles(boards), aim.standard
+    tiles, shape = tiles_and_shape(tiles, size, "tiles")
+    goal = as_goal(goal, shape)
+    tiles = _standard(tiles, goal, "tiles")
     if tables.has_table(shape):
-        return tables.look_up(boards, aim)
-    from slide_env.solver import search
-
-    found = search.prove(boards, aim, budget=_GLANCE)
-    rest = np.flatnonzero(~found.solved)
-    if len(rest) and (budget := min(search.SHORT_BUDGET, _SHARED // len(rest))) > _GLANCE:
-        found.take(rest, search.prove(boards[rest], aim, budget=budget))
-    return np.where(found.solved, found.bounds, -1)
+        return tables.look_up(tiles, goal.standard)
+    search = prove(Search.of(tiles), goal.standard, _GLANCE)
+    prove(search, goal.standard, min(BUDGET, _SHARED // max(len(search.open_rows()), 1)))
+    return np.where(search.solved, search.bounds, -1)
 
 
 def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
@@ -137,70 +145,60 @@ def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[n
     A board that is too deep to prove raises `ValueError`.
     """
     view, goal = goal.to_standard, goal.standard
-    look = tables.look_up_play if tables.has_table(goal.shape) else _search_play
-    lengths, marks = look(view.tiles(tiles), goal)
+    tiles = view.tiles(tiles)
+    if tables.has_table(goal.shape):
+        lengths, marks = tables.look_up(tiles, goal), tables.look_up_moves(tiles, goal)
+    else:
+        search = prove_all(tiles, goal, lambda row: f"this {shape_name(goal.shape)} board")
+        lengths, marks = (
+            search.bounds,
+            optimal_moves(tiles, goal, search.bounds, search.moves[:, 0]),
+        )
     return lengths, marks.take(view.actions, axis=1)
 
 
-def _search_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    from slide_env.solver import search
+def prove_all(tiles: Tiles, goal: Goal, name: Callable[[int], str]) -> Search:
+    """Solve boards optimally under a standard goal. The first too deep one raises `ValueError`."""
+    search = prove(Search.of(tiles), goal, _GLANCE)
+    rest = np.flatnonzero(~search.solved)
+    for start in range(0, len(rest), CORES):
+        rows = rest[start : start + CORES]
+        deep = prove(Search.of(tiles[rows]), goal)
+        if not deep.solved.all():
+            raise ValueError(
+                f"{name(rows[deep.solved.argmin()])} is too far from the goal: its distance is too "
+                "large to prove. sample_boards(distance=...) gives boards that are near enough"
+            )
+        search.bounds[rows], search.moves[rows] = deep.bounds, deep.moves
+    return search
 
-    shape, lengths = goal.shape, distances(tiles, goal.shape, goal=goal)
-    for row in np.flatnonzero(lengths < 0):
-        lengths[row] = distance(Board(tiles[row], shape), goal=goal)
-    marks = (rules.source_cells(shape)[tiles.argmin(axis=1)] >= 0) & (lengths[:, None] > 0)
-    for length in np.unique(lengths[lengths > 0]).tolist():
-        rows, moves = np.nonzero(marks & (lengths[:, None] == length))
-        after = moved(tiles[rows], moves, shape)
+
+def optimal_moves(
+    tiles: Tiles, goal: Goal, lengths: NDArray[Any], first: NDArray[Any], away: Any = NO_MOVE
+) -> NDArray[np.bool_]:
+    """`(N, 4)` marks on the moves that begin a shortest solution, under a standard goal.
+
+    `first` is each board's first such move, and `away` one that is known not to be. Only the other
+    moves need a search.
+    """
+    if tables.has_table(goal.shape):
+        return tables.look_up_moves(tiles, goal)
+    actions = np.arange(4)[:, None]
+    marks = np.asarray((actions == first) & (lengths > 0)).T
+    valid = rules.source_cells(goal.shape)[tiles.argmin(axis=1)] >= 0
+    unknown = valid & ((actions > first) & (actions != away) & (lengths > 1)).T
+    for length in set(lengths[unknown.any(axis=1)].tolist()):
+        rows, moves = np.nonzero(unknown & (lengths == length)[:, None])
         # No budget is needed: this only finishes the last round of the search that gave `length`.
-        closer = search.prove(after, goal, limit=length - 1, budget=search.NO_BUDGET)
-        marks[rows, moves] = closer.solved
-    return lengths, marks
+        after = Search.of(moved(tiles[rows], moves, goal.shape), length - 1)
+        marks[rows, moves] = prove(after, goal, NO_BUDGET).solved
+    return marks
 
 
-def _solve_batch(tiles: Tiles, goal: Goal, clock: Clock) -> list[tuple[list[int], bool, int]]:
-    """For each board, under a standard goal: its moves, whether they are optimal, and the nodes."""
-    if tables.has_table(shape := goal.shape):
-        return [(moves, True, len(moves) + 1) for moves in tables.descend(tiles, goal)]
-    from slide_env.solver import placing, search, shortening
-
-    found = search.prove(tiles, goal, clock=clock)
-    results = [(found.solution(row), True, n) for row, n in enumerate(found.nodes.tolist())]
-
-    rest = np.flatnonzero(~found.solved).tolist()
-    # Careful solutions for a crowd of boards would take far longer than the limit that was set.
-    hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
-
-    def construct(row: int) -> None:
-        moves, placed = placing.place(tiles[row], goal, hurry)
-        moves, shortened = shortening.shorten(tiles[row], shape, moves, hurry)
-        results[row] = moves, len(moves) == found.bounds[row], results[row][2] + placed + shortened
-
-    spread(construct, rest, Stop())
-    return results
+def _standard(tiles: Tiles, goal: Goal, name: Any) -> Tiles:
+    require_solvable(goal, tiles, name)
+    return goal.to_standard.tiles(tiles)
 
 
 def _as_clock(time_limit: float | None) -> Clock:
     return Clock(math.inf if time_limit is None else real_number("time_limit", time_limit, 0))
-
-
-def _as_tiles(value: ArrayLike, shape: Shape) -> Tiles:
-    tiles, cells = np.asarray(value), math.prod(shape)
-    if tiles.ndim != 2 or tiles.shape[1] != cells or tiles.dtype.kind not in "iu":
-        raise ValueError(
-            f"tiles must be whole numbers of shape (N, {cells}) for {shape_name(shape)}, "
-            f"not {tiles.dtype} of shape {tiles.shape}"
-        )
-    wrong = (np.sort(tiles, axis=1) != np.arange(cells)).any(axis=1)
-    if wrong.any():
-        raise ValueError(f"tiles[{wrong.argmax()}] must hold each of 0 to {cells - 1} once")
-    return np.array(tiles, np.uint8, order="C")  # any other kind of array would compile anew
-
-
-def _check_solvable(tiles: Tiles, goal: Goal, indices: Iterable[int] | None) -> None:
-    solvable = goal.solvable(tiles)
-    if solvable.all():
-        return
-    row = int(solvable.argmin())
-    name = "the board" if indices is None else f"the board at index {list(indices)[row]}"
-    raise ValueError(why_unsolvable(Board(tiles[row], goal.shape), goal, name))

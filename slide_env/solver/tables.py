@@ -1,82 +1,104 @@
-"""The distance of every board, for sizes of up to 10 cells. Each standard goal has a table."""
+"""Boards listed by breadth-first search, and the tables of every board on up to 10 cells.
+
+A board of up to 16 cells packs into a *key* of 4 bits a cell. Keys sort as the boards' tiles do.
+"""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env._utils.progress import progress_bar
+from slide_env.arrays import moved
 from slide_env.goals import Goal, as_goal
-from slide_env.rules import Action, Size, Tiles, as_shape, shape_name
-from slide_env.solver.arrays import Keys, layers, moved, pack, unpack
+from slide_env.rules import Size, Tiles, as_shape, shape_name
 from slide_env.solver.cache import cached_table
 
-_MAX_CELLS = 10
+Keys = NDArray[np.uint64]
+_SHIFTS = np.arange(60, -1, -4).astype(np.uint64)  # a board of n cells uses the last n
 
 
-def has_table(shape: Size) -> bool:
-    """Whether every board of this size is listed, with its distance."""
-    return math.prod(as_shape(shape)) <= _MAX_CELLS
+def has_table(size: Size) -> bool:
+    """Whether every board of this size is listed, with its distance: up to 10 cells."""
+    return math.prod(as_shape(size)) <= 10
 
 
-def all_boards(shape: Size, *, goal: Any = None) -> tuple[Tiles, NDArray[np.int64]]:
+def all_boards(size: Size, *, goal: Any = None) -> tuple[Tiles, NDArray[np.int64]]:
     """All solvable boards as `(N, cells)`, goal included, sorted by tiles; and their distances."""
-    shape = as_shape(shape)
+    shape = as_shape(size)
     if not has_table(shape):
-        raise ValueError(
-            f"{shape_name(shape)} has too many boards to list: the limit is {_MAX_CELLS} cells"
-        )
-    aim = as_goal(goal, shape)
-    table = _table(aim.standard)
-    tiles, lengths = unpack(table >> np.uint64(8), math.prod(shape)), (table & 255).astype(np.int64)
-    if aim == aim.standard:
+        raise ValueError(f"{shape_name(shape)} has too many boards to list: the limit is 10 cells")
+    goal = as_goal(goal, shape)
+    table = _table(goal.standard)
+    tiles, lengths = unpack(table >> np.uint64(8), len(goal.tiles)), (table & 255).astype(np.int64)
+    if goal == goal.standard:
         return tiles, lengths
-    order = pack(tiles := aim.from_standard.tiles(tiles)).argsort()
+    tiles = goal.from_standard.tiles(tiles)
+    order = pack(tiles).argsort()
     return tiles[order], lengths[order]
 
 
 def look_up(tiles: Tiles, goal: Goal) -> NDArray[np.int64]:
-    """The distances of the solvable boards in `(N, cells)`."""
+    """The distances of the solvable boards in `(N, cells)`. Here and below, `goal` is standard."""
     return (_table(goal)[_rows(tiles, goal)] & 255).astype(np.int64)
 
 
-def look_up_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """The distances, and `(N, 4)` marks on the moves that begin a shortest solution."""
-    marks = cached_table(f"optimal-moves-{goal.key}-v1", lambda: _build_marks(goal))
-    rows = _rows(tiles, goal)
-    found = marks.view(np.uint32)[rows].view(np.bool_).reshape(-1, len(Action))
-    return (_table(goal)[rows] & 255).astype(np.int64), found
+def look_up_moves(tiles: Tiles, goal: Goal) -> NDArray[np.bool_]:
+    """`(N, 4)` marks on the moves that begin a shortest solution."""
+    marks = cached_table(f"optimal-moves-{goal.key}-v1", lambda: _closer_rows(goal) >= 0)
+    return marks.view(np.uint32)[_rows(tiles, goal)].view(np.bool_).reshape(-1, 4)
 
 
-def descend(tiles: Tiles, goal: Goal) -> list[list[int]]:
-    """Each board's first shortest solution in the order U, D, L, R."""
-    links = cached_table(f"first-moves-{goal.key}-v1", lambda: _build_links(goal)).view(np.int32)
+def descend(tiles: Tiles, goal: Goal, moves: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Write each board's first shortest solution into its row of `moves`, and give the lengths."""
+    links = cached_table(f"first-moves-{goal.key}-v1", lambda: _links(goal)).view(np.int32)
     rows, lengths = _rows(tiles, goal), look_up(tiles, goal)
-    moves = np.empty((len(tiles), lengths.max()), np.uint8)
-    for step in range(moves.shape[1]):
-        rows, moves[:, step] = np.divmod(links[rows], len(Action))
-    return [row[:length].tolist() for row, length in zip(moves, lengths, strict=True)]
+    for step in range(lengths.max()):
+        rows, moves[:, step] = np.divmod(links[rows], 4)
+    return lengths
 
 
-def _rows(tiles: Tiles, goal: Goal) -> NDArray[np.intp]:
-    return _table(goal).searchsorted(pack(tiles) << 8)
+def pack(tiles: Tiles) -> Keys:
+    return np.asarray(tiles @ (np.uint64(1) << _SHIFTS[-tiles.shape[-1] :]))
+
+
+def unpack(keys: Keys, cells: int) -> Tiles:
+    return np.stack([(keys >> shift).astype(np.uint8) & 15 for shift in _SHIFTS[-cells:]], axis=1)
+
+
+def layers(goal: Goal) -> Iterator[Keys]:
+    """The sorted keys of every board at distance 0, 1, 2, ..."""
+    shifts = _SHIFTS[-len(goal.tiles) :]
+    before, layer = np.empty(0, np.uint64), pack(goal.tiles[None])
+    while len(layer):
+        yield layer
+        reached = []
+        for blank, sources in enumerate(rules.source_cells(goal.shape)):
+            keys = layer[(layer >> shifts[blank]) & 15 == 0]
+            for source in sources[sources >= 0]:
+                tile = (keys >> shifts[source]) & 15
+                reached.append(keys ^ (tile << shifts[source]) ^ (tile << shifts[blank]))
+        keys = np.sort(np.concatenate(reached))
+        is_new = np.append(True, keys[1:] != keys[:-1])
+        # A move changes the distance by exactly one, so only the layer before can come up again.
+        at = np.searchsorted(keys, before).clip(max=len(keys) - 1)
+        is_new[at[keys[at] == before]] = False
+        before, layer = layer, keys[is_new]
 
 
 def _table(goal: Goal) -> Keys:
     """Sorted numbers, each a board's key followed by one byte of distance."""
-    return cached_table(f"distances-{goal.key}-v1", lambda: _build(goal)).view(np.uint64)
+
+    def build() -> Keys:
+        return np.sort(np.concatenate([keys << 8 | n for n, keys in enumerate(layers(goal))]))
+
+    return cached_table(f"distances-{goal.key}-v1", build).view(np.uint64)
 
 
-def _build(goal: Goal) -> Keys:
-    total = math.factorial(len(goal.tiles)) // 2
-    entries = []
-    with progress_bar(f"Listing the {shape_name(goal.shape)} boards") as report:
-        for depth, keys in enumerate(layers(goal)):
-            entries.append(keys << 8 | depth)
-            report(sum(map(len, entries)) / total)
-    return np.sort(np.concatenate(entries))
+def _rows(tiles: Tiles, goal: Goal) -> NDArray[np.intp]:
+    return _table(goal).searchsorted(pack(tiles) << 8)
 
 
 def _closer_rows(goal: Goal) -> NDArray[np.int32]:
@@ -84,20 +106,16 @@ def _closer_rows(goal: Goal) -> NDArray[np.int32]:
     tiles, lengths = all_boards(goal.shape, goal=goal)
     valid = rules.source_cells(goal.shape)[tiles.argmin(axis=1)] >= 0
     closer = np.full(valid.shape, -1, np.int32)
-    for move in Action:
+    for move in range(4):
         rows = np.flatnonzero(valid[:, move])
         after = _rows(moved(tiles[rows], np.array(move), goal.shape), goal)
         closer[rows, move] = np.where(lengths[after] < lengths[rows], after, -1)
     return closer
 
 
-def _build_marks(goal: Goal) -> NDArray[np.bool_]:
-    return _closer_rows(goal) >= 0
-
-
-def _build_links(goal: Goal) -> NDArray[np.int32]:
+def _links(goal: Goal) -> NDArray[np.int32]:
     """`[row]`: 4 times the row that its first optimal move leads to, plus that move."""
     closer = _closer_rows(goal)
     moves = (closer >= 0).argmax(axis=1)
-    links = len(Action) * closer[np.arange(len(closer)), moves] + moves
-    return np.asarray(links.clip(min=0), np.int32)  # the goal's is never read
+    links = 4 * closer[np.arange(len(closer)), moves] + moves
+    return np.asarray(links.clip(min=0), np.int32)  # the goal's is never used

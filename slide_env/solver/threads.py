@@ -4,83 +4,56 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-_Job = TypeVar("_Job")
-_WAKE_SECONDS = 0.05
+Flag = NDArray[np.uint8]
+"""Ctrl-C cannot enter a kernel, so a long one returns as soon as `flag[0]` is set."""
 
-
-class Stop:
-    """Tells searches to end. Ctrl-C cannot enter a kernel, so long ones poll `flag[0]`."""
-
-    def __init__(self, deadline: float = math.inf) -> None:
-        self.deadline = deadline
-        self.flag = np.zeros(1, np.uint8)
-
-    def set(self) -> None:
-        self.flag[0] = 1
-
-    def is_set(self) -> bool:
-        if time.monotonic() >= self.deadline:
-            self.set()
-        return bool(self.flag[0])
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@dataclass
 class Clock:
-    """The seconds that a call may spend searching. It runs only while a search does."""
+    """The seconds that a call may still spend searching. Only `spread` uses them up."""
 
-    def __init__(self, seconds: float) -> None:
-        self.left = seconds
-
-    @contextmanager
-    def running(self) -> Iterator[Stop]:
-        stop = Stop(time.monotonic() + self.left)
-        yield stop
-        self.left = stop.deadline - time.monotonic()
+    left: float = math.inf
 
 
-def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def spread(work: Callable[[_Job], object], jobs: Iterable[_Job], stop: Stop) -> None:
-    """Call `work` on the jobs, started in order on every core, until all are done or `stop` is set.
+def spread(work: Callable[[Any, Flag], object], jobs: Sequence[Any], clock: Clock) -> None:
+    """Call `work(job, stop)` on every core, in order, until all jobs are done or `stop` is set.
 
     An executor would not do: its threads are joined at exit, so a program could not end while one
     of its daemon threads was solving.
     """
-    waiting = list(jobs)[::-1]
+    waiting, stop, deadline = iter(jobs), np.zeros(1, np.uint8), time.monotonic() + clock.left
     errors: list[BaseException] = []
 
     def drain() -> None:
-        while not stop.is_set():
-            try:
-                job = waiting.pop()
-            except IndexError:
-                return
-            try:
-                work(job)
-            except BaseException as error:
-                errors.append(error)
-                stop.set()
+        try:
+            for job in waiting:
+                if stop[0] or time.monotonic() >= deadline:
+                    return
+                work(job, stop)
+        except BaseException as error:
+            errors.append(error)
+            stop[0] = True
 
-    count = min(core_count(), len(waiting))
-    threads = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
+    threads = [threading.Thread(target=drain, daemon=True) for _ in jobs[:CORES]]
     try:
         for thread in threads:
             thread.start()
         for thread in threads:
             while thread.is_alive():
-                thread.join(_WAKE_SECONDS)
-                stop.is_set()  # raises the flag at the deadline
-    except BaseException:
-        stop.set()
-        raise
+                thread.join(0.05)
+                if time.monotonic() >= deadline:
+                    stop[0] = True
+    finally:
+        stop[0] = True
+    clock.left = deadline - time.monotonic()
     if errors:
         raise errors[0]

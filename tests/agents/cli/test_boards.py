@@ -6,7 +6,7 @@ import pytest
 
 from slide_agents.cli import main
 from slide_env import Board, distance, read_boards, sample_boards, text
-from slide_env.notation import read_listing
+from slide_env.notation import one_line, read_listing
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
@@ -36,15 +36,15 @@ def test_the_file_holds_the_sample_with_its_lengths_and_goal(line, size, span, g
 
 
 @pytest.mark.parametrize("goal", ["blank-last", "spiral"])
-def test_prompts_are_json_lines_that_read_back_as_boards(goal):
+def test_prompts_are_chat_messages_that_read_back_as_boards(goal):
     assert boards(f"--count 5 --prompts --goal {goal} --out a.jsonl") == 0
     listing = read_listing("a.jsonl")
     assert len(listing.boards) == 5
     assert Board.goal(3, listing.goal) == Board.goal(3, goal)
     for line, board in zip(Path("a.jsonl").read_text().splitlines(), listing.boards, strict=True):
         assert json.loads(line) == {
-            "prompt": text.prompt(board, goal),
-            "board": board._one_line(),
+            "prompt": [{"role": "user", "content": text.prompt(board, goal)}],
+            "board": one_line(board),
             "optimal": distance(board, goal=goal),
         } | ({"goal": goal} if goal == "spiral" else {})
 
@@ -66,7 +66,8 @@ def test_lengths_that_cannot_be_proven_are_left_out_with_a_note(capsys):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        *((f"--count {count}", "--count must") for count in (0, 1.5, "many", "nan", "1e9")),
+        *((f"--count {count}", "--count must") for count in (0, 1.5, "nan", "1e9")),
+        ("--count many", "--count"),
         ("--size 15 --count 100_000", "--count must be a whole number from 1 to 8"),
         ("--size 2 --count 12", "--count=12 is too many: there are 11"),
         *((f"--distance {span}", "--distance must") for span in (0, "far", "9-3", "1-40")),

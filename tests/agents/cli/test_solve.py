@@ -139,14 +139,32 @@ def test_a_small_board_needs_no_torch_and_no_utf8_console():
     assert done.stdout.splitlines() == [b"?: L (1 move, optimal)", b"b: LL (2 moves, optimal)"]
 
 
-def test_only_a_constructed_5x5_solution_points_to_the_agent(solve):
+def test_an_agent_beats_the_constructed_solution_of_a_5x5_board(solve):
     far = ",".join(map(str, standard_boards(5)[0].tiles))
-    near = ",".join(map(str, Board.goal(5).move(3).tiles))
-    _, [constructed], note = solve(far, "--json", "--time-limit", "0")
-    options = note[note.index("--agent") :].split()
-    _, [searched], silence = solve(far, "--json", *options)
+    _, [constructed], _ = solve(far, "--json", "--time-limit", "0")
+    _, [searched], _ = solve(far, "--json", "--agent", "5x5-vi", "--beam-width", "16")
     assert searched["length"] < 0.85 * constructed["length"]
-    assert silence == solve(near)[2] == solve(HARDEST)[2] == ""
+
+
+@pytest.mark.parametrize(("error", "wanted"), [(KeyboardInterrupt, 130), (OSError, 2)])
+def test_an_interrupted_file_keeps_its_finished_boards(solve, tmp_path, monkeypatch, error, wanted):
+    """The interruption comes once the easy 4x4 boards are done and the hard one is under way."""
+    hard, easy = "0 12 9 13/15 11 10 14/3 7 2 5/4 8 6 1", one_line(scramble(4, 9, 0)[0])
+    (tmp_path / "boards.txt").write_text("\n".join([easy, hard, HARDEST, easy, "2 1/3 0"]))
+
+    def interrupt(*unused):
+        raise error
+
+    monkeypatch.setattr("slide_env.solver.search._split", interrupt)
+    status, answers, err = solve("boards.txt", "--time-limit", "600", "--json")
+    assert [(answer["id"], answer["length"]) for answer in answers] == [
+        ("1", 9),
+        ("3", 31),
+        ("4", 9),
+        ("5", None),
+    ]
+    assert status == wanted
+    assert "partial: it has 4 of 5 boards" in err
 
 
 SPIRAL_FILE = "3\n1 2 3\n0 8 4\n7 6 5\n"

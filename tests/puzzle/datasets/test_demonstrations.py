@@ -2,7 +2,16 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from slide_env import Board, demonstrations, sample_boards, scramble, solve, write_boards
+from slide_env import (
+    Board,
+    demonstrations,
+    sample_boards,
+    scramble,
+    solve,
+    successors,
+    write_boards,
+)
+from slide_env.solver import distances
 from slide_env.wrappers import Oracle
 
 
@@ -40,12 +49,12 @@ def test_each_row_is_what_the_oracle_says_of_that_step(size, goal, epsilon):
     assert [data[key].dtype for key in keys] == ["uint8", "int64", "int64", "bool", "int64"]
 
 
-def test_a_search_marks_every_optimal_move_as_the_table_does(monkeypatch):
-    boards = sample_boards(3, 30, seed=0, goal="spiral")
-    by_table = demonstrations(boards, 0.2, seed=0, goal="spiral")
-    assert (by_table["optimal_actions"].sum(axis=1) > 1).any()
-    monkeypatch.setattr("slide_env.datasets.expert.has_table", lambda shape: False)
-    assert same(by_table, demonstrations(boards, 0.2, seed=0, goal="spiral"))
+def test_a_search_marks_every_move_that_leads_closer():
+    data = demonstrations(sample_boards((3, 4), 10, seed=0), 0.2, seed=0, goal=Board.goal((3, 4)))
+    after = distances(successors(data["boards"], (3, 4))[0].reshape(-1, 12), (3, 4)).reshape(-1, 4)
+    assert (data["distances"] == distances(data["boards"], (3, 4))).all()
+    assert (data["optimal_actions"] == (after < data["distances"][:, None])).all()
+    assert (data["optimal_actions"].sum(axis=1) > 1).any()
 
 
 def test_epsilon_is_the_rate_of_evenly_drawn_valid_moves():
@@ -68,15 +77,22 @@ def test_random_play_ends_at_the_envs_step_limit():
     assert np.bincount(data["episodes"]).tolist() == [108, 108]
 
 
-@pytest.mark.parametrize("goal", [None, "blank-first"])
-def test_exclude_takes_out_its_rows_wherever_they_lie_and_no_others(goal):
+@pytest.mark.parametrize("goal", [None, "spiral"])
+def test_exclude_takes_out_the_rows_on_or_into_a_held_out_board_and_no_others(goal):
     boards = sample_boards((2, 3), 30, seed=0, goal=goal)
     held_out = boards[:3] + sample_boards((2, 3), 20, (1, 10), seed=1, goal=goal)
     whole = demonstrations(boards, 0.2, seed=0, goal=goal)
-    kept = np.array([Board(row, (2, 3)) not in held_out for row in whole["boards"]])
-    assert (~kept).sum() > 30
+    before = [Board(row, (2, 3)) for row in whole["boards"]]
+    on = np.array([board in held_out for board in before])
+    into = np.array([board in held_out for board in map(Board.move, before, whole["actions"])])
+    assert (into & ~on).sum() > 20
     data = demonstrations(boards, 0.2, held_out, seed=0, goal=goal)
-    assert same(data, {key: column[kept] for key, column in whole.items()})
+    assert same(data, {key: column[~on & ~into] for key, column in whole.items()})
+
+
+def test_exclude_takes_out_the_rows_of_mirror_images():
+    board, mirror = "1 2 3/4 5 6/0 7 8", "1 2 0/4 5 3/7 8 6"
+    assert demonstrations([board], exclude=[mirror])["distances"].tolist() == [1]
 
 
 @pytest.mark.parametrize("size", [3, 5])

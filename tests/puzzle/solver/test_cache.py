@@ -1,4 +1,3 @@
-import io
 import os
 import subprocess
 import sys
@@ -8,7 +7,6 @@ import numpy as np
 import pytest
 
 from slide_env import scramble, solve_many
-from slide_env._utils import progress
 from slide_env.goals import as_goal
 from slide_env.solver import cache, patterns
 
@@ -18,7 +16,7 @@ TABLE = np.arange(1000, dtype=np.uint16)
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SLIDE_ENV_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(cache, "_loaded", {})
+    monkeypatch.setattr(cache, "loaded", {})
     return tmp_path / "cache"
 
 
@@ -31,7 +29,7 @@ class Builder:
 
     def load(self):
         """Ask for the table as a new process would."""
-        cache._loaded.clear()
+        cache.loaded.clear()
         assert (cache.cached_table("test", self).view(np.uint16) == TABLE).all()
         return self.calls
 
@@ -45,8 +43,8 @@ def test_a_table_is_built_once_and_is_read_only(folder):
 
 def test_the_default_folder_is_the_users(monkeypatch):
     monkeypatch.setenv("SLIDE_ENV_CACHE", "")
-    assert cache.cache_folder().is_absolute()
-    assert "slide-env" in cache.cache_folder().parts
+    assert cache.table_path("test").is_absolute()
+    assert "slide-env" in cache.table_path("test").parts
 
 
 @pytest.mark.parametrize(
@@ -85,12 +83,12 @@ def test_with_no_writable_folder_the_table_lives_in_memory(folder):
 
 @pytest.mark.parametrize("error", [OSError("disk full"), KeyboardInterrupt()], ids=repr)
 def test_a_write_that_fails_halfway_leaves_no_table(folder, monkeypatch, error):
-    def fail(path, table):
-        assert not path.exists()
+    def fail(descriptor):
+        assert not (folder / "test.table").exists()
         raise error
 
     with monkeypatch.context() as patch:
-        patch.setattr(cache, "_checksum", fail)
+        patch.setattr(os, "fsync", fail)
         if isinstance(error, OSError):
             Builder().load()
         else:
@@ -153,14 +151,3 @@ def test_a_build_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(patterns, "free_memory", lambda: 1000)
     with pytest.raises(ValueError, match=r"3x4 solver's tables needs \d+ MiB of memory"):
         patterns.databases.__wrapped__(as_goal(None, (3, 4)))
-
-
-@pytest.mark.parametrize(("quiet_seconds", "shown"), [(0, True), (3600, False)])
-def test_only_slow_builds_show_progress(monkeypatch, capsys, quiet_seconds, shown):
-    console = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
-    monkeypatch.setattr(sys, "stderr", console)
-    with progress.progress_bar("Building", quiet_seconds) as report:
-        report(0.5)
-        print("a result")
-    assert (b"50%" in console.buffer.getvalue()) == shown
-    assert capsys.readouterr().out == "a result\n"

@@ -1,18 +1,19 @@
 """Any goal: its reduction to a standard one, and optimality against a plain search."""
 
 import pickle
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slide_env import Action, Board, distance, rules, solve, solve_many
+from slide_env import Action, Board, distance, rules, sample_boards, solve, solve_many
 from slide_env.goals import as_goal
-from slide_env.solver import all_boards, distances, pattern_search, placing, search, short_search
-from slide_env.solver.exact import exact_pools
+from slide_env.solver import all_boards, distances, patterns, placing, short_search
+from slide_env.solver.search import NO_BUDGET, Search, prove, run_each
 from slide_env.solver.solving import optimal_play
+from slide_env.solver.threads import Clock
 
 
 def goals_of(*shapes):
@@ -104,9 +105,10 @@ def test_solutions_are_as_short_as_a_plain_search_finds(goal):
 def test_the_pattern_databases_agree_with_a_search_without_them(shape, cell):
     goal = as_goal(np.roll(np.arange(12), cell), shape).standard
     tiles = np.array([walked(goal.board, 40, seed).tiles for seed in range(30)], np.uint8)
-    plain = search.search_short(short_search.as_homes(tiles, goal), shape, 80, search.NO_BUDGET)
-    pattern_search.tables(goal)
-    found = search.prove(tiles, goal)
+    kernel = partial(short_search.run, short_search.tables_for(goal))
+    plain = run_each(kernel, Search.of(tiles), NO_BUDGET, Clock())
+    patterns.databases(goal)
+    found = prove(Search.of(tiles), goal)
     assert found.nodes.sum() < plain.nodes.sum() / 10
     assert [found.solution(row) for row in range(30)] == [plain.solution(row) for row in range(30)]
 
@@ -125,7 +127,7 @@ def test_the_spirals_hardest_3x3_boards_need_30_moves():
     assert (np.lexsort(tiles.T[::-1]) == np.arange(len(tiles))).all()
     assert (distances(tiles[::97], size=3, goal="spiral") == lengths[::97]).all()
     with pytest.raises(ValueError, match="from 1 to 30"):
-        exact_pools(3, 31, 31, "spiral")
+        sample_boards(3, 1, 31, goal="spiral")
 
 
 def test_an_unsolvable_board_names_the_goals():
@@ -135,10 +137,3 @@ def test_an_unsolvable_board_names_the_goals():
     assert solve(board, goal="spiral").moves == (Action.LEFT,)
     with pytest.raises(ValueError, match=r'goal "spiral".*"blank-last" .* or "blank-first"'):
         distance("1 2 3/4 5 6/7 0 8", goal="spiral")
-
-
-def test_distances_takes_size_or_shape():
-    tiles = [[1, 2, 3, 4, 5, 6, 7, 0, 8]]
-    assert distances(tiles, size=3).tolist() == distances(tiles, shape=3).tolist() == [1]
-    with pytest.raises(ValueError, match="not both"):
-        distances(tiles, 3, size=3)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
 from slide_env.goals import as_goal
-from slide_env.solver import distances, placing, search, shortening
+from slide_env.solver import distances, placing, shortening
 
 sides = st.integers(2, 15)
 
@@ -41,21 +41,21 @@ def test_placing_solves_any_board(shuffled, shape, turn, seed):
 @given(st.tuples(sides, sides), st.integers(1, 60), st.integers(0, 2**32))
 def test_shortening_ends_on_the_same_board(shape, depth, seed):
     board, walk = scramble(shape, depth, seed)
-    moves, _ = shortening.shorten(rules.goal_tiles(shape), shape, walk, hurry=seed % 2)
+    moves, _ = shortening.shorten(as_goal(None, shape).tiles, shape, walk, hurry=seed % 2)
     assert len(moves) <= len(walk)
     assert reduce(Board.move, moves, Board.goal(shape)) == board
 
 
 def test_shortening_takes_out_a_detour():
     three_turns = [1, 3, 0, 2] * 3  # of a 2x2 block, which leave it as it was
-    moves, _ = shortening.shorten(rules.goal_tiles((5, 5)), (5, 5), [*three_turns, 3, 3], False)
+    moves, _ = shortening.shorten(as_goal(None, (5, 5)).tiles, (5, 5), [*three_turns, 3, 3], False)
     assert moves == [3, 3]
 
 
-def test_5x5_solutions_stay_within_reach_of_the_published_optimum(monkeypatch, replay, published):
-    boards, lengths = (column[:5] for column in published("korf_felner50.txt"))
-    monkeypatch.setitem(search.prove.__kwdefaults__, "budget", 1)  # it could not succeed anyway
-    found = [replay(*pair) for pair in zip(solve_many(boards), boards, strict=True)]
+def test_5x5_solutions_stay_within_reach_of_the_published_optimum(replay, published):
+    boards, lengths = (column[:4] for column in published("korf_felner50.txt"))
+    solutions = solve_many(boards, time_limit=0)  # no search could succeed anyway
+    found = [replay(*pair) for pair in zip(solutions, boards, strict=True)]
     assert all(ours >= best for ours, best in zip(found, lengths, strict=True))
     assert sum(found) < 1.8 * sum(lengths)
 

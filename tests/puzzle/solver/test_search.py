@@ -13,30 +13,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
+from slide_env.arrays import moved
 from slide_env.goals import as_goal
-from slide_env.solver import (
-    all_boards,
-    distances,
-    pattern_search,
-    search,
-    short_search,
-    tables,
-    threads,
-)
-from slide_env.solver.arrays import layers, moved, unpack
-from slide_env.solver.threads import Clock, Stop, spread
+from slide_env.solver import all_boards, distances, pattern_search, patterns, search, short_search
+from slide_env.solver.search import NO_BUDGET, Search, run_each
+from slide_env.solver.tables import layers, unpack
+from slide_env.solver.threads import Clock, spread
 
 SHAPES = [(4, 4), (3, 4), (4, 3), (2, 6), (6, 2)]
 EIGHTY = Board([[0, 12, 9, 13], [15, 11, 10, 14], [3, 7, 2, 5], [4, 8, 6, 1]])
 
 
-def with_patterns(tiles, shape, limit=pattern_search.LONGEST):
-    return search._search_patterns(tiles, as_goal(None, shape), limit, Clock(math.inf))
+def with_patterns(tiles, shape, limit=200):
+    kernel = partial(pattern_search.run, patterns.databases(as_goal(None, shape)))
+    return run_each(kernel, Search.of(tiles, limit), NO_BUDGET, Clock())
 
 
-def with_conflicts(tiles, shape, limit=short_search.LONGEST):
-    homes = short_search.as_homes(tiles, as_goal(None, shape))
-    return search.search_short(homes, shape, limit, search.NO_BUDGET)
+def with_conflicts(tiles, shape, limit=200):
+    kernel = partial(short_search.run, short_search.tables_for(as_goal(None, shape)))
+    return run_each(kernel, Search.of(tiles, limit), NO_BUDGET, Clock())
 
 
 def estimates(searcher, tiles, shape):
@@ -46,6 +41,7 @@ def estimates(searcher, tiles, shape):
 
 def test_korfs_hundred(replay, published):
     boards, lengths = published("korf100.txt")
+    patterns.databases(as_goal(None, (4, 4)))  # or the first nodes are spent without them
     solutions = solve_many(boards)
     assert [replay(*pair) for pair in zip(solutions, boards, strict=True)] == lengths
     assert all(solution.optimal for solution in solutions)
@@ -56,7 +52,10 @@ def test_korfs_hundred(replay, published):
 @pytest.mark.parametrize("shape", [(3, 3), (2, 4), (4, 2)], ids=rules.shape_name)
 def test_linear_conflicts_never_overestimate_on_any_board(shape):
     tiles, lengths = all_boards(shape)
-    guesses, manhattan = estimates(with_conflicts, tiles, shape), rules.manhattan(tiles, shape)
+    guesses, manhattan = (
+        estimates(with_conflicts, tiles, shape),
+        as_goal(None, shape).manhattan(tiles),
+    )
     assert (manhattan <= guesses).all()
     assert (guesses <= lengths).all()
     assert (guesses > manhattan).any()
@@ -73,14 +72,14 @@ def test_no_heuristic_overestimates_a_published_board(searcher, published):
 @given(st.sampled_from(SHAPES), st.integers(1, 300), st.integers(0, 2**32))
 def test_the_patterns_never_overestimate_along_a_walk(shape, depth, seed):
     """A heuristic that is 0 at the goal and changes by 1 a move cannot overestimate."""
-    path = [rules.goal_tiles(shape)[None].copy()]
+    path = [as_goal(None, shape).tiles[None].copy()]
     for move in scramble(shape, depth, seed)[1]:
         path.append(moved(path[-1], [move], shape))
     tiles = np.concatenate(path)
     guesses = estimates(with_patterns, tiles, shape)
     assert guesses[0] == 0
     assert (abs(np.diff(guesses)) == 1).all()
-    assert (guesses >= rules.manhattan(tiles, shape)).all()
+    assert (guesses >= as_goal(None, shape).manhattan(tiles)).all()
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=rules.shape_name)
@@ -93,10 +92,10 @@ def test_pattern_search_agrees_with_breadth_first_search(shape):
 
 @pytest.mark.parametrize("shape", SHAPES, ids=rules.shape_name)
 def test_both_searches_find_the_same_moves(shape, replay):
-    """Exact pools rest on this: the solution is the first in U, D, L, R, whatever finds it."""
+    """The solution is the first in U, D, L, R, whatever finds it."""
     boards = [scramble(shape, 44, seed)[0] for seed in range(20)]
     found = with_conflicts(np.array([board.tiles for board in boards], np.uint8), shape)
-    pattern_search.tables(as_goal(None, shape))
+    patterns.databases(as_goal(None, shape))
     for row, solution in enumerate(solve_many(boards)):
         replay(solution, boards[row])
         assert list(solution.moves) == found.solution(row)
@@ -105,7 +104,7 @@ def test_both_searches_find_the_same_moves(shape, replay):
 def test_the_table_finds_those_moves_too(shuffled):
     tiles = shuffled((3, 3), 200)
     found = with_conflicts(tiles, (3, 3))
-    moves = tables.descend(tiles, as_goal(None, (3, 3)))
+    moves = [list(solution.moves) for solution in solve_many(tiles)]
     assert moves == [found.solution(row) for row in range(200)]
 
 
@@ -117,7 +116,7 @@ def test_a_board_and_its_mirror_image_are_equally_far(shuffled):
 
 def test_splitting_a_board_over_the_cores_changes_no_move(monkeypatch, shuffled, replay):
     boards = [Board(tiles) for tiles in shuffled((4, 4), 6)]
-    pattern_search.tables(as_goal(None, (4, 4)))
+    patterns.databases(as_goal(None, (4, 4)))
     whole = solve_many(boards)
     monkeypatch.setattr(search, "_ONE_CORE", 1)
     for board, one, split in zip(boards, whole, solve_many(boards), strict=True):
@@ -132,7 +131,7 @@ def test_out_of_time_gives_a_solution_that_is_not_called_optimal(
     time_limit, split_after, monkeypatch, replay
 ):
     monkeypatch.setattr(search, "_ONE_CORE", split_after)
-    monkeypatch.setattr(threads, "core_count", lambda: 1)
+    monkeypatch.setattr("slide_env.solver.threads.CORES", 1)
     solution = solve(EIGHTY, time_limit=time_limit)
     assert replay(solution, EIGHTY) >= 80
     assert not solution.optimal
@@ -141,33 +140,37 @@ def test_out_of_time_gives_a_solution_that_is_not_called_optimal(
 
 
 def test_the_clock_runs_only_during_a_search(monkeypatch):
-    now = 100.0
-    monkeypatch.setattr(threads, "time", SimpleNamespace(monotonic=lambda: now))
+    now, done = [100.0], []
+    monkeypatch.setattr("slide_env.solver.threads.time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr("slide_env.solver.threads.CORES", 1)
+
+    def work(seconds, stop):
+        now[0] += seconds
+        done.append(seconds)
+
     clock = Clock(5)
-    now += 60  # building tables
-    with clock.running() as stop:
-        now += 3
-        assert not stop.is_set()
-    with clock.running() as stop:
-        now += 2
-        assert stop.is_set()
+    now[0] += 60  # building tables
+    spread(work, [3], clock)
+    assert clock.left == 2
+    spread(work, [2, 1], clock)
+    assert (clock.left, done) == (0, [3, 2])
 
 
 def test_ctrl_c_stops_a_kernel():
-    engine = partial(pattern_search.search, *pattern_search.tables(as_goal(None, (4, 4))))
-    endless = np.uint8([[*range(1, 14), 15, 14, 0]])  # unsolvable, so only the flag can end it
-    found, stop, ended = search.Found.nothing(1, 80), Stop(), threading.Event()
+    databases, ended = patterns.databases(as_goal(None, (4, 4))), threading.Event()
+    endless = Search.of([[*range(1, 14), 15, 14, 0]])  # unsolvable, so only the flag can end it
+    pattern_search.run(databases, endless, np.arange(0), 0, np.zeros(1, np.uint8))  # compiles it
 
-    def work(_):
+    def work(rows, stop):
         threading.Timer(0.05, _thread.interrupt_main).start()
-        engine(endless, np.uint8([rules.NO_MOVE]), 80, search.NO_BUDGET, stop.flag, *found.arrays())
+        pattern_search.run(databases, endless, rows, NO_BUDGET, stop)
         ended.set()
 
     with pytest.raises(KeyboardInterrupt):
-        spread(work, [None], stop)
+        spread(work, [np.arange(1)], Clock())
     assert ended.wait(60)
 
 
 def test_an_error_in_a_worker_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        spread(lambda job: 1 / job, [2, 1, 0, 3], Stop())
+        spread(lambda job, stop: 1 / job, [2, 1, 0, 3], Clock())

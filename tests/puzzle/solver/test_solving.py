@@ -62,9 +62,9 @@ def test_an_unsolvable_board_is_refused(function):
 
 
 def test_a_batch_names_its_unsolvable_board():
-    with pytest.raises(ValueError, match="index 2 is unsolvable"):
+    with pytest.raises(ValueError, match=r"boards\[2\].* is unsolvable"):
         solve_many([Board.goal(4), NEAR, SWAPPED])
-    with pytest.raises(ValueError, match="index 1 is unsolvable"):
+    with pytest.raises(ValueError, match=r"tiles\[1\].* is unsolvable"):
         distances(np.reshape([NEAR, SWAPPED], (2, 9)), 3)
 
 
@@ -84,11 +84,11 @@ def test_a_bad_time_limit_is_refused(function, time_limit):
 @pytest.mark.parametrize(
     ("tiles", "cause"),
     [
-        ([1, 2, 3, 0], "shape (N, 4)"),
-        ([[1, 2, 3, 4, 5, 0]], "shape (N, 4)"),
-        ([[1.0, 2.0, 3.0, 0.0]], "whole numbers"),
-        ([[1, 2, 3, 0], [1, 1, 3, 0]], "tiles[1] must hold each of 0 to 3 once"),
-        ([[1, 2, 3, 256]], "tiles[0] must hold"),
+        ([1, 2, 3, 0], "tiles must be one or more 2x2 boards"),
+        ([[1, 2, 3, 4, 5, 0]], "2x2"),
+        ([[1.5, 2.0, 3.0, 0.0]], "1.5"),
+        ([[1, 2, 3, 0], [1, 1, 3, 0]], "tiles[1]: tile 1 is repeated"),
+        ([[1, 2, 3, 256]], "256"),
     ],
 )
 def test_distances_checks_its_tiles(tiles, cause):

@@ -7,7 +7,7 @@ import pytest
 from reference import reference_file
 
 from slide_env import Board, distance, rules, solve, solve_many
-from slide_env.solver import all_boards, distances, has_table
+from slide_env.solver import all_boards, distances, has_table, is_always_optimal
 
 SHAPES = [(2, 2), (2, 3), (3, 2), (2, 4), (4, 2), (3, 3), (2, 5), (5, 2)]
 
@@ -25,7 +25,7 @@ def test_all_boards_lists_each_solvable_board_once_in_order():
     assert tiles.dtype == np.uint8
     assert rows == sorted(set(rows))
     assert len(rows) == 360
-    assert rules.solvable(tiles, (2, 3)).all()
+    assert all(Board(row, (2, 3)).is_solvable for row in rows)
     assert tiles[lengths == 0].tolist() == [[1, 2, 3, 4, 5, 0]]
     assert (distances(tiles, (2, 3)) == lengths).all()
 
@@ -41,6 +41,11 @@ def test_only_ten_cells_have_a_table():
     assert not any(map(has_table, [(3, 4), (2, 6), 4, 15]))
     with pytest.raises(ValueError, match=r"3x4 has too many boards.*10 cells"):
         all_boards((3, 4))
+
+
+def test_the_sizes_that_are_always_solved_optimally():
+    assert all(map(is_always_optimal, [*SHAPES, (3, 4), (4, 3), (2, 6), (6, 2), 4]))
+    assert not any(map(is_always_optimal, [(2, 7), (3, 5), (8, 2), 5]))
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=rules.shape_name)
