@@ -12,10 +12,7 @@ from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
 
 _SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, ".lock")
-RUN_FILES = (
-    *(*_SIGNS_OF_A_RUN, storage.MODEL_ZIP, storage.CONFIG, storage.PROGRESS),
-    *("start_boards.txt", "curve.png", "events.out.tfevents.*", "kept-*-*"),
-)
+_RUN_FILES = (*storage.RUN_FILES, ".lock")
 _PACKAGE = Path(__file__).resolve().parent
 
 
@@ -55,7 +52,7 @@ def _owner(path: Path) -> str | None:
         return "a part of the slide-env package"
     for part in (path, *path.parents):  # a run's names are its own even before it writes them
         is_run = any((part.parent / name).exists() for name in _SIGNS_OF_A_RUN)
-        if is_run and any(fnmatchcase(part.name.lower(), pattern) for pattern in RUN_FILES):
+        if is_run and any(fnmatchcase(part.name.lower(), pattern) for pattern in _RUN_FILES):
             return f"a file of the run in {part.parent}"
     return None
 

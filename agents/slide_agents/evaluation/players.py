@@ -164,7 +164,7 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
         return Player(name, prepare, env, uses)
     if as_goal(run.settings.get("goal"), agent.shape).board == agent.goal:
-        env["start_boards"] = run.start_boards
+        env["start_boards"] = run.file_of("start_boards")
     notes = [f"The run is unfinished: it has trained for {run.shortfall}."] if run.shortfall else []
     return Player(name, prepare, env, uses, notes, unfinished=bool(notes))
 

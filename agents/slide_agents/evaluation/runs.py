@@ -52,16 +52,16 @@ class Run:
         budget = self.settings.get("minutes") or 0
         return f"{minutes:.3g} of its {budget:g} minutes" if minutes < budget else ""
 
-    @property
-    def start_boards(self) -> Path | None:
-        name = self.settings.get("start_boards")
+    def file_of(self, setting: str) -> Path | None:
+        name = self.settings.get(setting)
         return self.folder / name if name and (self.folder / name).exists() else None
 
     @property
     def experiment(self) -> tuple[Any, ...]:
         """A key that is equal for runs that differ only in their seed."""
-        # The file of start boards has the same name in every run, so its contents are compared.
-        boards = self.start_boards and self.start_boards.read_bytes()
+        # The files of boards have the same names in every run, so their contents are compared.
+        files = self.file_of("start_boards"), self.file_of("test_boards")
+        boards = tuple(file and file.read_bytes() for file in files)
         settings = json.dumps(self.settings | {"seed": None}, sort_keys=True)
         return settings, boards, self.shortfall and self.steps
 
