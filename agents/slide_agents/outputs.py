@@ -11,8 +11,8 @@ from slide_agents import storage
 from slide_env._utils.files import write_atomically
 from slide_env._utils.paths import as_path
 
-_SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, ".lock")
-_RUN_FILES = (*storage.RUN_FILES, ".lock")
+_SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, storage.LOCK)
+_RUN_FILES = (*storage.RUN_FILES, storage.LOCK)
 _PACKAGE = Path(__file__).resolve().parent
 
 
