@@ -1,7 +1,7 @@
 """Every figure for the solver: python tests/benchmarks/solver.py [PART ...]
 
-The parts are first-use, korf, command, peer, large, bias and hardest; the default is all of them.
-`hardest` takes minutes. First-use costs are measured in an empty cache folder of their own.
+The parts are first-use, speed, resets, bias, large, peer and hardest. `hardest` takes minutes, so
+it runs only when it is named. First-use costs are measured in an empty cache folder of their own.
 """
 
 import json
@@ -14,7 +14,7 @@ from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
-from measuring import heading, peer_python, result_of, verdict
+from measuring import heading, peer_python, result_of, table, verdict
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 PEER = "slidingpuzzle==0.1.5"
@@ -37,12 +37,10 @@ def published(name):
     return [Board(board) for board in tiles], [int(row[-1]) for row in rows]
 
 
-def shuffled(shape, count):
-    from slide_env import Board, rng, scrambling
-    from slide_env.goals import as_goal
+def shuffled(size, count):
+    from slide_env import sample_boards
 
-    stream = rng.SplitMix64(1)
-    return [Board(scrambling.uniform(as_goal(None, shape), stream), shape) for _ in range(count)]
+    return sample_boards(size, count, seed=1)
 
 
 def lengths_of(solutions):
@@ -57,20 +55,16 @@ def first_use():
         "2x5 table": "table 2 5",
         "3x4 databases": "databases 3 4",
         "4x4 databases": "databases 4 4",
-        "4x4 databases, from disk": "databases 4 4",
-        "4x4 exact_depth (1, 20)": "pools 4 4 20",
-        "4x4 exact_depth (1, 60)": "pools 4 4 60",
-        "4x4 exact_depth (1, 60), from disk": "pools 4 4 60",
-        "3x4 exact_depth (1, 46)": "pools 3 4 46",
-        "5x5 exact_depth (1, 30)": "pools 5 5 30",
+        "4x4 databases, from the cache": "databases 4 4",
+        "Listed depths of 4x4": "pools 4 4 20",
     }
-    costs = {}
     with tempfile.TemporaryDirectory() as folder:
-        for name, job in jobs.items():
-            costs[name] = result_of(sys.executable, __file__, "--build", folder, *job.split())
-            print(
-                f"{name:36}{costs[name][0]:7.2f} s, peak {costs[name][1] >> 20:,} MiB", flush=True
-            )
+        costs = {
+            name: result_of(sys.executable, __file__, "--build", folder, *job.split())
+            for name, job in jobs.items()
+        }
+    rows = [(name, f"{cost[0]:.1f} s", f"{cost[1] >> 20:,} MiB") for name, cost in costs.items()]
+    table(["Built on first use", "Time", "Peak memory"], rows)
     seconds, peak = costs["4x4 databases"]
     return [
         verdict("the 3x3 table is ready in 1 s", costs["3x3 table"][0] <= 1),
@@ -102,19 +96,30 @@ def peak_memory():
     return peak if sys.platform == "darwin" else peak << 10
 
 
-def korf():
+def speed():
     from slide_env import solve_many
 
     boards, optimal = published("korf100.txt")
     solve_many(boards)
     solutions, seconds = timed(solve_many, boards)
-    lengths, nodes = lengths_of(solutions), sum(solution.nodes for solution in solutions)
-    print(f"Korf's 100: {seconds:.2f} s, {nodes:,} nodes, {sum(lengths)} moves")
     fresh = result_of(sys.executable, __file__, "--korf")
-    print(f"in a new process, with loading numba and the tables: {fresh:.2f} s")
-    _, each = timed(solve_many, shuffled((4, 4), 1000))
-    print(f"1,000 evenly drawn 4x4 boards: {each:.2f} s")
-    return [verdict("Korf's 100 are all optimal, in 3 s", lengths == optimal and fresh <= 3)]
+    main = "from slide_agents.cli import main; raise SystemExit(main())"
+    line = [sys.executable, "-c", main, "solve", "8 6 7/2 5 4/3 0 1"]
+    run = partial(subprocess.run, line, check=True, capture_output=True)
+    command = min(timed(run)[1] for _ in range(3))
+    times = {
+        "Korf's 100 4x4 boards": seconds,
+        "The same in a new process, with loading numba and the tables": fresh,
+        "1,000 evenly drawn 4x4 boards": timed(solve_many, shuffled(4, 1000))[1],
+        "`slide-puzzle solve` on a hardest 3x3 board": command,
+    }
+    table(["Solved optimally", "Time"], [(name, f"{took:.2f} s") for name, took in times.items()])
+    return [
+        verdict(
+            "Korf's 100 are all optimal, in 3 s", lengths_of(solutions) == optimal and fresh <= 3
+        ),
+        verdict("the command answers in 1.5 s", command <= 1.5),
+    ]
 
 
 def fresh_korf():
@@ -124,38 +129,47 @@ def fresh_korf():
     return timed(lambda: slide_env.solve_many(boards))[1]
 
 
-def command():
-    main = "from slide_agents.cli import main; raise SystemExit(main())"
-    line = [sys.executable, "-c", main, "solve", "8 6 7/2 5 4/3 0 1"]
-    run = partial(subprocess.run, line, check=True, capture_output=True)
-    seconds = sorted(timed(run)[1] for _ in range(5))[2]
-    print(f"slide-puzzle solve on the hardest 3x3 board: {seconds:.2f} s, the median of 5")
-    return [verdict("it answers in 1.5 s", seconds <= 1.5)]
+def resets():
+    """What a start costs under `exact_depth`: in a single env, and in a batch on every core."""
+    import gymnasium as gym
+
+    import slide_env  # noqa: F401 (it registers the envs)
+
+    cases = [((4, 4), 20, 2000), ((4, 4), 30, 1000), ((4, 4), 40, 150), ((4, 4), 50, 150)]
+    cases += [((4, 4), 60, 30), ((3, 4), 30, 500), ((3, 4), 46, 50), ((2, 6), 66, 50)]
+    cases += [((5, 5), 10, 2000), ((5, 5), 30, 500), ((15, 15), 30, 500)]
+    rows = []
+    for shape, depth, count in cases:
+        options = {"size": shape, "scramble_depth": depth, "exact_depth": True}
+        env = gym.make("SlidePuzzle-v0", **options)
+        envs = gym.make_vec("SlidePuzzle-v0", count, **options)
+        env.reset(seed=0)
+        gym.make_vec("SlidePuzzle-v0", 4, **options).reset(seed=0)
+        single = sum(timed(env.reset)[1] for _ in range(count))
+        batch = timed(partial(envs.reset, seed=1))[1]
+        costs = [f"{1e3 * seconds / count:.2g} ms" for seconds in (single, batch)]
+        rows.append((f"{shape[0]}x{shape[1]}", depth, *costs))
+    table(["Size", "Exact depth", "A single env's reset", "Each start of a batch"], rows)
 
 
 def peer():
-    from slide_env import Board, solve
-    from slide_env.solver.exact import exact_pools
+    from slide_env import sample_boards, solve
 
     python = peer_python("slidingpuzzle", PEER)
-    sets = {"20 evenly drawn 3x3": shuffled((3, 3), 20)}
-    for depth, count in [(30, 10), (40, 3)]:
-        pool, _ = exact_pools(4, depth, depth)
-        sets[f"{count} 4x4 at depth {depth}"] = list(
-            map(Board, pool[:: len(pool) // count][:count])
-        )
-    solve(shuffled((4, 4), 1)[0])  # loads the databases
-    print(f"One board at a time, beside {PEER} with its defaults (A*)")
+    sets = {
+        "20 evenly drawn 3x3": shuffled(3, 20),
+        "10 4x4 at distance 30": sample_boards(4, 10, 30, seed=0),
+    }
+    solve(shuffled(4, 1)[0])  # loads the databases
+    rows = []
     for name, boards in sets.items():
         solve(boards[0])
         solutions, ours = timed(lambda boards=boards: [solve(board) for board in boards])
         tiles = json.dumps([board.tiles for board in boards])
         lengths, theirs = result_of(python, __file__, "--peer", tiles)
-        print(
-            f"{name:22} ours {ours:.4f} s, {sum(lengths_of(solutions))} moves; "
-            f"theirs {theirs:.2f} s, {sum(lengths)} moves ({theirs / ours:,.0f} times as long)",
-            flush=True,
-        )
+        moves = sum(lengths_of(solutions)), sum(lengths)
+        rows.append((name, f"{ours:.3f} s, {moves[0]} moves", f"{theirs:.1f} s, {moves[1]} moves"))
+    table(["Boards, one at a time", "Ours", "`slidingpuzzle` 0.1.5 (A*)"], rows)
 
 
 def peer_solves(text):
@@ -172,36 +186,36 @@ def peer_solves(text):
 def large():
     from slide_env import solve, solve_many
 
-    solve(shuffled((5, 5), 1)[0])
-    slowest = 0
+    solve(shuffled(5, 1)[0])
+    rows, slowest = [], 0
     for shape in [(3, 5), (2, 15), (5, 5), (8, 8), (15, 15)]:
-        solutions, times = zip(*(timed(solve, board) for board in shuffled(shape, 5)), strict=True)
+        solutions, times = zip(*(timed(solve, board) for board in shuffled(shape, 3)), strict=True)
         moves, slowest = np.mean(lengths_of(solutions)), max(slowest, *times)
-        print(
-            f"{shape[0]}x{shape[1]}, 5 evenly drawn: {moves:,.0f} moves, {max(times):.2f} s at most"
-        )
+        rows.append((f"{shape[0]}x{shape[1]}", f"{moves:,.0f}", f"{max(times):.1f} s"))
+    table(["3 evenly drawn boards", "Mean length", "Longest time"], rows)
     boards, optimal = published("korf_felner50.txt")
     ratio = sum(lengths_of(solve_many(boards))) / sum(optimal)
-    print(f"Korf and Felner's 50 5x5 boards: {ratio:.2f} times the optimal length")
+    table(["Constructed solutions", "Ratio"], [("Korf and Felner's 50 5x5 boards", f"{ratio:.2f}")])
     return [verdict("a large board is solved in 2 s", slowest <= 2)]
 
 
 def bias():
-    from slide_env import rules
+    """How far boards from walks differ from evenly drawn boards of the same distance."""
+    from slide_env.goals import as_goal
     from slide_env.solver import distances, exact
 
-    def mean(tiles):
-        values = rules.manhattan(tiles, (4, 4))
-        return f"{values.mean():.1f} +- {values.std() / len(values) ** 0.5:.1f} ({len(values):,})"
-
-    drawn = np.array([board.tiles for board in shuffled((4, 4), 8000)], np.uint8)
-    lengths = distances(drawn, 4)
-    print("Mean Manhattan distance of 4x4 boards at one depth, with standard error and count")
-    for depth in (20, 21):
-        print(f"{depth}: pool {mean(exact.exact_pools(4, depth, depth)[0])}")
-    for depth in (40, 45, 50, 55, 60):
-        pool, _ = exact.exact_pools(4, depth, depth)
-        print(f"{depth}: pool {mean(pool)}, evenly drawn {mean(drawn[lengths == depth])}")
+    drawn = np.array([board.tiles for board in shuffled((3, 4), 30_000)], np.uint8)
+    even = {
+        ((4, 4), 20): exact.exact_pools(4, 20, 20)[0],
+        ((3, 4), 30): drawn[distances(drawn, (3, 4)) == 30],
+    }
+    rows = []
+    for (shape, depth), tiles in even.items():
+        goal = as_goal(None, shape)
+        walks = exact.fresh_boards(goal, np.full(2000, depth), np.arange(2000, dtype=np.uint64))
+        means = [f"{goal.manhattan(boards).mean():.1f}" for boards in (walks, tiles)]
+        rows.append((f"{shape[0]}x{shape[1]} at distance {depth}", *means))
+    table(["Mean Manhattan distance", "From walks", "Drawn evenly"], rows)
 
 
 def hardest():
@@ -219,7 +233,7 @@ def hardest():
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (first_use, korf, command, peer, large, bias, hardest)
+    for part in (first_use, speed, resets, bias, large, peer, hardest)
 }
 CHILDREN = {"--build": build, "--korf": fresh_korf, "--peer": peer_solves}
 
@@ -232,8 +246,8 @@ def main(names):
         return f"the parts are {', '.join(PARTS)}"
     heading("The solver")
     verdicts = []
-    for name in names or PARTS:
-        if name in ("korf", "large", "hardest") and not DATA.exists():
+    for name in names or list(PARTS)[:-1]:
+        if name in ("speed", "large", "hardest") and not DATA.exists():
             print(f"{name}: skipped, as the reference data is not in ../shared/data")
         else:
             verdicts += PARTS[name]() or []

@@ -21,6 +21,13 @@ for episode in dataset.iterate_episodes():
     assert episode.terminations[-1] and episode.rewards.sum() == -rows.sum()
 assert dataset.recover_environment().reset(seed=0)[0].shape == (9,)
 """
+SAME_PIXELS = """
+env = gym.make("slide_env:SlidePuzzle-v0", size=3, observation="pixels")
+for episode in minari.load_dataset("slide/3x3/expert-v0").iterate_episodes():
+    first, _ = env.reset(options={"board": starts[episode.id]})
+    pictures = [first, *(env.step(action)[0] for action in episode.actions)]
+    assert (episode.observations == pictures).all()
+"""
 
 # The model solves nothing, so the reward is also tried on TRL's own call with right replies put in.
 WATCH = """
@@ -75,6 +82,11 @@ def run(code, folder):
 
 def test_the_minari_dataset_holds_the_demonstrations(tmp_path):
     run(example("datasets.md", "A Minari dataset") + REOPEN, tmp_path)
+
+
+def test_the_minari_dataset_holds_pixels_without_loss(tmp_path):
+    pixels = {"size=3)": 'size=3, observation="pixels")', "(3, 100,": "(3, 2,"}
+    run(example("datasets.md", "A Minari dataset", pixels) + SAME_PIXELS, tmp_path)
 
 
 def test_grpo_takes_a_step_and_the_model_is_scored_by_distance(tmp_path):
