@@ -223,7 +223,7 @@ class Agent:
         taken = (storage.WEIGHTS, storage.CHECKPOINT, storage.MODEL_ZIP)
         if not overwrite and any((path / name).exists() for name in taken):
             raise ValueError(f"{path} already holds an agent: pass overwrite=True to replace it")
-        if (path / storage.REPLACED).is_dir():
+        if migrations.folder_to_open(path) != path:  # `load` would not find what we wrote
             raise ValueError(f"the run in {path} is being replaced: resume it, or save elsewhere")
         image = spec.env_kwargs.get("image")
         if not isinstance(image, str | None):

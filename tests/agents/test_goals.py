@@ -128,7 +128,7 @@ def test_the_fold_needs_a_blank_on_a_diagonal():
     on_an_edge = "1 0 2/3 4 5/6 7 8"
     assert TrainConfig(goal="1 2 0/3 4 5/6 7 8").fold
     assert not TrainConfig(goal=on_an_edge).fold
-    with pytest.raises(ValueError, match="fold needs a goal whose blank is on a diagonal"):
+    with pytest.raises(ValueError, match=r"fold needs .* a goal whose blank is on a diagonal"):
         quick(size=3, goal=on_an_edge, fold=True)
     with pytest.raises(ValueError, match=r"goal must be .* a 4x4 board"):
         TrainConfig(size=4, goal=on_an_edge)
