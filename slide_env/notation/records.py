@@ -79,10 +79,11 @@ def _read_record(record: Record, fields: dict[str, list[str]], line: int) -> Row
     if not record:
         cause = "this row does not have the header's columns"
         raise LineError(line, f"{cause}: put quotes around any field that holds a separator")
-    text = _text(record[fields["board"][0]])
-    row = read_row(unwrap(text), line)
+    board = record[fields["board"][0]]
+    is_tiles = isinstance(board, list) and all(type(tile) is int and tile >= 0 for tile in board)
+    row = Row(line, "", board) if is_tiles else read_row(unwrap(_text(board)), line)
     if row.id or not row.cells:
-        raise LineError(line, f"{reprlib.repr(text)} is not a board")
+        raise LineError(line, f"{reprlib.repr(board)} is not a board")
     if fields["id"]:
         row.id = from_spreadsheet(_text(record[fields["id"][0]])) or None
     if fields["optimal"]:

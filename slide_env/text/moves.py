@@ -8,7 +8,7 @@ import re
 from slide_env.rules import Action
 
 _ACTIONS = {action.name[0].lower(): action for action in Action}
-_SPELLED_OUT = re.compile(r"(?=(.))(?:up|down|left|right)(?:wards?+)?+")
+_SPELLED_OUT = re.compile(r"(?=([udlr]))(?:up|down|left|right)(?:wards?+)?+")
 _MARKUP = re.compile(
     r"\\(?:(?:text|math)(?:bf|it|rm|sf|tt)?+|displaystyle|boxed|(?:long)?+rightarrow|to|q?quad"
     r"|cdot|(?:left|right)(?=[()\[\]\\.|]))(?![a-z])"  # LaTeX, where \left( is not a move
@@ -24,12 +24,14 @@ _TILE_OR_STEP = re.compile(r"\b(?:tile|slide|move|step) ++#?+\d++:?+(?! *+(?:mov
 _LIST_NUMBER = re.compile(r"\(?+\b(\d{1,6}+)[.):]")
 _TOTAL = re.compile(r"\b(\d{1,6}+) (?:move|step)s?+\b")
 # What follows a move to explain it, as in "U (up)", "U: tile 5 up" and "U - slide up".
-_DASH = re.compile(r"(?<=[a-z]) ++[-\u2013\u2014] ++(?=tile|slide|move)")
+_DASH = re.compile(r" (?<=[a-z] ) *+[-\u2013\u2014] ++(?=tile|slide|move)")
 _EXPLANATION = re.compile(r"(?<=[a-z])\s*+(\([^()]*+\)|(?:: |=(?!>))[^,;.\n]*+)")
 
 
 def has_words(text: str) -> bool:
     """Whether the text holds anything but markup, numbers and filler words."""
+    if text.lstrip()[:1] in _ACTIONS:
+        return True
     words = _WORD.finditer(_FILLER.sub(" ", _MARKUP.sub(" ", text)))
     return any(not word[0].isdigit() for word in words)
 
@@ -38,10 +40,12 @@ def parse_moves(text: str) -> list[Action]:
     """The moves in the text of an answer. Raises `ValueError` with the reason if unsure."""
     if not text.strip("udlr, \n"):  # the form that the prompt asks for
         return [_ACTIONS[letter] for letter in text if letter in _ACTIONS]
-    text = _TILE_OR_STEP.sub(" ", _DASH.sub(": ", _MARKUP.sub(" ", text)))
-    totals = _TOTAL.findall(text)
-    text = _without_list_numbers(_FILLER.sub(" ", _TOTAL.sub(" ", text)))
-    parts = _EXPLANATION.split(text)
+    text, totals = _DASH.sub(": ", _MARKUP.sub(" ", text)), []
+    if re.search("[0-9]", text):
+        text = _TILE_OR_STEP.sub(" ", text)
+        totals = _TOTAL.findall(text)
+        text = _without_list_numbers(_FILLER.sub(" ", _TOTAL.sub(" ", text)))
+    parts = _EXPLANATION.split(_FILLER.sub(" ", text))
     letters = list(_letters(parts[0]))
     for explanation, rest in zip(parts[1::2], parts[2::2], strict=True):
         repeated = list(_letters(explanation))
@@ -49,7 +53,7 @@ def parse_moves(text: str) -> list[Action]:
             raise ValueError("the answer explains a move with other moves")
         letters += _letters(rest)
     # "U up" may be one move or two.
-    plain = " ".join(parts[::2])
+    plain = " ".join(set(" ".join(parts[::2]).split()))
     if set(_SPELLED_OUT.findall(plain)) & set(_SPELLED_OUT.sub("", plain)):
         raise ValueError("the answer writes the same move as a letter and as a word")
     if any(int(total) != len(letters) for total in totals):
@@ -68,9 +72,9 @@ def _without_list_numbers(text: str) -> str:
 def _letters(text: str) -> str:
     """One letter for each move. Moves may be run together, as in "uldr" and "upleft"."""
     words = _WORD.findall(text)
-    letters = _SPELLED_OUT.sub(r"\1", " ".join(words)).split()
-    for word, short in zip(words, letters, strict=True):
+    letters = {word: _SPELLED_OUT.sub(r"\1", word) for word in dict.fromkeys(words)}
+    for word, short in letters.items():
         if short.strip("udlr"):
             shown = word if len(word) <= 20 else f"{word[:20]}..."
             raise ValueError(f"the answer holds {shown!a}, which is not a move")
-    return "".join(letters)
+    return "".join(map(letters.__getitem__, words))

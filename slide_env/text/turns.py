@@ -34,6 +34,8 @@ class TextPlay(IndependentCopies, gymnasium.Wrapper[str, str, Any, Any], RecordC
     `info["reason"]` says what was wrong with the reply, and is otherwise empty.
     """
 
+    env: gymnasium.Env[Any, Any]
+
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         if isinstance(env, gymnasium.vector.VectorEnv):
             raise ValueError(
@@ -98,7 +100,7 @@ class SharedText(Text):
 
 
 class _TextView(Sequence[str]):
-    def __init__(self, read: Callable[[], tuple[str, ...]]) -> None:
+    def __init__(self, read: Callable[[], Any]) -> None:
         self._read = read
 
     def __len__(self) -> int:
@@ -107,7 +109,7 @@ class _TextView(Sequence[str]):
     def __getitem__(self, index: Any) -> Any:
         return self._read()[index]
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> tuple[str, ...]:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         return self._read()
 
 
