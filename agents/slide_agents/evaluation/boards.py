@@ -55,6 +55,14 @@ class BoardSet:
     def id(self, index: int) -> str:
         return (self.ids[index] if self.ids else None) or str(index + 1)
 
+    def take(self, rows: Any) -> "BoardSet":
+        """The boards that a slice, a mask or an array of indices selects. They keep their ids."""
+        rows = np.arange(len(self))[rows]
+        kept = {key: getattr(self, key)[rows] for key in ("tiles", "shapes", "optimal")}
+        best_known = None if self.best_known is None else self.best_known[rows]
+        ids = [self.id(row) for row in rows.tolist()]
+        return replace(self, ids=ids, best_known=best_known, notes=[*self.notes], **kept)
+
     def same_as(self, other: "BoardSet") -> bool:
         pairs = (self.tiles, other.tiles), (self.shapes, other.shapes)
         return self.goal == other.goal and all(np.array_equal(*pair) for pair in pairs)
