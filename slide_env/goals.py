@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env.board import Board
+from slide_env.board import Board, as_board
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, GOALS, Shape, Tiles, half_turn
 
 
@@ -116,6 +116,15 @@ def as_goal(goal: Any, shape: Shape) -> Goal:
     if isinstance(goal, Goal) and goal.shape == shape:
         return goal
     return _shared(Board.goal(shape, goal.board if isinstance(goal, Goal) else goal))
+
+
+def sized_goal(goal: Any, shape: Shape | None = None, default: Shape = (3, 3)) -> Goal:
+    """`as_goal`, where the shape may be unknown. A board then has its own, and a name `default`."""
+    try:
+        shape = shape or as_board(goal.board if isinstance(goal, Goal) else goal).shape
+    except ValueError:  # `as_goal` refuses what is neither a board nor a name
+        shape = default
+    return as_goal(goal, shape)
 
 
 @lru_cache(maxsize=256)
