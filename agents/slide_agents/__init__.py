@@ -6,7 +6,7 @@ starts without torch.
 
 import lazy_loader
 
-from slide_agents import _moved
+from slide_agents import migrations
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-_moved.register()
+migrations.register()

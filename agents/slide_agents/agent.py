@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from slide_agents import _moved, hooks, inputs, migrations, storage
+from slide_agents import hooks, migrations, storage
 from slide_agents.devices import as_device
 from slide_agents.games import Games
 from slide_agents.hooks import Hook, UserCode
@@ -53,7 +53,7 @@ def load(
     tensors, metadata = storage.read_tensors(path)
     spec = AgentSpec.stored(metadata, path)
     if spec.algo == "ppo" and not spec.ppo:
-        spec = replace(spec, ppo=_moved.ppo_settings(path.parent))
+        spec = replace(spec, ppo=migrations.ppo_settings(path.parent))
     if hooks.is_hook(spec.network) and network is None:
         raise hooks.missing("network", spec.network, str(agent))
     if network is not None and not hooks.is_hook(spec.network):
@@ -229,7 +229,7 @@ class Agent:
         if not isinstance(image, str | None):
             raise refuse("the image of an agent that is saved", "a file or a folder", image)
         if image is not None and Path(image).exists():
-            spec = spec.with_image(inputs.keep("image", Path(image), path))
+            spec = spec.with_image(storage.keep("image", Path(image), path))
         metadata = {"spec": spec.for_folder(path), "steps": self.steps}
         storage.write_tensors(path / storage.WEIGHTS, self._actor_critic.state_dict(), metadata)
         (path / storage.MODEL_ZIP).unlink(missing_ok=True)
@@ -257,7 +257,7 @@ class Agent:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "weights" not in state:
-            return _moved.restore_agent(self, state)
+            return migrations.restore_agent(self, state)
         factory = state["network"] and UserCode("network", state["network"])
         actor_critic = ActorCritic(AgentSpec(**migrations.spec(state["spec"])), factory)
         actor_critic.with_weights(state["weights"]).to(state["device"])

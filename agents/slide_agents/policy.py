@@ -16,12 +16,12 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from torch import Tensor, nn
 
-from slide_agents import _moved, migrations
+from slide_agents import migrations
 from slide_agents.hooks import UserCode
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.spec import AgentSpec
 
-__getattr__ = partial(_moved.find, __name__)
+__getattr__ = partial(migrations.find, __name__)
 _Model = TypeVar("_Model", bound=MaskablePPO)
 # A run's learning rate decays to zero. The model goes on at this share of the initial rate.
 _LAST_RATE_SHARE = 1e-3

@@ -5,6 +5,7 @@ metadata as JSON and a checksum. `checkpoint.safetensors` adds the trainer's sta
 """
 
 import contextlib
+import hashlib
 import json
 import os
 import zlib
@@ -23,8 +24,9 @@ if TYPE_CHECKING:
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
 CONFIG, PROGRESS, CURVE, LOCK = "config.json", "progress.csv", "curve.png", ".lock"
 EVENTS = "events.out.tfevents.*slide"
+_KEPT = "kept-*-" + "[0-9a-f]" * 16 + "*"
 RUN_FILES = [CONFIG, WEIGHTS, MODEL_ZIP, CHECKPOINT, PROGRESS, CURVE, EVENTS]
-RUN_FILES += ["start_boards.txt", "test_boards.txt", "kept-*-" + "[0-9a-f]" * 16 + "*"]
+RUN_FILES += ["start_boards.txt", "test_boards.txt", _KEPT]
 """Patterns for a run's own files. Whatever else the user keeps in its folder is left alone."""
 INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""
@@ -61,6 +63,35 @@ def locate(name: str | os.PathLike[str]) -> Path:
 
 def run_files(folder: Path) -> list[Path]:
     return [path for pattern in RUN_FILES for path in folder.glob(pattern)]
+
+
+def copy_name(kind: str, source: Path) -> str:
+    """A copy is named by its contents, so two runs have equal settings only with equal inputs."""
+    if source.match(_KEPT):
+        return source.name
+    digest = hashlib.sha256()
+    for file in _files_in(source):
+        digest.update(file.relative_to(source).as_posix().encode(errors="replace"))
+        digest.update(file.read_bytes())
+    suffix = source.suffix if source.is_file() and source.suffix[1:].isalnum() else ""
+    return f"kept-{kind}-{digest.hexdigest()[:16]}{suffix}"
+
+
+def keep(kind: str, source: Path, folder: Path) -> Path:
+    """Copy a file, or a folder's pictures, into `folder`."""
+    target = folder / copy_name(kind, source)
+    for file in _files_in(source):
+        if not (copy := target / file.relative_to(source)).exists():
+            write_atomically(copy, file.read_bytes())
+    return target
+
+
+def _files_in(source: Path) -> list[Path]:
+    if not source.is_dir():
+        return [source]
+    from slide_env.render import photos
+
+    return photos.files_in(source)
 
 
 def read_config(path: Path) -> dict[str, Any]:

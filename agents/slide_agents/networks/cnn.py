@@ -5,11 +5,11 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from slide_agents import _moved
+from slide_agents import migrations
 from slide_agents.networks.residual import Residual
 from slide_env.goals import Goal
 
-__getattr__ = partial(_moved.find, __name__)
+__getattr__ = partial(migrations.find, __name__)
 
 
 class Network(Residual):
@@ -24,7 +24,7 @@ class Network(Residual):
         )
         features = self.encoder(torch.zeros(1, 3, *frame[:2])).shape[1]
         self.project = nn.Linear(features, width)
-        self.register_load_state_dict_pre_hook(_moved.rename_old_weights)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(migrations.rename_old_weights)  # type: ignore[no-untyped-call]
 
     def embed(self, pixels: Tensor) -> Tensor:
         x = pixels.permute(0, 3, 1, 2).float()

@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 import slide_env
-from slide_agents import inputs, migrations, storage
+from slide_agents import migrations, storage
 from slide_agents.messages import notice, spell, words_of
 from slide_agents.training.config import MAY_CHANGE, Options, TrainConfig, overridden, storable
 from slide_env._utils.files import leftovers, write_atomically, writing
@@ -46,7 +46,7 @@ class RunFolder:
             elif name == "start_boards" or not isinstance(value, str):
                 copies[name], boards[name] = f"{name}.txt", _read_boards(value, config)
             else:
-                copies[name] = inputs.keep(name.rstrip("_"), _file_of(name, value), self.path).name
+                copies[name] = storage.keep(name.rstrip("_"), _file_of(name, value), self.path).name
         if config.overwrite and self.earlier_files:
             self._move_old_run_aside(still_needed=list(copies.values()))
         self.has_begun = True
@@ -81,7 +81,7 @@ class RunFolder:
         self.replaced = _new_numbered(self.path, "replaced-")
         for path in self.earlier_files:
             if path.name.startswith("kept-") and path.name in still_needed:
-                inputs.keep("", path, self.replaced)
+                storage.keep("", path, self.replaced)
             elif path.name == storage.PROGRESS:  # a spreadsheet may hold it open
                 shutil.copy(path, self.replaced)
             else:
@@ -128,7 +128,7 @@ def contents_of(name: str, value: Any, config: TrainConfig) -> object:
     """Something that is equal for two values of an input option if they hold the same."""
     if name.endswith("_boards"):
         return _read_boards(value, config).tobytes()
-    return inputs.copy_name(name.rstrip("_"), _file_of(name, value))
+    return storage.copy_name(name.rstrip("_"), _file_of(name, value))
 
 
 def train_command(options: Options) -> list[str]:

@@ -8,11 +8,13 @@ from torch import Tensor, nn
 from slide_agents.networks.table import Table
 from slide_agents.storage import prefixed, under
 from slide_agents.training.cuda import has_bf16
-from slide_agents.training.row_optimizer import RowOptimizer
 
 _MOMENTUM = 0.95
 _WIDEST_HEAD = 8
 _QUINTIC = (3.4445, -4.775, 2.0315)
+_DECAY, _TINY = 0.99, 1e-10
+# Times Adam's rate. A board's many rows move together, and much more makes the values diverge.
+_ROW_RATE = 0.3
 
 
 class Optimizer:
@@ -125,6 +127,34 @@ class Optimizer:
                     "exp_avg": torch.zeros_like(parameter).copy_(own["exp_avg"]),
                     "exp_avg_sq": torch.zeros_like(parameter).copy_(own["exp_avg_sq"]),
                 }
+
+
+class RowOptimizer:
+    """RMSprop with one scale a row. A row with no gradient is left alone, and so is its scale.
+
+    The rule is the same for a dense gradient, as on CUDA and under torchrun.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.touched: list[tuple[Tensor, Tensor]] = []
+        self.averages = table.weight.new_zeros(2, len(table.weight))
+        """For each row: of its mean squared gradient, and of 1, which corrects the first's bias."""
+
+    def step(self, rate: Tensor) -> None:
+        weight = self.table.weight
+        if weight.grad is not None:
+            power = weight.grad.square().mean(dim=1)
+            news = torch.stack([power, torch.ones_like(power)])
+            self.averages.lerp_(news, (1 - _DECAY) * (power > 0))
+            scales = (self.averages[0] / self.averages[1].clamp(min=_TINY)).sqrt() + _TINY
+            weight.addcmul_(weight.grad, (-_ROW_RATE * rate / scales)[:, None])
+        for rows, gradients in self.touched:
+            from slide_agents.networks import kernels
+
+            own = weight.detach().numpy(), self.averages.numpy()
+            numbers = _ROW_RATE * float(rate), _DECAY, _TINY
+            kernels.step_rows(*own, rows.numpy(), gradients.numpy(), *numbers)
 
 
 def _hidden_weights(network: nn.Module) -> set[Tensor]:
