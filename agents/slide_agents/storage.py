@@ -32,7 +32,6 @@ INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""
 SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
-REPLACED = migrations.REPLACED
 
 
 def locate(name: str | os.PathLike[str]) -> Path:

@@ -1,6 +1,5 @@
 """`TrainConfig`: the options that the user gave, completed by the recipe."""
 
-import contextlib
 import difflib
 from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, fields
@@ -20,11 +19,10 @@ from slide_agents.training.options import (
 )
 from slide_agents.training.ppo import options as ppo
 from slide_agents.training.vi import options as vi
-from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.env.config import UnknownArgumentError
 from slide_env.env.rewards import make_rewards
-from slide_env.goals import as_goal
+from slide_env.goals import as_goal, sized_goal
 from slide_env.rules import as_shape
 
 Options: TypeAlias = dict[str, Any]
@@ -163,15 +161,14 @@ def recipe_for(given: Options) -> Options:
 
 
 def _resolved(given: Options) -> Options:
-    with contextlib.suppress(ValueError):  # a goal that is a board also gives the size
-        given = {"size": Board.parse(given.get("goal", "")).shape} | given
+    if "size" not in given:
+        given = given | {"size": sized_goal(given.get("goal")).shape}
     algo = given.get("algo", DEFAULTS["algo"])
     _refuse_what_does_not_apply(algo, given)
 
     settings = recipe_for(given) | given | dict.fromkeys(options_of_others(algo))
     for name in _ruled_out_by(given) - set(HOOKS):
         settings[name] = False if isinstance(DEFAULTS[name], bool) else None
-    settings["size"] = as_shape(settings["size"])
     settings["mask_undo"] &= settings["masks"]
     if settings["start_boards"] is not None:
         settings["curriculum"] = False

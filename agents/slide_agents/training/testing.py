@@ -1,19 +1,17 @@
 """Testing the agent while it trains. The test changes no weight and no episode."""
 
 from pathlib import Path
-from typing import Any
 
 import gymnasium
 
 from slide_agents.agent import Agent
-from slide_agents.evaluation import evaluate, standard_boards
-from slide_agents.evaluation.boards import gather
+from slide_agents.evaluation import evaluate
+from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.messages import spell
 from slide_agents.spec import AgentSpec
 from slide_agents.training.config import TrainConfig
 
 _SEED = 0x7E57_0000_0000_0001  # far from any seed that a person would give an env
-_USUAL_COUNT, _SMALL_COUNT = 1000, 100
 
 
 class GreedyTest:
@@ -21,9 +19,8 @@ class GreedyTest:
 
     def __init__(self, config: TrainConfig, spec: AgentSpec) -> None:
         self._image = config.test_image
-        boards = _default_boards(config, spec) if config.test_boards is None else config.test_boards
         try:
-            self._boards = gather(boards, spec.env.shape, None, str(spec.env.goal), None)
+            self._boards = _test_boards(config, spec)
             spec.for_goal(self._boards.goal)
         except (OSError, ValueError) as error:
             raise ValueError(f"{spell('test_boards')}: {error}") from error
@@ -43,19 +40,15 @@ class GreedyTest:
         return {key: value for key, value in figures.items() if value is not None}
 
 
-def _default_boards(config: TrainConfig, spec: AgentSpec) -> Any:
-    """A fixed sample of the boards that the run ends on. None stands for the standard set."""
-    env = spec.env
-    count = _SMALL_COUNT if spec.sees_pixels or env.cells > 25 else _USUAL_COUNT
-    if spec.env_kwargs.get("scramble_depth") == "uniform":
-        return None if count == _USUAL_COUNT else standard_boards(env.shape, goal=env.goal)[:count]
-    starts = {name: spec.env_kwargs[name] for name in spec.env_kwargs if name.endswith("_depth")}
-    envs = gymnasium.make_vec(
-        "SlidePuzzle-v0",
-        count,
-        size=env.shape,
-        goal=config.goal,
-        start_boards=config.start_boards,
-        **starts,
-    )
-    return envs.reset(seed=_SEED)[0]
+def _test_boards(config: TrainConfig, spec: AgentSpec) -> BoardSet:
+    """The user's boards, or else a fixed sample of those that the run ends on."""
+    env, boards = spec.env, config.test_boards
+    if boards is not None:
+        return gather(boards, env.shape, None, str(env.goal), None)
+    # A weak agent plays long episodes, so on larger boards a test must be small to be quick.
+    count = 100 if spec.sees_pixels or env.cells > 10 else 1000
+    if spec.env_kwargs.get("scramble_depth") != "uniform":
+        starts = {name: value for name, value in spec.env_kwargs.items() if "depth" in name}
+        starts |= {"size": env.shape, "goal": config.goal, "start_boards": config.start_boards}
+        boards = gymnasium.make_vec("SlidePuzzle-v0", count, **starts).reset(seed=_SEED)[0]
+    return gather(boards, env.shape, None, str(env.goal), None).take(slice(count))
