@@ -80,24 +80,33 @@ def _pools(goal: Goal) -> Pools:
 
 def fresh_boards(goal: Goal, depths: NDArray[Any], seeds: NDArray[np.uint64]) -> Tiles:
     """One board for each depth and seed: the first candidate of that seed that is at that depth."""
-    from slide_env.solver import candidates
-
-    standard, shape = goal.standard, goal.shape
     depths, streams = np.asarray(depths), np.array(seeds, np.uint64)
     boards = np.empty((len(depths), len(goal.tiles)), np.uint8)
     for depth in set(depths.tolist()):
-        rows = np.flatnonzero(depths == depth)
-        # Few long walks are shortest paths, and few shuffles are shallow.
-        is_walk = depth <= (40 if shape == (4, 4) else 30)
+        rows, tried = np.flatnonzero(depths == depth), 0
         while len(rows):
-            if is_walk:
-                tables = rules.source_cells(shape), rules.walk_moves(shape)
-                boards[rows] = candidates.walks(standard.tiles, *tables, depth, streams, rows)
-            else:
-                boards[rows] = candidates.shuffles(
-                    standard.tiles, standard.distances, depth, streams, rows
-                )
-            # A walk shows that `depth` moves are enough, so only shorter solutions are looked for.
-            search = prove(Search.of(boards[rows], depth - is_walk), standard, NO_BUDGET)
-            rows = rows[search.solved if is_walk else search.bounds != depth]
+            tries = (
+                1 if tried < 32 else tried // 2
+            )  # where hits are rare, larger rounds are quicker
+            tiles, is_hit = _try(goal.standard, depth, streams, rows.repeat(tries))
+            is_hit = is_hit.reshape(-1, tries)
+            boards[rows] = tiles[tries * np.arange(len(rows)) + is_hit.argmax(axis=1)]
+            rows, tried = rows[~is_hit.any(axis=1)], tried + tries
     return goal.from_standard.tiles(boards)
+
+
+def _try(
+    goal: Goal, depth: int, streams: NDArray[np.uint64], rows: NDArray[np.intp]
+) -> tuple[Tiles, NDArray[np.bool_]]:
+    """The next candidate of each stream in `rows`, and whether it is at `depth`."""
+    from slide_env.solver import candidates, patterns
+
+    if goal.shape in _DEEPEST:
+        patterns.databases(goal)  # many small searches are far quicker once these are loaded
+    if depth > (40 if goal.shape == (4, 4) else 30):  # few longer walks are shortest paths
+        tiles = candidates.shuffles(goal.tiles, goal.distances, depth, streams, rows)
+        return tiles, prove(Search.of(tiles, depth), goal).bounds == depth
+    tables = rules.source_cells(goal.shape), rules.walk_moves(goal.shape)
+    tiles = candidates.walks(goal.tiles, *tables, depth, streams, rows)
+    # The walk shows that `depth` moves are enough, so only shorter solutions are looked for.
+    return tiles, ~prove(Search.of(tiles, depth - 1), goal, NO_BUDGET).solved

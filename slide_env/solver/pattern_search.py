@@ -165,7 +165,8 @@ def _apply(node: Any, child: Any, views: int) -> None:
 @kernel
 def _set_up(root: Any, board: Tiles, last_move: int, tables: Databases) -> int:
     """Make `root` the node of this board, and give its lower bound."""
-    root.tiles = root.path[0] = root.path[1] = root.path[2] = root.depth = estimate = 0
+    root.tiles = root.path[0] = root.path[1] = root.path[2] = root.depth = 0
+    estimate = np.uint64(0)
     root.move, seen = last_move, np.empty(len(board), np.uint8)
     for cell in range(len(board)):
         root.tiles |= np.int64(board[cell]) << 4 * cell
@@ -179,8 +180,8 @@ def _set_up(root: Any, board: Tiles, last_move: int, tables: Databases) -> int:
             root.filled[at], root.order[at], root.distance[at] = _state(
                 seen, blank, pattern, tables
             )
-        estimate = max(estimate, np.int64(root.distance[view, 0] + root.distance[view, 1]))
-    return estimate
+        estimate = max(estimate, root.distance[view, 0] + root.distance[view, 1])
+    return int(np.int64(estimate))
 
 
 @kernel
@@ -188,7 +189,7 @@ def _state(tiles: Tiles, blank: int, pattern: int, tables: Databases) -> tuple[i
     """A pattern's cells, order and distance. A bit tells up from down, so walk down and count."""
     sources, manhattan, _, _, owners, layout, shifts, starts, widths, bits = tables
 
-    def bit(place: int, order: int) -> int:
+    def bit(place: Any, order: Any) -> int:
         word = np.int64(bits[starts[pattern] + widths[pattern] * place + (order >> 6)])
         return int(word >> (order & 63) & 1)
 
@@ -203,6 +204,7 @@ def _state(tiles: Tiles, blank: int, pattern: int, tables: Databases) -> tuple[i
             filled |= 1 << cell
             odd ^= manhattan[tiles[cell], cell] & 1
 
+    now_order: Any
     now, now_order, place = filled, order, np.int64(layout[filled, blank])
     remainder = 2 * bit(place, order) + odd  # of the distance, divided by 4
     distance = step = 0

@@ -25,6 +25,7 @@ NO_BUDGET = 1 << 62
 _BEFORE_LOADING, _BEFORE_BUILDING = 400_000, 8_000_000  # nodes spent to do without the databases
 _ONE_CORE = 1_000_000  # a board that takes more nodes is split over the cores
 _SPLIT_DEPTH = 8
+_WITH_DATABASES = {(4, 4), (3, 4), (4, 3), (2, 6), (6, 2)}
 
 
 class Search(NamedTuple):
@@ -46,7 +47,7 @@ class Search(NamedTuple):
 
     def open_rows(self) -> NDArray[np.intp]:
         """The unsolved boards that may still have a solution within the limit."""
-        return np.flatnonzero(~self.solved & (self.bounds <= self.moves.shape[1]))
+        return (~self.solved & (self.bounds <= self.moves.shape[1])).nonzero()[0]
 
     def solution(self, row: int) -> list[int]:
         return list(self.moves[row, : self.bounds[row]].tobytes())
@@ -58,21 +59,20 @@ Kernel = Callable[[Search, NDArray[np.intp], int, Flag], None]
 
 def is_always_optimal(size: Size) -> bool:
     """Whether `solve` is optimal on every board of this size: up to 12 cells, and 4x4."""
-    shape = as_shape(size)
-    return math.prod(shape) <= 12 or shape == (4, 4)
+    return tables.has_table(size) or as_shape(size) in _WITH_DATABASES
 
 
 def prove(search: Search, goal: Goal, budget: int = BUDGET, clock: Clock | None = None) -> Search:
     """Solve the open boards. `budget` applies only to sizes that are not always optimal."""
     clock = clock or Clock()
-    if tables.has_table(goal.shape):
+    if len(goal.tiles) <= tables.MAX_CELLS:
         search.bounds[:] = tables.descend(search.boards, goal, search.moves)
         search.nodes[:], search.solved[:] = search.bounds + 1, True
         return search
     from slide_env.solver import pattern_search, patterns, short_search
 
     without_databases = partial(short_search.run, short_search.tables_for(goal))
-    if not is_always_optimal(goal.shape):
+    if goal.shape not in _WITH_DATABASES:
         return run_each(without_databases, search, budget, clock)
     name = patterns.table_name(goal)
     if name not in cache.loaded and clock.left > 0:  # shallow boards need not wait for them

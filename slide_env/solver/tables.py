@@ -17,12 +17,13 @@ from slide_env.rules import Size, Tiles, as_shape, shape_name
 from slide_env.solver.cache import cached_table
 
 Keys = NDArray[np.uint64]
+MAX_CELLS = 10
 _SHIFTS = np.arange(60, -1, -4).astype(np.uint64)  # a board of n cells uses the last n
 
 
 def has_table(size: Size) -> bool:
     """Whether every board of this size is listed, with its distance: up to 10 cells."""
-    return math.prod(as_shape(size)) <= 10
+    return math.prod(as_shape(size)) <= MAX_CELLS
 
 
 def all_boards(size: Size, *, goal: Any = None) -> tuple[Tiles, NDArray[np.int64]]:

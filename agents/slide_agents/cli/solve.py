@@ -160,6 +160,7 @@ def _print(answers: Answers, solved: list[bool], listing: Listing, as_json: bool
     """Print the answers in the file's order, and move each from `answers` to `solved`."""
     for index in sorted(answers):
         answer, name = answers.pop(index), listing.ids[index] or str(index + 1)
+        record: dict[str, Any]
         if isinstance(answer, str):
             record = {"solved": False, "moves": None, "length": None, "optimal": False}
             record, line = record | {"nodes": None, "reason": answer}, f"not solved: {answer}"
