@@ -21,6 +21,7 @@ Chooser: TypeAlias = Callable[..., Any]
 """`(tiles, last moves, masks) -> actions`, for the boards that are still in play."""
 
 _RECENT_STEPS = 1024  # remembered for a player that may be random, which can play for very long
+_INVALID_MOVE = "went into a loop of one invalid move"
 
 
 @dataclass(frozen=True)
@@ -75,35 +76,45 @@ def play_out(
     moves: list[Array] = []
     states: deque[Array] = deque(maxlen=None if deterministic else _RECENT_STEPS)
 
+    def attempts() -> Attempts:
+        table = np.stack(moves, axis=1) if moves else np.zeros((count, 0), np.uint8)
+        return Attempts(table, lengths, solved, looped, nodes, config.goal, reasons)
+
     live = np.flatnonzero(~solved)
     tiles, last = tiles[live], np.full(len(live), NO_MOVE)
-    while len(live) and len(moves) < config.max_steps:
-        blank, shown = tiles.argmin(axis=1), [] if pictures is None else [pictures[live]]
-        nodes[live] += allowed[blank, last].sum(axis=1) if looks_ahead else 1
-        actions = _checked(choose(tiles.copy(), last.copy(), allowed[blank, last], *shown), live)
-        states.append(_scattered(_hashes(tiles, last * config.mask_undo), live, count))
-        moves.append(_scattered(actions, live, count))
+    try:
+        while len(live) and len(moves) < config.max_steps:
+            blank, shown = tiles.argmin(axis=1), [] if pictures is None else [pictures[live]]
+            masks = allowed[blank, last]
+            nodes[live] += masks.sum(axis=1) if looks_ahead else 1
+            actions = _checked(choose(tiles.copy(), last.copy(), masks, *shown), live)
+            states.append(_scattered(_hashes(tiles, last * config.mask_undo), live, count))
+            moves.append(_scattered(actions, live, count))
 
-        valid = sources[blank, actions] >= 0
-        tiles[valid], last[valid] = moved(tiles[valid], actions[valid], shape), actions[valid]
-        lengths[live] += valid if deterministic else 1
-        solved[live] = (tiles == config.goal.tiles).all(axis=1)
-        if deterministic:
-            looped[live] = ~valid
-            reasons |= dict.fromkeys(live[~valid].tolist(), "went into a loop of one invalid move")
-        # A loop never ends, so it is enough to look for one after 1, 2, 4, ... steps and the last.
-        if len(moves) == config.max_steps or (deterministic and len(moves).bit_count() == 1):
-            now = _hashes(tiles, last * config.mask_undo)
-            looped[live] = np.any([earlier[live] == now for earlier in states], axis=0)
-        going = ~(solved[live] | looped[live])
-        live, tiles, last = live[going], tiles[going], last[going]
+            valid = sources[blank, actions] >= 0
+            tiles[valid], last[valid] = moved(tiles[valid], actions[valid], shape), actions[valid]
+            lengths[live] += valid if deterministic else 1
+            solved[live] = (tiles == config.goal.tiles).all(axis=1)
+            if deterministic:
+                looped[live] = ~valid
+                reasons |= dict.fromkeys(live[~valid].tolist(), _INVALID_MOVE)
+            # A loop never ends, so look for one only after 1, 2, 4, ... steps and the last.
+            if len(moves) == config.max_steps or (deterministic and len(moves).bit_count() == 1):
+                now = _hashes(tiles, last * config.mask_undo)
+                looped[live] = np.any([earlier[live] == now for earlier in states], axis=0)
+            going = ~(solved[live] | looped[live])
+            live, tiles, last = live[going], tiles[going], last[going]
+    except BaseException as error:
+        vars(error)["played_so_far"] = attempts()  # `evaluate` reports the games that had ended
+        raise
 
-    table = np.stack(moves, axis=1) if moves else np.zeros((count, 0), np.uint8)
     if not deterministic and looped.any():
-        varied = _varied(np.stack(states, axis=1), table[:, -len(states) :]) & ~solved
+        varied = (
+            _varied(np.stack(states, axis=1), np.stack(moves[-len(states) :], axis=1)) & ~solved
+        )
         looped &= ~varied
         looped &= looped.sum() >= varied.sum()  # a random player repeats itself only by chance
-    return Attempts(table, lengths, solved, looped, nodes, config.goal, reasons)
+    return attempts()
 
 
 class BestLogit:
