@@ -204,8 +204,7 @@ def _state(tiles: Tiles, blank: int, pattern: int, tables: Databases) -> tuple[i
             filled |= 1 << cell
             odd ^= manhattan[tiles[cell], cell] & 1
 
-    now_order: Any
-    now, now_order, place = filled, order, np.int64(layout[filled, blank])
+    now, now_order, place = np.int64(filled), np.int64(order), np.int64(layout[filled, blank])
     remainder = 2 * bit(place, order) + odd  # of the distance, divided by 4
     distance = step = 0
     while step < 4 * len(tiles):

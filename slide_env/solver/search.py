@@ -47,7 +47,7 @@ class Search(NamedTuple):
 
     def open_rows(self) -> NDArray[np.intp]:
         """The unsolved boards that may still have a solution within the limit."""
-        return (~self.solved & (self.bounds <= self.moves.shape[1])).nonzero()[0]
+        return np.flatnonzero(~self.solved & (self.bounds <= self.moves.shape[1]))
 
     def solution(self, row: int) -> list[int]:
         return list(self.moves[row, : self.bounds[row]].tobytes())
