@@ -32,9 +32,6 @@ def agent_for_goal(agent: Any, goal: Goal) -> Any:
     return agent
 
 
-aimed_at = agent_for_goal
-
-
 @dataclass(frozen=True)
 class Route:
     """The shortest known solution of a board. `str()` gives its length, as "21" or "≤ 21"."""

@@ -242,8 +242,8 @@ class Game:
                 self._wanted = None if self.is_solved else "solve"
                 self._pace = min(self._pace, SECONDS_PER_SOLUTION / to_go)
                 self._due = max(self._due, now - _CATCH_UP) + self._pace
-        if adviser.worker.error and now >= self._due:
-            self._wanted = None
+        if self._wanted and adviser.worker.error and now >= self._due:
+            self._request(None)
 
     def _message(self, best: Route | None) -> str:
         if self._moves and self.is_solved:

@@ -23,15 +23,9 @@ class Renderer:
     def __init__(
         self, mode: str, shape: Shape, pictures: Pictures | None = None, goal: Goal | None = None
     ) -> None:
-        self._mode, self._shape, self._pictures, self._goal = mode, shape, pictures, goal
+        self._mode, self._shape = mode, shape
         self._painter = lru_cache(32)(partial(Painter, shape, pictures=pictures, goal=goal))
         self._screen: Any = None
-
-    def render(self, tiles: Tiles, picture: int = 0) -> Any:
-        return self.render_many(tiles[None], [picture])[0]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Renderer, (self._mode, self._shape, self._pictures, self._goal)
 
     def render_many(self, tiles: Tiles, pictures: NDArray[Any]) -> tuple[Any, ...]:
         """A frame for each board. In "human" mode the first 16 boards share one window."""
