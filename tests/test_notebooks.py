@@ -20,6 +20,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 from reference import ROOT
+from stable_baselines3.common.callbacks import BaseCallback
 from tiny import ROLLOUT, TINY, At
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -76,7 +77,9 @@ def refresh(path):
                 sys.stderr.write(output.text)
                 cell.outputs.remove(output)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
-    nbformat.write(notebook, path)
+    # Reports name pictures by their full paths. Keep the part below the notebook's own folder.
+    text = re.sub(r"(?<=image=)\S+?/(?=runs/)", "", nbformat.writes(notebook))
+    path.write_text(text + "\n", "utf-8")
 
 
 @pytest.mark.slow
@@ -176,22 +179,22 @@ def defined_by(path, *texts):
     names = {}
     with matplotlib.rc_context():
         for text in ("import cloudpickle", *texts):
-            exec(cell_with(path, text), names)
+            exec(cell_with(path, text).replace("%matplotlib inline", ""), names)
     return names
 
 
 def test_every_notebook_that_trains_keeps_its_runs_in_the_same_way():
-    assert len({cell_with(path, "def kept(") for path in TRAINING}) == 1
+    assert len({cell_with(path, "def resumable(") for path in TRAINING}) == 1
 
 
 @pytest.mark.usefixtures("in_an_empty_folder")
 def test_a_run_is_shared_only_by_the_same_settings():
-    kept = defined_by(TRAINING[0], "def kept(")["kept"]
+    resumable = defined_by(TRAINING[0], "def resumable(")["resumable"]
 
     def folder(**options):
-        return kept("run", **options)["out"]
+        return resumable("run", **options)["out"]
 
-    assert folder(size=3, steps=1e6) == folder(steps=1_000_000)
+    assert folder(size=3, steps=100) == folder(steps=100, size=3)
     changes = [{}, {"steps": 10}, {"seed": 1}, {"masks": False}]
     changes += [{"reward": lambda before, after: -1}, {"reward": lambda before, after: -2}]
     folders = [folder(**options) for options in changes]
@@ -203,28 +206,60 @@ def test_a_run_is_shared_only_by_the_same_settings():
 
 
 @pytest.mark.usefixtures("in_an_empty_folder")
-def test_an_interrupted_experiment_goes_on_and_a_finished_one_is_reused(capsys):
-    names = defined_by(TRAINING[0], "class LiveCurve", "def kept(", "def experiment(")
-    train, starts = names["train"], []
+def test_an_interrupted_experiment_goes_on_and_a_finished_one_is_reused():
+    names = defined_by(TRAINING[0], "class LiveCurve", "def resumable(", "def experiment(")
+    train, starts, figures = names["train"], [], []
+
+    class Starts(BaseCallback):
+        def _on_training_start(self):
+            starts.append(self.num_timesteps)
+
+        def _on_step(self):
+            return True
 
     def watched_train(callback, **options):
-        ctrl_c = [At(1, lambda model: signal.raise_signal(signal.SIGINT))] * (not starts)
-        started = callback._on_training_start
-        callback._on_training_start = lambda: starts.append(callback.num_timesteps) or started()
-        return train(callback=[callback, *ctrl_c], **options)
+        ctrl_c = [] if starts else [At(1, lambda model: signal.raise_signal(signal.SIGINT))]
+        return train(callback=[callback, Starts(), *ctrl_c], **options)
 
-    names |= {"train": watched_train, "draw": lambda: None, "reports": {}}
-    names["quiz"] = names["standard_boards"]((2, 3))[:5]
+    names |= {"train": watched_train, "display": figures.append, "reports": {}}
+    names["test_boards"] = names["standard_boards"]((2, 3))[:50]
     experiment = partial(names["experiment"], "+ a/b", **TINY, steps=4 * ROLLOUT)
     with pytest.raises(KeyboardInterrupt):
         experiment()
-    curve = [list(point) for point in names["curves"].pop("+ a/b")]
     experiment()
-    experiment()
+    agent = experiment()
     assert starts == [0, 2 * ROLLOUT, 4 * ROLLOUT]
-    assert names["curves"]["+ a/b"] == curve != []
-    assert capsys.readouterr().out.count(f"{4 * ROLLOUT} steps in") == 2
     assert len(list(Path("runs").iterdir())) == 1
+    # The curve ends at the agent's true solve rate on the test boards.
+    solve_rate = names["evaluate"](agent, names["test_boards"]).summary()["solve_rate"]
+    assert figures[-1].axes[0].lines[0].get_xydata()[-1] == pytest.approx([4 * ROLLOUT, solve_rate])
+
+
+@each_notebook
+def test_a_widgets_cell_runs_on_a_fresh_kernel(path):
+    for cell in code_cells(read(path)):
+        if "PuzzleWidget(" in cell.source:
+            exec(cell.source, {})
+
+
+@each_notebook
+def test_it_uses_public_names_and_advises_no_terminal_command(path):
+    for cell in read(path).cells:
+        assert not re.search(r"\._[a-z]|slide-puzzle train", cell.source)
+
+
+def test_the_manuals_widget_examples_run_on_a_fresh_kernel():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/play.md").read_text("utf-8"), re.S)
+    widgets = [block for block in blocks if "PuzzleWidget(" in block]
+    assert any("agent=" in block for block in widgets)
+    for block in widgets:
+        exec(block, {})
+
+
+def test_the_point_that_the_node_plot_leaves_out_is_explained():
+    notebook = read(NOTEBOOKS[4])
+    assert any("Manhattan solves [0, " in output.get("text", "") for output in outputs(notebook))
+    assert any("At width 1 the Manhattan distance solves no" in c.source for c in notebook.cells)
 
 
 if __name__ == "__main__":
