@@ -1,53 +1,55 @@
 """The env's twin in tensors, for a GPU. It reads the same tables of rules."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from slide_agents.envs.batch_env import Outcome
 from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.envs.torch_starts import draw_starts
 from slide_agents.training import cuda
 from slide_env.arrays import playable_tiles
+from slide_env.env.batch import Batch
 from slide_env.env.config import EnvConfig
+from slide_env.rng import env_seeds
 from slide_env.rules import NO_MOVE
+
+_STOCK_PER_BOARD, _STEPS_PER_STOCK = 4, 128
 
 
 class TorchVecEnv:
-    """Boards, scrambles and rewards that never leave their device.
+    """Boards that move and are rewarded on their device.
 
     A step has a fixed shape: every board is offered a new start, and those that ended take it.
-    The offers come from a stock of starts, which is drawn again every so often.
+    The offers come from a stock of starts, which a `Batch` draws on the CPU every so often.
     """
 
-    _STOCK_PER_BOARD, _STEPS_PER_STOCK = 4, 128
-
     def __init__(self, config: EnvConfig, count: int, device: torch.device, fast: bool) -> None:
-        self._config, self._count = config, count
-        self._rules = TorchRules(config, device)
+        self._config, self._rules = config, TorchRules(config, device)
+        plain = EnvConfig(size=config.shape, goal=config.goal)  # the stock is never observed
+        self._dealer = Batch(plain, _STOCK_PER_BOARD * count, f"{_STOCK_PER_BOARD} * n_envs")
         self._generator = torch.Generator(device)
         # Only the numbers, so that the compiler never meets the NumPy table beside them.
         self._pay = config.rewards[:3]
         self._advance = cuda.compiled(self._next, device, fast)
         self._limit = torch.zeros((), dtype=torch.int64, device=device)
+        self._tiles = self._rules.goal.repeat(count, 1)
+        self._last, self._steps = self._limit.repeat(count), self._limit.repeat(count)
 
     def reset(self, seed: int) -> None:
         self._generator.manual_seed(seed)
         self._restock()
-        self._tiles = self._stock[: self._count].clone()
-        self._steps = self._limit.new_zeros(self._count)
-        self._last = self._steps + NO_MOVE
-        self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
+        self.restart(len(self._tiles))
 
     def restart(self, count: int) -> None:
-        self._tiles[:count] = draw_starts(self._config.starts, count, self._rules, self._generator)
+        self._tiles[:count] = self._draw(count)
         self._last[:count], self._steps[:count] = NO_MOVE, 0
-        self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
+        self._masks = self._rules.masks_of(self._tiles, self._last)
 
     def observe(self) -> tuple[Tensor, Tensor]:
         return self._tiles, self._masks
 
     def step(self, actions: Tensor) -> Outcome:
-        if self._stocked_from is not self._config.starts or self._age >= self._STEPS_PER_STOCK:
+        if self._stocked_from is not self._config.starts or self._age >= _STEPS_PER_STOCK:
             self._restock()
         self._age += 1
         self._limit.fill_(self._config.max_steps)
@@ -75,13 +77,19 @@ class TorchVecEnv:
         done = solved | truncated
         tiles = torch.where(done[:, None], offers, reached)
         last = torch.where(invalid, last, actions).masked_fill(done, NO_MOVE)
-        after = (tiles, last, steps * ~done, rules.masks[tiles.int().argmin(dim=1), last])
+        after = (tiles, last, steps * ~done, rules.masks_of(tiles, last))
         return after, (rewards, solved, truncated, steps, reached)
 
     def _restock(self) -> None:
         self._stocked_from, self._age = self._config.starts, 0
-        size = self._STOCK_PER_BOARD * self._count
-        self._stock = draw_starts(self._stocked_from, size, self._rules, self._generator)
+        self._stock = self._draw(self._dealer.count)
+
+    def _draw(self, count: int) -> Tensor:
+        # The seed comes from the generator, so a checkpoint needs to hold nothing of the dealer.
+        seed = int(torch.empty_like(self._limit).random_(generator=self._generator))
+        self._dealer.streams[:] = env_seeds(seed, self._dealer.count)
+        self._dealer.restart(np.arange(count), self._config.starts)
+        return torch.tensor(self._dealer.tiles[:count], device=self._tiles.device)
 
     def state_dict(self) -> dict[str, Tensor]:
         stale = self._stocked_from is not self._config.starts
@@ -90,7 +98,7 @@ class TorchVecEnv:
             "last": self._last,
             "steps": self._steps,
             "stock": self._stock,
-            "age": torch.tensor(self._STEPS_PER_STOCK if stale else self._age),
+            "age": torch.tensor(_STEPS_PER_STOCK if stale else self._age),
             "generator": self._generator.get_state(),
         }
 
@@ -100,6 +108,6 @@ class TorchVecEnv:
             own.copy_(state[name])
         self._last.copy_(state["last"].clamp(0, NO_MOVE))
         self._steps.copy_(state["steps"])
-        self._masks = self._rules.masks[self._tiles.argmin(dim=1), self._last]
+        self._masks = self._rules.masks_of(self._tiles, self._last)
         self._stocked_from, self._age = self._config.starts, int(state["age"])
         self._generator.set_state(state["generator"])

@@ -19,10 +19,9 @@ class TorchRules:
 
         self.shape = shape = config.shape
         self.cells = torch.arange(config.cells, device=device)
-        self.goal, self.home = table(config.goal.tiles), config.goal.blank
+        self.goal = table(config.goal.tiles)
         self.sources = table(rules.source_cells(shape)).long()
         self.masks = table(rules.move_masks(shape, config.mask_undo))
-        self.walk_moves = table(rules.walk_moves(shape)).long()
         self.distances = table(config.goal.distances).float()
         self.potential = table(config.rewards.potential).float()
 
@@ -33,6 +32,9 @@ class TorchRules:
         tile = tiles.gather(1, source[:, None])
         tiles = torch.where(self.cells == blank[:, None], tile, tiles)
         return tiles.masked_fill(self.cells == source[:, None], 0), source
+
+    def masks_of(self, tiles: Tensor, last: Tensor) -> Tensor:
+        return self.masks[tiles.int().argmin(dim=1), last]
 
     def is_solved(self, tiles: Tensor) -> Tensor:
         return (tiles == self.goal).all(dim=1)

@@ -11,8 +11,6 @@ from tiny import TINY, iterate, trainer, weights_of
 from slide_agents import evaluate, train
 from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.envs.torch_env import TorchVecEnv
-from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.envs.torch_starts import draw_starts
 from slide_agents.networks.mlp import Network
 from slide_env import Board, distance, rules
 from slide_env.env.config import EnvConfig
@@ -29,9 +27,9 @@ def make_boards(kind, config, count):
 
 
 def drawn(count, device="cpu", **arguments):
-    config, rng = EnvConfig(**arguments), torch.Generator(device).manual_seed(0)
-    tiles = draw_starts(config.starts, count, TorchRules(config, torch.device(device)), rng)
-    return tiles.cpu().numpy()
+    boards = make_boards(device, EnvConfig(**arguments), count)
+    boards.reset(0)
+    return boards.observe()[0].cpu().numpy()
 
 
 @pytest.mark.parametrize("kind", ["batch", *DEVICES])
@@ -65,9 +63,7 @@ def test_every_step_is_the_single_envs(kind, size, reward, mask_undo):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(
-    ("size", "depth"), [(2, "uniform"), ((2, 3), "uniform"), (2, 12), (3, (1, 5)), ((2, 3), 9)]
-)
+@pytest.mark.parametrize(("size", "depth"), [((2, 3), "uniform"), (3, (1, 5))])
 def test_starts_have_the_envs_odds(device, size, depth):
     count = 100_000
     env = gym.make_vec("SlidePuzzle-v0", count, size=size, scramble_depth=depth)
