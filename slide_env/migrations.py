@@ -6,6 +6,7 @@ a stand-in that only keeps its attributes, and the env is then rebuilt from thos
 
 import pkgutil
 import sys
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -55,27 +56,33 @@ def upgrade_env(state: dict[str, Any]) -> dict[str, Any]:
     return new | {"batch": vars(batch)} if isinstance(batch, StandIn) else new
 
 
-_OLD_MODULES = {
-    "attributes": {"_SharedList": "slide_env.env.attributes:SharedList"},
-    "config": {"EnvConfig": f"{__name__}:OldConfig"},
-    "vector": {"SlidePuzzleVectorEnv": "slide_env.env:SlidePuzzleVectorEnv"},
-    "batch": {"Batch": f"{__name__}:StandIn"},
-    "rewards": {"Rewards": f"{__name__}:StandIn"},
-    "starts": {"Starts": f"{__name__}:StandIn"},
-    "observers": {f"{kind}Observer": f"{__name__}:StandIn" for kind in ("Tile", "OneHot", "Pixel")},
+_STAND_IN = "migrations:StandIn"
+_MOVED = {
+    "attributes._SharedList": "env.attributes:SharedList",
+    "batch.Batch": _STAND_IN,
+    "config.EnvConfig": "migrations:OldConfig",
+    "observers.OneHotObserver": _STAND_IN,
+    "observers.PixelObserver": _STAND_IN,
+    "observers.TileObserver": _STAND_IN,
+    "rewards.Rewards": _STAND_IN,
+    "starts.Starts": _STAND_IN,
+    "vector.SlidePuzzleVectorEnv": "env:SlidePuzzleVectorEnv",
+    "wrappers.goals.GoalConditioned": "wrappers:GoalConditioned",
+    "wrappers.goals.Renaming": "wrappers.base:Renaming",
+    "wrappers.masks.MaskInObservation": "wrappers:MaskInObservation",
+    "wrappers.oracle.Oracle": "wrappers:Oracle",
 }
-
-
-class _OldModule(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        place = _OLD_MODULES[self.__name__.removeprefix("slide_env.")].get(name)
-        if place is None:
-            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        return pkgutil.resolve_name(place)
 
 
 def register() -> None:
     """Answer for the old module paths."""
     vars(slide_env.env)["_shared_tables"] = StandIn
-    for name in _OLD_MODULES:
-        sys.modules[f"slide_env.{name}"] = _OldModule(f"slide_env.{name}")
+    for old in {name.rpartition(".")[0] for name in _MOVED}:
+        module = sys.modules[f"slide_env.{old}"] = ModuleType(f"slide_env.{old}")
+        vars(module)["__getattr__"] = partial(_find, old)
+
+
+def _find(module: str, name: str) -> Any:
+    if f"{module}.{name}" not in _MOVED:
+        raise AttributeError(f"module 'slide_env.{module}' has no attribute {name!r}")
+    return pkgutil.resolve_name("slide_env." + _MOVED[f"{module}.{name}"])

@@ -14,8 +14,7 @@ from slide_env.env.batch import Batch
 from slide_env.env.vector import SlidePuzzleVectorEnv, only_for
 from slide_env.rules import Tiles
 from slide_env.solver.solving import optimal_play
-from slide_env.wrappers.goals import GoalKeys
-from slide_env.wrappers.masks import MaskKeys
+from slide_env.wrappers.base import GoalKeys, MaskKeys
 
 __all__ = ["GoalConditioned", "MaskInObservation", "Oracle"]
 

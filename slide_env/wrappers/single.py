@@ -1,0 +1,138 @@
+"""The wrappers for the single env."""
+
+from functools import lru_cache
+from typing import Any, SupportsFloat, TypeAlias
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+from numpy.typing import DTypeLike, NDArray
+
+from slide_env.board import Board
+from slide_env.env.attributes import IndependentCopies
+from slide_env.goals import Goal
+from slide_env.solver.solving import optimal_play
+from slide_env.wrappers.base import GoalKeys, MaskKeys, puzzle_in
+
+_Step: TypeAlias = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+
+
+class PuzzleWrapper(
+    IndependentCopies, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
+):
+    """The base of a single env's wrappers. `arguments` go into the env's spec."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], **arguments: Any) -> None:
+        self._puzzle = puzzle_in(env, type(self).__name__)
+        RecordConstructorArgs.__init__(self, **arguments)
+        super().__init__(env)
+
+    def _has_restarted(self) -> bool:
+        """Whether an `Autoreset` wrapper further in has turned the last `step` into a reset."""
+        return self._puzzle._steps == 0
+
+
+class Oracle(PuzzleWrapper):
+    """Adds the ground truth to `info`, for imitation learning and for studying a policy.
+
+    - `distance`: the length of a shortest solution of the board as it now stands.
+    - `optimal_actions`: int8[4], 1 for each action that begins one, and all 0 at the goal. It takes
+      no notice of `mask_undo`: after a wrong move, the undo is optimal.
+    - `regret`: 1 + the new distance - the old. That is 0 for an optimal move, 1 for an invalid one
+      and 2 for any other, so a solved episode's regrets add up to its wasted steps. 0 at reset.
+
+    `reset` and `step` raise `ValueError` at a board whose shortest solution the solver cannot
+    prove. The solver's manual lists the sizes on which it always can.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        super().__init__(env)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, {**info, **self._truth(), "regret": 0}
+
+    def step(self, action: Any) -> _Step:
+        before = self._puzzle.board
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        info = {**info, **self._truth()}
+        regret = 1 + info["distance"] - _optimal_play(before, self._puzzle.config.goal)[0]
+        info["regret"] = 0 if self._has_restarted() else regret
+        return observation, reward, terminated, truncated, info
+
+    def _truth(self) -> dict[str, Any]:
+        length, marks = _optimal_play(self._puzzle.board, self._puzzle.config.goal)
+        return {"distance": length, "optimal_actions": marks.astype(np.int8)}
+
+
+@lru_cache(maxsize=1 << 14)  # a policy comes back to the same boards again and again
+def _optimal_play(board: Board, goal: Goal) -> tuple[int, NDArray[np.bool_]]:
+    lengths, marks = optimal_play(np.array([board.tiles], np.uint8), goal)
+    return lengths.item(), marks[0]
+
+
+class GoalConditioned(GoalKeys, PuzzleWrapper):
+    """Observations become a Dict of `observation`, `achieved_goal` and `desired_goal`.
+
+    The goals are the board now and the solved board. They are one-hot under `observation="onehot"`,
+    and tiles otherwise. Every reward is `compute_reward` of the two. Under `reward="step"` that is
+    0 at the goal and -1 elsewhere. Under `"sparse"` it is 1 and 0.
+
+    Args:
+        env: A single env.
+        random_goals: Rename the tiles at random in each episode, in all three parts. The blank
+            keeps its home. Moves, masks, distances and the inner env's episodes do not change.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any], *, random_goals: bool = False) -> None:
+        super().__init__(env, random_goals=bool(random_goals))
+        self._set_up(env, 1, random_goals)
+        self.observation_space = self._space(env.observation_space)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._rename(True, seed)
+        return self._observe(observation), info
+
+    def step(self, action: Any) -> _Step:
+        observation, _, terminated, truncated, info = self.env.step(action)
+        reward = self._elsewhere + (self._puzzle._manhattan == 0)
+        if self._has_restarted():
+            reward = 0.0
+            self._rename(True)
+        return self._observe(observation), reward, terminated, truncated, info
+
+    def _observe(self, observation: Any) -> dict[str, Any]:
+        tiles = self._puzzle._tiles.astype(np.uint8)[None]
+        parts = self._with_goals([observation], tiles, [self._puzzle._picture])
+        return {key: values[0] for key, values in parts.items()}
+
+
+class MaskInObservation(MaskKeys, PuzzleWrapper):
+    """Observations become `{observation_key: observation, mask_key: the four allowed actions}`.
+
+    RLlib wants `observation_key="observations"` and `dtype=np.float32`; TorchRL wants
+    `dtype=bool`; Tianshou wants the keys `"obs"` and `"mask"`.
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        observation_key: str = "observation",
+        mask_key: str = "action_mask",
+        dtype: DTypeLike = np.int8,
+    ) -> None:
+        self._set_keys(observation_key, mask_key, dtype)
+        # The dtype goes by name, so that the env's spec can be written as JSON.
+        keys = {"observation_key": observation_key, "mask_key": mask_key}
+        super().__init__(env, **keys, dtype=self._dtype.name)
+        self.observation_space = self._space(env.observation_space)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._with_mask(observation, info["action_mask"]), info
+
+    def step(self, action: Any) -> _Step:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation = self._with_mask(observation, info["action_mask"])
+        return observation, reward, terminated, truncated, info
