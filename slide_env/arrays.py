@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import islice
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,24 +31,10 @@ def tiles_and_shape(
         size: The size that they must have. By default it is the first board's.
         name: The name of the argument, for errors.
     """
-    shape = None if size is None else as_shape(size)
-    if not is_many(boards):
-        raise _refuse_boards(name, shape, boards)
-    given: Any = boards if isinstance(boards, np.ndarray) else _as_list(boards, name)
-    if len(given) and np.isscalar(given[0]) and not isinstance(given[0], str):
-        raise _refuse_boards(name, shape, boards)  # these are the tiles of one board
-    if shape is None:
-        if not len(given):
-            raise _refuse_boards(name, shape, boards)
-        shape = as_boards(given[:1], None, item_name(name, 0, len(given)))[0].shape
-    cells = shape[0] * shape[1]
-    if _is_integer_array(given) and given.shape[1:] in ((cells,), shape):
-        flat = given.reshape(-1, cells)
-        if (np.sort(flat, axis=1) == np.arange(cells)).all():
-            return np.array(flat, np.uint8, order="C"), shape
-    # One by one is slower, but it reads every form and says which board is wrong.
-    rows = [board.tiles for board in as_boards(given, shape, name)]
-    return np.array(rows, np.uint8).reshape(-1, cells), shape
+    tiles, shape = _read(boards, size, name)
+    if (np.sort(tiles, axis=1) != np.arange(tiles.shape[1])).any():
+        as_boards(tiles, shape, name)  # raises the error that names the board
+    return tiles, shape
 
 
 def as_tiles(shape: Shape, boards: Any, name: str = "boards") -> Tiles:
@@ -73,20 +60,16 @@ def require_solvable(goal: Goal, tiles: Tiles, name: Name) -> None:
         raise ValueError(f"{_first(name, unsolvable)}: {why_unsolvable(board, goal)}")
 
 
-def require_playable(goal: Goal, tiles: Tiles, name: Name) -> None:
-    """Raise `ValueError` for the first board that is unsolvable or already solved."""
-    require_solvable(goal, tiles, name)
-    solved = (tiles == goal.tiles).all(axis=1)
-    if solved.any():
-        raise ValueError(f"{_first(name, solved)} is already solved, and no episode starts solved")
-
-
-def playable_tiles(goal: Goal, boards: Any, name: str) -> Tiles:
+def playable_tiles(goal: Goal, boards: Any, name: str, row_name: Name | None = None) -> Tiles:
     """One or more boards as a new `(N, cells)` array. Each must be solvable and not solved."""
     tiles = as_tiles(goal.shape, boards, name)
     if not len(tiles):
         raise _refuse_boards(name, goal.shape, boards)
-    require_playable(goal, tiles, name)
+    require_solvable(goal, tiles, row_name or name)
+    solved = (tiles == goal.tiles).all(axis=1)
+    if solved.any():
+        first = _first(row_name or name, solved)
+        raise ValueError(f"{first} is already solved, and no episode starts solved")
     return tiles
 
 
@@ -113,33 +96,41 @@ def successors(tiles: Any, size: Size | None = None) -> tuple[Tiles, NDArray[np.
     """
     from slide_env.env.kernels import expand  # it loads numba, which the single env does without
 
-    if _is_integer_array(tiles) and tiles.ndim == 2 and size is None:
-        side = math.isqrt(tiles.shape[1])
-        size = side if side * side == tiles.shape[1] else None
-    # Searches call this in a loop, so for a plain array the kernel looks for repeated tiles.
-    if size is not None and _is_in_range(tiles, shape := as_shape(size)):
-        flat = np.array(tiles, np.uint8, order="C")
-    else:
-        flat, shape = tiles_and_shape(tiles, size, "tiles")
-    cells = flat.shape[1]
-    require_memory("tiles", len(flat), 4 * cells + 4)
-    boards, valid = np.empty((len(flat), 4, cells), np.uint8), np.empty((len(flat), 4), np.bool_)
+    flat, shape = _read(tiles, size, "tiles")
+    count, cells = flat.shape
+    require_memory("tiles", count, 4 * cells + 4)
+    boards, valid = np.empty((count, 4, cells), np.uint8), np.empty((count, 4), np.bool_)
+    # The kernel looks for repeated tiles as it goes, which is quicker than sorting them.
     if not expand(flat, rules.source_cells(shape), boards, valid):
-        as_tiles(shape, flat, "tiles")  # raises the error that names the board
+        as_boards(flat, shape, "tiles")  # raises the error that names the board
     return boards, valid
 
 
-def _is_integer_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+def _read(boards: Any, size: Size | None, name: str) -> tuple[Tiles, Shape]:
+    """Like `tiles_and_shape`, but an array's boards are not checked for repeated tiles."""
+    shape = None if size is None else as_shape(size)
+    if not is_many(boards):
+        raise _refuse_boards(name, shape, boards)
+    given = boards if isinstance(boards, np.ndarray) else _as_list(boards, name)
+    if len(given) and isinstance(given[0], Number):  # these are the tiles of one board
+        raise _refuse_boards(name, shape, boards)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "iu" and given.ndim > 1:
+        side = math.isqrt(given.shape[-1])
+        shape_read = shape or (given.shape[1:] if given.ndim == 3 else (side, side))
+        cells = math.prod(shape_read)
+        is_in_range = given.min(initial=0) >= 0 and given.max(initial=0) < cells
+        if is_in_range and given.shape[1:] in ((cells,), shape_read):
+            return np.array(given.reshape(-1, cells), np.uint8, order="C"), as_shape(shape_read)
+    # One by one is slower, but it reads every form and says which board is wrong.
+    if shape is None:
+        if not len(given):
+            raise _refuse_boards(name, shape, boards)
+        shape = as_boards(given[:1], None, item_name(name, 0, len(given)))[0].shape
+    rows = [board.tiles for board in as_boards(given, shape, name)]
+    return np.array(rows, np.uint8).reshape(-1, shape[0] * shape[1]), shape
 
 
-def _is_in_range(tiles: Any, shape: Shape) -> bool:
-    cells = shape[0] * shape[1]
-    is_table = _is_integer_array(tiles) and tiles.shape[1:] == (cells,)
-    return bool(is_table and tiles.min(initial=0) >= 0 and tiles.max(initial=0) < cells)
-
-
-def _as_list(boards: Any, name: str) -> Any:
+def _as_list(boards: Any, name: str) -> list[Any]:
     if hasattr(boards, "__len__"):
         return list(boards)
     from slide_env.notation import MAX_BOARDS

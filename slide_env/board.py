@@ -1,7 +1,7 @@
 """One immutable arrangement of tiles."""
 
 import math
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -139,7 +139,7 @@ def as_board(value: Any, size: Size | None = None) -> Board:
     return Board.parse(value, size) if isinstance(value, str) else Board(value, size)
 
 
-def as_boards(values: Sequence[Any], size: Size | None = None, name: str = "boards") -> list[Board]:
+def as_boards(values: Any, size: Size | None = None, name: str = "boards") -> list[Board]:
     """`as_board` of each. An error says which one is wrong."""
     boards: list[Board] = []
     for index, value in enumerate(values):

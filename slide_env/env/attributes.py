@@ -47,6 +47,10 @@ def fixed(name: str, path: str) -> Any:
     return property(lambda env: vars(env)[name] if name in vars(env) else read(env), write)
 
 
+def _settable(name: str, write: Callable[[Any, Any], None]) -> Any:
+    return property(attrgetter(f"_config.{name}"), write)
+
+
 class IndependentCopies:
     """`copy.copy` gives an env that plays on by itself, as a tree search expects."""
 
@@ -58,35 +62,28 @@ class Attributes(IndependentCopies):
     """The base of the single, vector and SB3 envs. Each argument is an attribute."""
 
     _config: EnvConfig
+    _follow: Callable[[Any], None]  # each env's way to take its next scrambles from a generator
     _spec: EnvSpec | None = None
-
-    def set_scramble_depth(self, depth: Depth) -> None:
-        """Scramble every later episode to this depth."""
-        self._config.starts = self._config.lasting_starts_at(depth)
-
-    def set_max_steps(self, max_steps: int | None) -> None:
-        """Change the step limit, from the episode in play on. None is the size's default."""
-        self._config.set_max_steps(max_steps)
-
-    goal = fixed("goal", "_config.goal.board")
-    scramble_depth = property(
-        lambda env: None if env.config.has_start_boards else env.config.starts.depth,
-        lambda env, depth: env.set_scramble_depth(depth),
-    )
-    max_steps = property(attrgetter("_config.max_steps"), lambda env, n: env.set_max_steps(n))
-    render_mode: Any = property(
-        attrgetter("_config.render_mode"),
-        lambda env, mode: setattr(env.config, "render_mode", mode),
-    )
 
     @property
     def config(self) -> EnvConfig:
         """The checked arguments. The spaces and tables were built from it."""
         return self._config
 
-    @config.setter
-    def config(self, value: object) -> None:
-        raise AttributeError("config cannot be changed once the env is made: make another env")
+    def set_scramble_depth(self, depth: Depth) -> None:
+        """Scramble every later episode to this depth."""
+        if self._config.start_tiles is not None:
+            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
+        self._config.starts = self._config.starts_at(depth)
+
+    def set_max_steps(self, max_steps: int | None) -> None:
+        """Change the step limit, from the episode in play on. None is the size's default."""
+        self._config.set_max_steps(max_steps)
+
+    goal = fixed("goal", "_config.goal.board")
+    scramble_depth = _settable("scramble_depth", lambda env, depth: env.set_scramble_depth(depth))
+    max_steps = _settable("max_steps", lambda env, limit: env.set_max_steps(limit))
+    render_mode = _settable("render_mode", lambda env, to: setattr(env.config, "render_mode", to))
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -117,10 +114,17 @@ class Attributes(IndependentCopies):
             logger.warn("render() shows nothing unless the env has a render_mode")
         return self._config.render_mode is not None
 
-    def _set_generator(self, value: object) -> None:
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator, and it decides the next scrambles, until `reset` is given a seed."""
+        return super().np_random  # type: ignore[misc, no-any-return]
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
         if not isinstance(value, np.random.Generator):
             raise refuse("np_random", "a numpy Generator, such as np.random.default_rng(0)", value)
         vars(self).update(_np_random=value, _np_random_seed=-1)
+        self._follow(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(upgrade_env(state))

@@ -50,6 +50,7 @@ class Batch:
         self.state = np.zeros((kernels.FIELDS, count), np.int32)
         self.streams = rng.env_seeds(secrets.randbits(64), count)
         self.started = False
+        self._boards = self.tiles, self.state, self.streams  # as the kernels take them
         self._sources = rules.source_cells(config.shape)
         self._routes = kernels.walk_routes(config.shape, config.goal.blank)
         masks = rules.move_masks(config.shape, config.mask_undo)
@@ -63,17 +64,17 @@ class Batch:
 
     def restart(self, envs: NDArray[np.intp], start: Starts | Tiles | None = None) -> None:
         """Give each of `envs`, which come from `np.flatnonzero`, its next episode."""
-        config, boards = self.config, (self.tiles, self.state, self.streams)
+        config = self.config
         if isinstance(start, np.ndarray):
             self.tiles[envs] = start[envs] if len(start) > 1 else start
             self.state[kernels.DEPTH, envs] = 0
         else:
             self._draw(envs, start or config.starts)
-        kernels.begin(boards, envs, config.goal.distances, NO_MOVE, config.picture_count)
+        kernels.begin(self._boards, envs, config.goal.distances, NO_MOVE, config.picture_count)
         self.started = True
 
     def _draw(self, envs: NDArray[np.intp], starts: Starts) -> None:
-        goal, boards = self.config.goal, (self.tiles, self.state, self.streams)
+        goal, boards = self.config.goal, self._boards
         plan, cols = (starts.low, starts.high, starts.pool, starts.offsets), goal.shape[1]
         # Ctrl-C cannot enter a kernel, so a long job goes in parts.
         part = _MOVES_A_CALL // max(starts.high, self.config.cells)
@@ -88,10 +89,10 @@ class Batch:
 
     def step(self, actions: Any) -> Step:
         self.require_reset("step()")
-        config, boards = self.config, (self.tiles, self.state, self.streams)
+        config = self.config
         tables = self._sources, config.goal.distances, config.max_steps, *config.rewards
         rewards, flags = np.empty(self.count), np.empty((3, self.count), np.bool_)
-        kernels.step(boards, self._check_actions(actions), tables, rewards, flags)
+        kernels.step(self._boards, self._check_actions(actions), tables, rewards, flags)
         return Step(rewards, flags[0], flags[1], flags[2])
 
     def observe(self, envs: NDArray[np.intp] | slice = slice(None)) -> NDArray[Any]:
@@ -130,15 +131,17 @@ class Batch:
     def restore(self, tiles: NDArray[Any], state: NDArray[Any], streams: NDArray[Any]) -> None:
         """Go on from stored arrays, which may come from a stranger's file."""
         tiles = playable_tiles(self.config.goal, tiles, "the stored boards")
-        shapes = (tiles.shape, state.shape, streams.shape)
-        if shapes != (self.tiles.shape, self.state.shape, self.streams.shape) or not (
-            {state.dtype.kind, streams.dtype.kind} <= {"i", "u"}
+        given, own = (tiles, state, streams), self._boards
+        fits = (
+            [array.shape for array in given] == [array.shape for array in own]
+            and all(array.dtype.kind in "iu" for array in given)
             and 0 <= state.min() <= state.max() < 1 << 31
             and state[kernels.LAST].max() <= NO_MOVE
             and state[kernels.PICTURE].max() < self.config.picture_count
             and (state[kernels.BLANK] == tiles.argmin(axis=1)).all()
             and (state[kernels.MANHATTAN] == self.config.goal.manhattan(tiles)).all()
-        ):
+        )
+        if not fits:
             raise ValueError("the stored boards in play do not fit this env")
         self.tiles[:], self.state[:], self.streams[:] = tiles, state, streams
         self.started = True
@@ -196,7 +199,11 @@ class BatchAttributes(Attributes):
 
     def set_scramble_depth(self, depth: Depth) -> None:
         """Scramble every later episode to this depth."""
-        self._config.starts = self.batch.check_cost(self._config.lasting_starts_at(depth))
+        self.batch.check_cost(self._config.starts_at(depth))
+        super().set_scramble_depth(depth)
+
+    def _follow(self, generator: np.random.Generator) -> None:
+        self.batch.streams[:] = generator.integers(1 << 63, size=self.batch.count)
 
     def _observe(self) -> NDArray[Any]:
         """The observations after a reset or a step, which is also when a window redraws."""

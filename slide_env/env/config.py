@@ -13,7 +13,7 @@ from slide_env.board import Board
 from slide_env.env.arguments import EnvArguments
 from slide_env.env.observers import OBSERVERS
 from slide_env.env.rewards import REWARDS, make_rewards
-from slide_env.env.starts import Starts, as_depth, given_starts, scrambled_starts
+from slide_env.env.starts import Depth, Starts, as_depth, given_starts, scrambled_starts
 from slide_env.goals import as_goal
 from slide_env.render import RENDER_MODES
 from slide_env.rules import Tiles, as_shape, usual_step_limit
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from slide_env.render.renderer import Renderer
 
 ARGUMENTS = (*(field.name for field in fields(EnvArguments)), "render_mode")
-OBSERVATIONS = tuple(OBSERVERS)
 _MOST_STEPS = 2**31 - 1
 
 
@@ -46,7 +45,7 @@ class EnvConfig:
                 )
         self._resolve(**arguments)
         if self.exact_depth and not self.starts.high:
-            other = "start_boards" if self.has_start_boards else "scramble_depth='uniform'"
+            other = "scramble_depth='uniform'" if self.start_tiles is None else "start_boards"
             raise ValueError(f"exact_depth needs a number or pair as scramble_depth, not {other}")
 
     def _resolve(self, pictures: Any = None, render_mode: Any = None, **arguments: Any) -> None:
@@ -63,7 +62,7 @@ class EnvConfig:
         self.invalid_penalty = real_number("invalid_penalty", given.invalid_penalty, 0)
         self.rewards = make_rewards(self.reward, self.goal, self.invalid_penalty)
 
-        self.observation = one_of("observation", given.observation, OBSERVATIONS)
+        self.observation = one_of("observation", given.observation, list(OBSERVERS))
         self.image, self.image_size = given.image, given.image_size
         if self.observation == "pixels":
             from slide_env.render.pixels import Pictures
@@ -77,13 +76,9 @@ class EnvConfig:
         self._photos = None if self.image is None else pictures
 
         self.exact_depth = flag("exact_depth", given.exact_depth)
-        self.has_start_boards = given.start_boards is not None
-        depth = as_depth(given.scramble_depth)
-        if self.has_start_boards:
-            self.starts = given_starts(self.goal, given.start_boards)
-        else:
-            self.starts = self.starts_at(depth)
-        self.start_tiles = self.starts.pool if self.has_start_boards else None
+        depth, boards = as_depth(given.scramble_depth), given.start_boards
+        self.starts = self.starts_at(depth) if boards is None else given_starts(self.goal, boards)
+        self.start_tiles = None if boards is None else self.starts.pool  # the last to be set
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "max_steps":
@@ -103,6 +98,10 @@ class EnvConfig:
         self.max_steps = max_steps
 
     @property
+    def scramble_depth(self) -> Depth | None:
+        return self.starts.depth if self.start_tiles is None else None
+
+    @property
     def start_boards(self) -> tuple[Board, ...] | None:
         if self.start_tiles is None:
             return None
@@ -110,11 +109,6 @@ class EnvConfig:
 
     def starts_at(self, depth: object) -> Starts:
         return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
-
-    def lasting_starts_at(self, depth: object) -> Starts:
-        if self.has_start_boards:
-            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
-        return self.starts_at(depth)
 
     def read_options(self, options: object, count: int) -> Starts | Tiles:
         """Where `reset`'s options say that `count` envs start: a way to draw, or the boards."""
@@ -148,15 +142,12 @@ class EnvConfig:
         if "renderer" in vars(self):
             vars(self).pop("renderer").close()
 
-    def arguments(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, Any]:
         """Plain values that make this config again, as it is now."""
         now = {"goal": str(self.goal), "scramble_depth": self.starts.depth}
         values = vars(self) | now | {"start_boards": self.start_tiles}
-        return {name: values[name] for name in ARGUMENTS}
-
-    def __getstate__(self) -> dict[str, Any]:
         # The cut pictures go too, because their files may be gone when the pickle is opened.
-        return self.arguments() | {"pictures": self._photos}
+        return {name: values[name] for name in ARGUMENTS} | {"pictures": self._photos}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._resolve(**state)

@@ -143,15 +143,8 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
         self._require_reset("reading the board")
         return Board._unchecked(self._tiles.tolist(), self._config.shape)
 
-    @property
-    def np_random(self) -> np.random.Generator:
-        """Assign a generator, and it decides the next scrambles, until `reset` is given a seed."""
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, value: np.random.Generator) -> None:
-        self._set_generator(value)
-        self._stream = None
+    def _follow(self, generator: np.random.Generator) -> None:
+        self._stream = None  # the next reset seeds it from the generator
 
     def render(self) -> Any:
         """The board as text or as a frame, or None if it is shown in a window."""

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import arrays, scrambling
-from slide_env._utils.checks import is_many, refuse, whole_pair
-from slide_env.board import Board
+from slide_env._utils.checks import refuse, whole_pair
 from slide_env.goals import Goal, as_goal
 from slide_env.rng import SplitMix64
 from slide_env.rules import BLANK_FIRST, Tiles
@@ -94,8 +93,7 @@ def given_starts(goal: Goal, boards: Any) -> Starts:
     if isinstance(boards, str | os.PathLike):
         pool = _read_pool(goal, boards)
     else:
-        is_one = arrays.is_one_board(goal.shape, boards) and is_many(boards)
-        many = [boards] if is_one or isinstance(boards, Board) else boards
+        many = [boards] if arrays.is_one_board(goal.shape, boards) else boards
         pool = arrays.playable_tiles(goal, many, "start_boards")
     return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
 
@@ -113,6 +111,8 @@ def _read_pool(goal: Goal, path: str | os.PathLike[str]) -> Tiles:
             f'start_boards: {path} is for the goal "{named}", and the env\'s goal is "{goal}": '
             f'give goal="{named}", or other boards'
         )
-    pool = arrays.as_tiles(goal.shape, listing.written, "start_boards")
-    arrays.require_playable(named, pool, lambda i: f"start_boards: {path}, line {listing.lines[i]}")
+    name = f"start_boards: {path}"
+    pool = arrays.playable_tiles(
+        named, listing.written, name, lambda row: f"{name}, line {listing.lines[row]}"
+    )
     return pool if named == goal else named.to_standard.tiles(pool)

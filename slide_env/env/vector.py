@@ -112,16 +112,6 @@ class SlidePuzzleVectorEnv(BatchAttributes, VectorEnv[NDArray[Any], Any, NDArray
         is_none = limit in (None, -1)
         self._time_limit = None if is_none else whole_number("max_episode_steps", limit, 1)
 
-    @property
-    def np_random(self) -> np.random.Generator:
-        """Assign a generator, and it decides the next scrambles, until `reset` is given a seed."""
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, value: np.random.Generator) -> None:
-        self._set_generator(value)
-        self.batch.streams[:] = value.integers(1 << 63, size=self.batch.count)
-
     def render(self) -> Any:
         """A tuple with the text or the frame of each board."""
         return self.batch.frames() if self._can_render() else None
