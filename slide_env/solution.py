@@ -1,8 +1,9 @@
 """Solutions: what a solver or an agent returns, and the replay that checks a list of moves."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 
 from slide_env._utils.checks import refuse
 from slide_env.board import Board
@@ -43,9 +44,8 @@ class Solution:
         *,
         goal: Board | None = None,
     ) -> None:
-        if goal is not None and (
-            not isinstance(goal, Board) or goal.shape != (board or goal).shape
-        ):
+        fits = isinstance(goal, Board) and goal.shape == (board or goal).shape
+        if goal is not None and not fits:
             raise refuse("goal", "a Board of the board's size, from Board.goal, or None", goal)
         if isinstance(moves, str):
             if set(moves) - set(LETTERS):
@@ -66,21 +66,14 @@ class Solution:
     def _repr_html_(self) -> str:
         from slide_env.render.html import board_html, solution_html
 
-        goal, boards = self.goal.tiles if self.goal else None, (self.board, _last_board(self))
-        start, end = (board_html(b.tiles, b.shape, goal) if b else "" for b in boards)
+        goal, start, end = self.goal.tiles if self.goal else None, "", ""
+        if self.board:
+            start = board_html(self.board.tiles, self.board.shape, goal)
+        if self.board and self.moves:
+            with suppress(ValueError):  # anyone can build a Solution, and showing it must not raise
+                last = reduce(Board.move, self.moves, self.board)
+                end = board_html(last.tiles, last.shape, goal)
         return solution_html(str(self), self.solved, self.optimal, start, end)
-
-
-def _last_board(solution: Solution) -> Board | None:
-    board = solution.board
-    if board is None or not solution.moves:
-        return None
-    try:
-        for move in solution.moves:
-            board = board.move(move)
-    except ValueError:  # anyone can build a Solution, and showing one should not raise
-        return None
-    return board
 
 
 def why_not_solved(board: Board, moves: Iterable[int], goal: Goal) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,8 @@ from slide_env._utils.checks import is_many, refuse
 from slide_env.arrays import as_tiles, is_one_board
 from slide_env.board import Board
 from slide_env.goals import Goal
+from slide_env.notation import Listing, read_listing
 from slide_env.rules import BLANK_FIRST, Shape, Tiles
-
-if TYPE_CHECKING:
-    from slide_env.notation import Listing
 
 
 def excluded_keys(exclude: Any, goal: Goal) -> set[bytes]:
@@ -64,9 +62,7 @@ def as_many(name: str, boards: Any) -> Any:
     return np.asarray(boards) if hasattr(boards, "__array__") else boards
 
 
-def read_file(name: str, path: Any, shape: Shape | None, goal: Any) -> "Listing":
-    from slide_env.notation import read_listing
-
+def read_file(name: str, path: Any, shape: Shape | None, goal: Any) -> Listing:
     try:
         return read_listing(path, shape, goal)
     except (OSError, ValueError) as error:

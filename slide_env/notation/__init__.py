@@ -1,4 +1,4 @@
-"""Boards as people write them. The table of notations is in `notations`."""
+"""Boards as people write them. The table of notations is in `text`."""
 
 import lazy_loader
 

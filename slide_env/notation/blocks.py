@@ -5,13 +5,7 @@ from collections import defaultdict
 from functools import partial
 from statistics import median
 
-from slide_env.notation.entries import (
-    Entry,
-    LineError,
-    agreed_reading,
-    checked_tiles,
-    is_arrangement,
-)
+from slide_env.notation.entries import Entry, LineError, checked_tiles, is_arrangement, readings
 from slide_env.notation.rows import EMPTY, TOKEN, Row, read_length
 from slide_env.rules import MAX_SIDE, SIDES, Shape, shape_name
 
@@ -73,12 +67,15 @@ def _read_alike(rows: list[Row], lines: list[list[int]], size: Shape | None) -> 
     is_whole = all(map(is_arrangement, lines))
     is_whole |= len(rows) == 1 and len(set(first.widths)) == 1 and max(lines[0]) <= count
     fits = _shape(first, count, 0, 0, size) or (not size and not first.widths and _shapes(count))
-    if first.goals is not None or (is_whole and fits):
-        entries = _read_layout(rows, lines, size, has_id=0, has_length=0)
-    else:
-        entries = agreed_reading(_LAYOUTS, rows, lines, size)
-    if entries is None:
+    is_alone = first.goals is not None or (is_whole and fits)
+    found = readings(_BOARD_ALONE if is_alone else _LAYOUTS, rows, lines, size)
+    if not found:
         raise LineError(first.line, _why_no_shape(lines[0], first.widths, size))
+    (name, entries), *others = found.items()
+    for other_name, other in others:
+        if other != entries:
+            cause = f"this reads both as {name} and as {other_name}"
+            raise LineError(first.line, f"{cause}: put : after an id, and / between rows")
     return entries
 
 
@@ -101,8 +98,8 @@ def _read_layout(
     return entries
 
 
-_LAYOUTS = {
-    "a board alone": partial(_read_layout, has_id=0, has_length=0),
+_BOARD_ALONE = {"a board alone": partial(_read_layout, has_id=0, has_length=0)}
+_LAYOUTS = _BOARD_ALONE | {
     "an id and a board": partial(_read_layout, has_id=1, has_length=0),
     "a board and a length": partial(_read_layout, has_id=0, has_length=1),
     "an id, a board and a length": partial(_read_layout, has_id=1, has_length=1),

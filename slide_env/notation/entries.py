@@ -1,4 +1,4 @@
-"""What every notation returns or raises, and the rule that picks between readings."""
+"""What every notation returns or raises."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -28,33 +28,23 @@ class LineError(ValueError):
         return f"line {self.line}: {self.cause}"
 
 
-Readers = Mapping[str, Callable[..., list[Entry] | None]]
-"""By name. A reader returns None for text in another notation, and raises for a mistake."""
-
-
-def agreed_reading(readers: Readers, *arguments: Any) -> list[Entry] | None:
-    """Try each reader. Those that succeed must agree. If all fail, the error lists the causes."""
-    readings, errors = {}, {}
+def readings(readers: Mapping[str, Callable[..., Any]], *arguments: Any) -> dict[str, list[Entry]]:
+    """The boards of each reader that finds any. If none does, an error lists the causes."""
+    found, errors = {}, {}
     for name, read in readers.items():
         try:
-            if (entries := read(*arguments)) is not None:
-                readings[name] = entries
+            if entries := read(*arguments):
+                found[name] = entries
         except LineError as error:
             errors[name] = error
-    if readings:
-        (name, entries), *others = readings.items()
-        for other_name, other in others:
-            if other != entries:
-                cause = f"this reads both as {name} and as {other_name}"
-                raise LineError(entries[0].line, f"{cause}: put : after an id, and / between rows")
-        return entries
-    if len(errors) > 1:  # the reading that got furthest is the likeliest
-        (name, first), *rest = sorted(errors.items(), key=lambda item: -item[1].line)
-        causes = "".join(f". Read as {other_name}, {error}" for other_name, error in rest)
-        raise LineError(first.line, f"{first.cause} (read as {name}){causes}")
-    if errors:
-        raise errors.popitem()[1]
-    return None
+    if found or not errors:
+        return found
+    # The reading that got furthest is the likeliest.
+    (name, first), *rest = sorted(errors.items(), key=lambda item: -item[1].line)
+    causes = [f". Read as {other}, {error}" for other, error in rest if error.args != first.args]
+    if causes:
+        raise LineError(first.line, f"{first.cause} (read as {name}){''.join(causes)}")
+    raise first
 
 
 def check_count(boards: int) -> None:

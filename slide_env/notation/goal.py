@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from slide_env._utils.checks import refuse
 from slide_env.notation.entries import Entry, LineError
-from slide_env.notation.notations import read_entries
+from slide_env.notation.plain import read_plain
 from slide_env.rules import GOALS, Shape, named_goal, shape_name
 
 _NAME = r"blank[-_ ](?:first|last)|spiral\b"
@@ -54,7 +54,7 @@ def _parse(text: str, shapes: list[Shape]) -> str | Entry:
         return text
     problem = refuse("goal", f"one of {', '.join(map(repr, GOALS))} or a board", text)
     try:
-        boards = read_entries(text, shapes[0])
+        boards = read_plain(text, shapes[0])
     except LineError as error:
         raise ValueError(f"{problem}: {error.cause}" if "1" in text else str(problem)) from None
     if len(boards) != 1:

@@ -81,9 +81,9 @@ def parse_listing(text: str | bytes, size: Size | None = None, goal: Any = None)
     boards = [Board._unchecked(entry.tiles, entry.shape) for entry in entries]
     if goal == BLANK_FIRST:
         boards = list(map(other_goal, boards))
-    _, _, lines, ids, stated, _ = map(list, zip(*entries, strict=True))
+    lines, ids = [entry.line for entry in entries], [entry.id for entry in entries]
     lengths = [e.length if goal or solvable_tells_goal(e.shape) else None for e in entries]
-    return Listing(boards, lines, ids, lengths, goal, lengths_ignored=lengths != stated)
+    return Listing(boards, lines, ids, lengths, goal, lengths != [e.length for e in entries])
 
 
 def write_boards(
@@ -117,13 +117,17 @@ def write_boards(
         if len(goals) > 1:
             raise refuse("goal", "a name, as the boards differ in size", goal)
         goal = one_line(goals[0])
-    lines = [f"# Sliding-tile boards with 0 as the blank. goal: {goal}\n"]
-    for board, length in zip(checked, known, strict=True):
-        after = "" if length is None else f"  {whole_number('each length', length, 0)}"
-        lines.append(f"{one_line(board)}{after}\n")
-    data = "".join(lines).encode()
+    data = "".join(board_lines(checked, known, goal)).encode()
     check_bytes(len(data))
     write_atomically(target, data)
+
+
+def board_lines(boards: list[Board], lengths: list[int | None], goal: str) -> list[str]:
+    lines = [f"# Sliding-tile boards with 0 as the blank. goal: {goal}\n"]
+    for board, length in zip(boards, lengths, strict=True):
+        after = "" if length is None else f"  {whole_number('each length', length, 0)}"
+        lines.append(f"{one_line(board)}{after}\n")
+    return lines
 
 
 def one_line(board: Board) -> str:

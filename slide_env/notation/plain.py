@@ -3,18 +3,58 @@
 import re
 import reprlib
 from collections.abc import Iterator
+from contextlib import suppress
 
-from slide_env.notation.blocks import grid_height, read_block
-from slide_env.notation.entries import Entry, LineError, agreed_size
-from slide_env.notation.rows import EMPTY, Row
-from slide_env.rules import SIDES, Shape
+from slide_env.notation.blocks import grid_height, read_block, read_lines
+from slide_env.notation.entries import Entry, LineError, agreed_size, readings
+from slide_env.notation.rows import EMPTY, Row, read_runs
+from slide_env.rules import MAX_SIDE, SIDES, Shape
 
+_COUNT = re.compile(r"[\s,;]*+(?:(\d\d?)[\s,;]++(\d\d?)[\s,;]++)?(\d{1,6})[\s,;]*+")
 _SIZE = re.compile(r"[\s,;]*+(?:size|n)?[\s:=]*+(\d\d?)(?:[\s,;x\u00d7]++(\d\d?))?[\s,;]*+", re.I)
 # Under a header that ends like this, the number after a board is not its optimal length.
 _OTHER_LENGTH = re.compile(r"(?<!optimal )\b(?!opt)\w*?(?:len|length|moves|steps|cost|depth)\W*+$")
 
 
-def read_plain(runs: list[list[Row]], size: Shape | None) -> list[Entry]:
+def read_plain(text: str, size: Shape | None) -> list[Entry]:
+    runs = read_runs(text)
+    rows = [row for run in runs for row in run if row.cells]  # without the titles
+    if len(rows) >= 4 and all(len(row.cells) == 1 for row in rows):  # np.savetxt of a flat board
+        return read_lines([Row(rows[0].line, "", [row.cells[0] for row in rows], goals=())], size)
+    readers = {
+        "boards under their count": _counted,  # first, as a count such as 1023 is also a 2x2 board
+        "grids or lines": lambda runs, _, size: _read_blocks(runs, size),
+        "grids with gaps between their rows": _split_grids,
+    }
+    return next(iter(readings(readers, runs, rows, size).values()), [])
+
+
+def _split_grids(runs: list[list[Row]], rows: list[Row], size: Shape | None) -> list[Entry]:
+    if len(runs) > 1 and min(map(len, runs)) < grid_height(rows):
+        with suppress(LineError):  # the error with the gaps left in is clearer
+            return _read_blocks([[row for run in runs for row in run]], size)
+    return []
+
+
+def _counted(runs: list[list[Row]], rows: list[Row], size: Shape | None) -> list[Entry]:
+    """Boards under their count, or under their width, height and count."""
+    top = _COUNT.fullmatch(rows[0].text) if len(rows) > 1 else None
+    if top is None or len(rows) > int(top[3]) * (MAX_SIDE + 2):
+        return []
+    first, count = rows[0], int(top[3])
+    if top[1]:
+        width, height = int(top[1]), int(top[2])
+        fits = width == height or len(rows) - 1 in (count, count * height)
+        if not (fits and width in SIDES and height in SIDES):  # it is the top row of a grid
+            return []
+        size = agreed_size((height, width), size, first.line)
+    entries = _read_blocks([[row for row in run if row is not first] for run in runs], size)
+    if len(entries) != count:
+        raise LineError(first.line, f"the count is {count:,}, but there are {len(entries):,}")
+    return entries
+
+
+def _read_blocks(runs: list[list[Row]], size: Shape | None) -> list[Entry]:
     entries: list[Entry] = []
     stated, has_optimum, above = None, True, list[Row]()
     for run in runs:

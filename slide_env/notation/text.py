@@ -1,4 +1,4 @@
-"""A whole text of boards: its limits, its boards and its goal."""
+"""A whole text of boards: its limits, its notation and its goal."""
 
 import json
 import re
@@ -8,12 +8,15 @@ from itertools import islice
 from slide_env._utils.checks import refuse
 from slide_env.notation.entries import MAX_BOARDS, Entry, check_count
 from slide_env.notation.goal import read_goal
-from slide_env.notation.notations import read_entries
-from slide_env.notation.records import JSON_START
+from slide_env.notation.plain import read_plain
+from slide_env.notation.records import JSON_START, read_json, read_table
 from slide_env.rules import BLANK_FIRST, Size, as_shape, half_turn
 
 MAX_BYTES = 64 << 20
 MAX_LINES = 4_000_000
+
+NOTATIONS = (read_json, read_table, read_plain)
+"""Tried in turn. A reader returns None for text in another notation, and raises for a mistake."""
 
 # One match for each board: tile 1, as the blank has many spellings, or a board of digits alone.
 _EACH_BOARD = re.compile(r"(?<![\w.+-])(?:1(?:\.0*+)?|[0-9a-fA-F]{9,16})(?![\w.-])[^\n\])]*")
@@ -24,12 +27,12 @@ def read_text(
     text: str | bytes, size: Size | None, goal: str | None
 ) -> tuple[list[Entry], str | Entry | None]:
     """The boards as they were written, and the goal that the text or the caller names."""
-    text = _plain_text(text)
-    entries = read_entries(text, None if size is None else as_shape(size))
-    if not entries:
-        raise ValueError("there is no board here: write one like 1 2 3/4 5 6/7 8 0")
-    check_count(len(entries))
-    return entries, read_goal(text, entries, goal)
+    text, shape = _plain_text(text), None if size is None else as_shape(size)
+    for read in NOTATIONS:
+        if entries := read(text, shape):
+            check_count(len(entries))
+            return entries, read_goal(text, entries, goal)
+    raise ValueError("there is no board here: write one like 1 2 3/4 5 6/7 8 0")
 
 
 def read_one(text: str, size: Size | None) -> Entry:

@@ -85,9 +85,8 @@ def fresh_boards(goal: Goal, depths: NDArray[Any], seeds: NDArray[np.uint64]) ->
     for depth in set(depths.tolist()):
         rows, tried = np.flatnonzero(depths == depth), 0
         while len(rows):
-            tries = (
-                1 if tried < 32 else tried // 2
-            )  # where hits are rare, larger rounds are quicker
+            # Where hits are rare, larger rounds are quicker.
+            tries = 1 if tried < 32 else tried // 2
             tiles, is_hit = _try(goal.standard, depth, streams, rows.repeat(tries))
             is_hit = is_hit.reshape(-1, tries)
             boards[rows] = tiles[tries * np.arange(len(rows)) + is_hit.argmax(axis=1)]

@@ -38,7 +38,9 @@ from slide_env.solver.threads import Clock, Flag, spread
 _FIRST_PATTERN = {
     (4, 4): (1, 2, 3, 4, 5, 6, 7, 8),
     (3, 4): (2, 3, 4, 6, 7, 8, 10, 11),
+    (4, 3): (4, 5, 6, 7, 8, 9, 10, 11),
     (2, 6): (1, 2, 3, 7, 8, 9),
+    (6, 2): (1, 2, 3, 4, 5, 6),
 }
 _MAX_TILES = 8
 _PLACES_A_JOB = 512
@@ -74,7 +76,8 @@ def databases(goal: Goal) -> Databases:
     shifts = cached_table("orders-v1", _shifts).view(np.uint16).reshape(_MAX_TILES, _MAX_TILES, -1)
     sizes = np.bincount(owners[1:]).tolist()
     widths = np.array([math.ceil(math.factorial(size) / 64) for size in sizes])
-    starts = np.append(0, np.cumsum(widths * [_place_count(layout, size) for size in sizes]))
+    places = [int(layout[_sets_of(size, len(same))].max()) + 1 for size in sizes]
+    starts = np.append(0, np.cumsum(widths * places))
     tables = rules.source_cells(shape), goal.distances, cells, names, owners, layout, shifts
     empty = Databases(*tables, starts, widths, np.empty(0, np.uint64))
     bits = cached_table(table_name(goal), lambda: _build(goal, empty))
@@ -83,9 +86,7 @@ def databases(goal: Goal) -> Databases:
 
 def _owners(goal: Goal) -> NDArray[np.uint8]:
     """A pattern has the same homes under each goal, but the last cell for the blank's."""
-    shape, first = goal.shape, _FIRST_PATTERN.get(goal.shape)
-    if first is None:
-        first = rules.mirror_tables(shape[::-1])[1][list(_FIRST_PATTERN[shape[::-1]])].tolist()
+    first = _FIRST_PATTERN[goal.shape]
     by_home = np.array([cell + 1 not in first for cell in range(len(goal.tiles))], np.uint8)
     by_home[-1] = by_home[goal.blank]
     return by_home[goal.tiles.argsort()]
@@ -96,17 +97,8 @@ def _steps(shape: Shape) -> list[tuple[int, int]]:
     return [(cell, other) for cell, others in enumerate(sources) for other in others if other >= 0]
 
 
-def _members(sets: NDArray[np.int64], cells: int) -> NDArray[np.bool_]:
-    return np.asarray(sets[:, None] >> np.arange(cells) & 1, bool)
-
-
 def _sets_of(size: int, cells: int) -> NDArray[np.int64]:
     return np.flatnonzero(np.bitwise_count(np.arange(1 << cells)) == size)
-
-
-def _place_count(layout: NDArray[np.uint16], size: int) -> int:
-    last = _sets_of(size, layout.shape[1])[-1:]
-    return int(layout[last][~_members(last, layout.shape[1])].max()) + 1
 
 
 def _layout(shape: Shape) -> NDArray[np.uint16]:
@@ -114,7 +106,7 @@ def _layout(shape: Shape) -> NDArray[np.uint16]:
     layout = np.zeros((1 << cells, cells), np.uint16)
     for size in range(1, _MAX_TILES + 1):
         sets = _sets_of(size, cells)
-        filled = _members(sets, cells)
+        filled = (sets[:, None] >> np.arange(cells) & 1).astype(bool)
         pocket = np.tile(np.arange(cells), (len(sets), 1))  # named after its lowest cell
         before = None
         while not np.array_equal(pocket, before):  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """The solver's front door: it checks the boards, and shows them to the search in standard form."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from slide_env import rules
 from slide_env._utils.checks import is_many, real_number, refuse
 from slide_env.arrays import moved, require_solvable, tiles_and_shape
 from slide_env.board import Board, as_board, as_boards
-from slide_env.goals import Goal, as_goal
+from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.rules import NO_MOVE, Action, Size, Tiles, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
@@ -20,7 +20,9 @@ from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 _GLANCE = 20_000  # the nodes that every large board of a crowd gets first
 _SHARED = 40_000_000  # and those that `distances` then shares among the ones still open
-_CAREFUL_BOARDS = 4
+_CAREFUL_BOARDS = 4  # when time is up, careful solutions for more boards would take too long
+
+Group = list[tuple[int, Board]]  # boards of one size, each with its index
 
 
 def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> Solution:
@@ -47,33 +49,43 @@ def solve_many(
     """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
     if not is_many(boards):
         raise refuse("boards", "a sequence of boards (solve takes a single one)", boards)
+    given = dict(enumerate(as_boards(list(boards))))
+    if wrong := unsolvable(given, goal):
+        name = f"boards[{wrong[0]}]" if len(given) > 1 else "the board"
+        raise ValueError(why_unsolvable(given[wrong[0]], goal, name))
     solutions: dict[int, Solution] = {}
-    solve_into(solutions, dict(enumerate(as_boards(list(boards)))), goal, time_limit)
-    return [solutions[index] for index in range(len(solutions))]
+    solve_into(solutions, given, goal, time_limit)
+    return [solutions[index] for index in given]
+
+
+def unsolvable(boards: dict[int, Board], goal: Any) -> list[int]:
+    """The indices of the boards that cannot reach the goal."""
+    found = []
+    for group, tiles, own_goal in _by_size(boards, goal):
+        found += [group[row][0] for row in np.flatnonzero(~own_goal.solvable(tiles))]
+    return found
 
 
 def solve_into(
     solutions: dict[int, Any], boards: dict[int, Board], goal: Any, time_limit: float | None
 ) -> None:
-    """Put each board's solution under its index. The finished ones are there after Ctrl-C too."""
-    clock, groups = _as_clock(time_limit), []
-    # Small sizes go first, so that no hard board takes their time.
+    """Put each solvable board's solution under its index. After Ctrl-C, the finished ones are."""
+    clock = _as_clock(time_limit)
+    for group, tiles, own_goal in _by_size(boards, goal):
+        _solve_group(solutions, group, tiles, own_goal, clock)
+
+
+def _by_size(boards: dict[int, Board], goal: Any) -> Iterator[tuple[Group, Tiles, Goal]]:
+    """Small sizes come first, so that no hard board takes their time."""
     for shape in sorted({board.shape for board in boards.values()}, key=math.prod):
         group = [(index, board) for index, board in boards.items() if board.shape == shape]
-        tiles = np.array([board.tiles for _, board in group], np.uint8)
-        name = "board" if len(boards) == 1 else lambda row, of=group: f"boards[{of[row][0]}]"
-        groups.append((group, Search.of(_standard(tiles, as_goal(goal, shape), name))))
-    for group, search in groups:
-        _solve_group(solutions, group, search, as_goal(goal, group[0][1].shape), clock)
+        yield group, np.array([board.tiles for _, board in group], np.uint8), as_goal(goal, shape)
 
 
 def _solve_group(
-    solutions: dict[int, Any],
-    group: list[tuple[int, Board]],
-    search: Search,
-    goal: Goal,
-    clock: Clock,
+    solutions: dict[int, Any], group: Group, tiles: Tiles, goal: Goal, clock: Clock
 ) -> None:
+    search = Search.of(goal.to_standard.tiles(tiles))
     actions = [Action(move) for move in goal.from_standard.actions.tolist()]
     end = None if goal.is_default else goal.board
 
@@ -83,10 +95,10 @@ def _solve_group(
         solutions[index] = Solution(written, True, optimal, nodes, board, goal=end)
 
     def construct(row: int, _: Flag) -> None:
-        from slide_env.solver import placing, shortening
+        from slide_env.solver.constructing import place, shorten  # it loads numba
 
-        moves, placed = placing.place(search.boards[row], goal.standard, hurry)
-        moves, shortened = shortening.shorten(search.boards[row], goal.shape, moves, hurry)
+        moves, placed = place(search.boards[row], goal.standard, hurry)
+        moves, shortened = shorten(search.boards[row], goal.shape, moves, hurry)
         keep(row, moves, placed + shortened)
 
     try:
@@ -95,7 +107,6 @@ def _solve_group(
         for row in np.flatnonzero(search.solved).tolist():
             keep(row, search.solution(row))
     rest = np.flatnonzero(~search.solved).tolist()
-    # Careful solutions for a crowd of boards would take far longer than the limit that was set.
     hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
     spread(construct, rest, Clock())
 
@@ -150,10 +161,8 @@ def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[n
         lengths, marks = tables.look_up(tiles, goal), tables.look_up_moves(tiles, goal)
     else:
         search = prove_all(tiles, goal, lambda row: f"this {shape_name(goal.shape)} board")
-        lengths, marks = (
-            search.bounds,
-            optimal_moves(tiles, goal, search.bounds, search.moves[:, 0]),
-        )
+        lengths = search.bounds
+        marks = optimal_moves(tiles, goal, lengths, search.moves[:, 0])
     return lengths, marks.take(view.actions, axis=1)
 
 
@@ -195,7 +204,7 @@ def optimal_moves(
     return marks
 
 
-def _standard(tiles: Tiles, goal: Goal, name: Any) -> Tiles:
+def _standard(tiles: Tiles, goal: Goal, name: str) -> Tiles:
     require_solvable(goal, tiles, name)
     return goal.to_standard.tiles(tiles)
 

@@ -37,11 +37,6 @@ class TextPlay(IndependentCopies, gymnasium.Wrapper[str, str, Any, Any], RecordC
     env: gymnasium.Env[Any, Any]
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        if isinstance(env, gymnasium.vector.VectorEnv):
-            raise ValueError(
-                "TextPlay wraps a single env, not a vector env: "
-                "use gym.make_vec(..., vectorization_mode='sync', wrappers=[TextPlay])"
-            )
         self._puzzle = puzzle_in(env, "TextPlay")
         RecordConstructorArgs.__init__(self)
         super().__init__(env)

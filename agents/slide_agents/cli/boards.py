@@ -2,8 +2,6 @@
 
 import json
 import sys
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +12,7 @@ from tyro.conf import FlagCreatePairsOff, UseAppendAction, arg
 from slide_agents.cli.distance import Distance, parse_distance
 from slide_agents.messages import notice
 from slide_agents.outputs import check_outputs
-from slide_env import Board, text, write_boards
+from slide_env import Board, text
 from slide_env._utils.checks import refuse
 from slide_env._utils.escaping import for_terminal
 from slide_env._utils.files import write_atomically
@@ -22,8 +20,9 @@ from slide_env._utils.limits import require_memory
 from slide_env._utils.progress import progress_bar
 from slide_env.datasets.held_out import excluded_keys
 from slide_env.datasets.sampling import sample_tiles
-from slide_env.goals import Goal, as_goal
+from slide_env.goals import Goal, sized_goal
 from slide_env.notation import MAX_BOARDS, MAX_BYTES, one_line
+from slide_env.notation.listing import board_lines
 from slide_env.rules import Tiles, parse_shape
 from slide_env.solver import distances, is_always_optimal
 
@@ -51,17 +50,14 @@ class Options:
 
 
 def run(options: Options) -> int:
-    shape = (3, 3)
-    with suppress(ValueError):  # the goal is a name, or `as_goal` says what is wrong
-        shape = Board.parse(options.goal or "").shape
-    goal = as_goal(options.goal, shape if options.size is None else parse_shape(options.size))
+    goal = sized_goal(options.goal, None if options.size is None else parse_shape(options.size))
     # A board file has limits, which are worth knowing before the solving starts.
     most = min(MAX_BOARDS, MAX_BYTES // len(f"{one_line(goal.board)}  80\n") - 5)
     if not (1 <= options.count <= most and options.count % 1 == 0):
         raise refuse("--count", f"a whole number from 1 to {most:,}", options.count)
     count, distance = int(options.count), parse_distance(options.distance)
     if options.prompts:
-        require_memory("count", count, 2 * len(text.prompt(goal.board, goal)))
+        require_memory("count", count, 3 * len(text.prompt(goal.board, goal)))
     out = None if options.out in (None, Path("-")) else options.out.expanduser()
     check_outputs({"--out": out}, options.exclude)
 
@@ -69,16 +65,15 @@ def run(options: Options) -> int:
     tiles, known = sample_tiles(goal, count, distance, excluded, options.seed)
     lengths = _lengths(tiles, goal) if known is None else known.tolist()
     boards = [Board._unchecked(row, goal.shape) for row in tiles.tolist()]
-    with tempfile.TemporaryDirectory() as folder:
-        path = out or Path(folder, "boards")
-        if options.prompts:
-            write_atomically(path, *map(_prompt_line, boards, lengths, [goal] * count))
-        else:
-            write_boards(path, boards, lengths, goal=str(goal))
-        if out is None:
-            sys.stdout.writelines(path.read_text("utf-8").splitlines(keepends=True))
-        else:
-            print(f"Wrote the boards to {for_terminal(out)}", file=sys.stderr)
+    if options.prompts:
+        lines = list(map(_prompt_line, boards, lengths, [goal] * count))
+    else:
+        lines = board_lines(boards, lengths, str(goal))
+    if out is None:
+        sys.stdout.writelines(lines)
+    else:
+        write_atomically(out, "".join(lines).encode())
+        print(f"Wrote the boards to {for_terminal(out)}", file=sys.stderr)
     return 0
 
 
@@ -94,7 +89,7 @@ def _lengths(tiles: Tiles, goal: Goal) -> list[int | None]:
     return lengths
 
 
-def _prompt_line(board: Board, length: int | None, goal: Goal) -> bytes:
+def _prompt_line(board: Board, length: int | None, goal: Goal) -> str:
     messages = [{"role": "user", "content": text.prompt(board, goal)}]
     record = {"prompt": messages, "board": one_line(board), "optimal": length}
-    return f"{json.dumps(record if goal.is_default else record | {'goal': str(goal)})}\n".encode()
+    return json.dumps(record if goal.is_default else record | {"goal": str(goal)}) + "\n"

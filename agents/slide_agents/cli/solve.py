@@ -6,7 +6,6 @@ import reprlib
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +22,7 @@ from slide_env.goals import as_goal, why_unsolvable
 from slide_env.notation import MAX_BYTES, Listing, parse_listing, read_listing
 from slide_env.rules import BLANK_FIRST, Shape, parse_shape, shape_name
 from slide_env.solution import Solution
-from slide_env.solver.solving import solve_into
+from slide_env.solver.solving import solve_into, unsolvable
 
 if TYPE_CHECKING:
     from slide_agents import Agent
@@ -85,7 +84,9 @@ def run(options: Options) -> int:
     solved: list[bool] = []  # for each board that was printed
     try:
         for start in range(0, len(boards), step):
-            batch = _solvable(answers, boards[start : start + step], start, goal)
+            batch = dict(enumerate(boards[start : start + step], start))
+            for index in unsolvable(batch, goal):
+                answers[index] = why_unsolvable(batch.pop(index), goal)
             if agent:
                 _play(answers, batch, agent, goal, options.beam_width)
             else:
@@ -126,20 +127,6 @@ def _read(options: Options, size: Shape | None) -> Listing:
         raise ValueError(f"there is no file {reprlib.repr(text)}. As a board: {error}") from None
 
 
-def _solvable(answers: Answers, boards: list[Board], start: int, goal: Any) -> dict[int, Board]:
-    """The boards that can reach the goal, by index. The others get their answer at once."""
-    solvable = {}
-    for shape, group in groupby(enumerate(boards, start), lambda pair: pair[1].shape):
-        alike = dict(group)  # asking each board in turn would take longer than solving a 3x3
-        verdicts = as_goal(goal, shape).solvable(np.array([one.tiles for one in alike.values()]))
-        for (index, board), is_solvable in zip(alike.items(), verdicts, strict=True):
-            if is_solvable:
-                solvable[index] = board
-            else:
-                answers[index] = why_unsolvable(board, goal)
-    return solvable
-
-
 def _play(
     answers: Answers, boards: dict[int, Board], agent: "Agent", goal: Any, width: int
 ) -> None:
@@ -160,16 +147,23 @@ def _print(answers: Answers, solved: list[bool], listing: Listing, as_json: bool
     """Print the answers in the file's order, and move each from `answers` to `solved`."""
     for index in sorted(answers):
         answer, name = answers.pop(index), listing.ids[index] or str(index + 1)
-        record: dict[str, Any]
-        if isinstance(answer, str):
-            record = {"solved": False, "moves": None, "length": None, "optimal": False}
-            record, line = record | {"nodes": None, "reason": answer}, f"not solved: {answer}"
-        else:
-            moves, length, optimal = str(answer), len(answer.moves), answer.optimal
-            record = {"solved": True, "moves": moves, "length": length, "optimal": optimal}
-            record["nodes"], proof = answer.nodes, "optimal" if optimal else "not proven optimal"
-            unit = "move" if length == 1 else "moves"
-            line = f"{moves} ({length:,} {unit}, {proof})" if moves else "already solved"
         label = f"{for_terminal(name)}: " if len(listing.ids) > 1 else ""
-        solved.append(not isinstance(answer, str))
-        print(json.dumps({"id": name} | record) if as_json else label + line, flush=True)
+        line = json.dumps({"id": name} | _record(answer)) if as_json else label + _text(answer)
+        solved.append(isinstance(answer, Solution))
+        print(line, flush=True)
+
+
+def _record(answer: Solution | str) -> dict[str, Any]:
+    if isinstance(answer, str):
+        unknown = {"moves": None, "length": None, "optimal": False, "nodes": None}
+        return {"solved": False, **unknown, "reason": answer}
+    found = {"moves": str(answer), "length": len(answer.moves), "optimal": answer.optimal}
+    return {"solved": True, **found, "nodes": answer.nodes}
+
+
+def _text(answer: Solution | str) -> str:
+    if isinstance(answer, str):
+        return f"not solved: {answer}"
+    length = "1 move" if len(answer.moves) == 1 else f"{len(answer.moves):,} moves"
+    proof = "optimal" if answer.optimal else "not proven optimal"
+    return f"{answer} ({length}, {proof})" if answer.moves else "already solved"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from slide_env import Action, Board, distance, rules, sample_boards, solve, solve_many
 from slide_env.goals import as_goal
-from slide_env.solver import all_boards, distances, patterns, placing, short_search
+from slide_env.solver import all_boards, constructing, distances, patterns, short_search
 from slide_env.solver.search import NO_BUDGET, Search, prove, run_each
 from slide_env.solver.solving import optimal_play
 from slide_env.solver.threads import Clock
@@ -117,7 +117,7 @@ def test_the_pattern_databases_agree_with_a_search_without_them(shape, cell):
 def test_a_constructed_solution_ends_on_the_goal(board):
     goal = as_goal(board, board.shape)
     start = walked(board, 100, 0)
-    moves, _ = placing.place(np.array(start.tiles, np.uint8), goal, hurry=True)
+    moves, _ = constructing.place(np.array(start.tiles, np.uint8), goal, hurry=True)
     assert reduce(Board.move, moves, start) == board
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
 from slide_env.goals import as_goal
-from slide_env.solver import distances, placing, shortening
+from slide_env.solver import constructing, distances
 
 sides = st.integers(2, 15)
 
@@ -34,21 +34,23 @@ def test_a_shallow_board_gets_an_optimal_one(shape, replay):
 def test_placing_solves_any_board(shuffled, shape, turn, seed):
     shape = shape[::-1] if turn else shape
     [tiles] = shuffled(shape, 1, seed)
-    moves, _ = placing.place(tiles, as_goal(None, shape), hurry=seed % 4 > 0)
+    moves, _ = constructing.place(tiles, as_goal(None, shape), hurry=seed % 4 > 0)
     assert reduce(Board.move, moves, Board(tiles, shape)).is_solved
 
 
 @given(st.tuples(sides, sides), st.integers(1, 60), st.integers(0, 2**32))
 def test_shortening_ends_on_the_same_board(shape, depth, seed):
     board, walk = scramble(shape, depth, seed)
-    moves, _ = shortening.shorten(as_goal(None, shape).tiles, shape, walk, hurry=seed % 2)
+    moves, _ = constructing.shorten(as_goal(None, shape).tiles, shape, walk, hurry=seed % 2)
     assert len(moves) <= len(walk)
     assert reduce(Board.move, moves, Board.goal(shape)) == board
 
 
 def test_shortening_takes_out_a_detour():
     three_turns = [1, 3, 0, 2] * 3  # of a 2x2 block, which leave it as it was
-    moves, _ = shortening.shorten(as_goal(None, (5, 5)).tiles, (5, 5), [*three_turns, 3, 3], False)
+    moves, _ = constructing.shorten(
+        as_goal(None, (5, 5)).tiles, (5, 5), [*three_turns, 3, 3], False
+    )
     assert moves == [3, 3]
 
 

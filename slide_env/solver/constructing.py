@@ -1,14 +1,15 @@
-"""Solving any board as people do: place a row or column, and never touch it again.
+"""A valid solution for any board: solve it as people do, and then shorten the solution.
 
- 1  2  3  4  5       The last two tiles of a line can only go in together.
- 6  .  .  .  .       The block that is left at the end is solved optimally.
-11  .  #  #  #
+ 1  2  3  4  5       A row or column is placed, and never touched again.
+ 6  .  .  .  .       The last two tiles of a line can only go in together.
+11  .  #  #  #       The block that is left at the end is solved optimally.
 16  .  #  #  #
 21  .  #  #  #
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,64 +19,52 @@ from slide_env._utils.jit import kernel
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action, Shape, Tiles
-from slide_env.solver.search import Search, prove
+from slide_env.solver import short_search
+from slide_env.solver.search import Search, prove, run_each
+from slide_env.solver.threads import Clock
 
 # As many tiles are placed at once as keep a search within this many states.
 _STATES, _HURRIED_STATES = 400_000, 10_000
 _WINDOW = 5
 _MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step further from home
+_STRETCHES = (12, 20, 28, 36)  # the lengths of the stretches that are solved again
+_SHIFTS = 3  # passes at each length, so that what one cuts in two, another sees whole
+_NODES_A_PASS = 400_000
 
 Cells = NDArray[np.intp]
 
 
 def place(tiles: Tiles, goal: Goal, hurry: bool) -> tuple[list[int], int]:
-    """The moves that solve a solvable board, and the nodes that it took to find them.
-
-    It solves for the goal with its blank taken to the last cell, and then brings the blank back.
-    """
-    (rows, cols), (row, col) = goal.shape, divmod(goal.blank, goal.shape[1])
-    away = [Action.UP] * (rows - 1 - row) + [Action.LEFT] * (cols - 1 - col)
-    cornered = as_goal(reduce(Board.move, away, goal.board), goal.shape)
-    moves, nodes = _place_lines(cornered.to_standard.tiles(tiles), goal.shape, hurry)
-    return moves + [int(move.opposite) for move in reversed(away)], nodes
-
-
-def _place_lines(tiles: Tiles, shape: Shape, hurry: bool) -> tuple[list[int], int]:
+    """The moves that solve a solvable board, and the nodes that it took to find them."""
+    # Solve for the goal with its blank taken to the last cell, and then bring the blank back.
+    shape, (row, col) = goal.shape, divmod(goal.blank, goal.shape[1])
+    away = [Action.UP] * (shape[0] - 1 - row) + [Action.LEFT] * (shape[1] - 1 - col)
+    tiles = as_goal(reduce(Board.move, away, goal.board), shape).to_standard.tiles(tiles)
     moves: list[int] = []
-    nodes = 0
-    block = np.arange(tiles.size).reshape(shape)
+    nodes, block = 0, np.arange(tiles.size).reshape(shape)
     while block.size > 9:
         is_row = block.shape[0] >= block.shape[1]
         grid = block if is_row else block.T
         ways = [grid] if hurry else [grid, grid[:, ::-1]]  # from either end of the line
-        tries = [_Work(tiles, shape) for _ in ways]
-        for work, way in zip(tries, ways, strict=True):
-            work.place_line(way, _HURRIED_STATES if hurry else _STATES)
-            nodes += work.nodes
-        best = min(tries, key=_Work.outlook)
+        tries = [_Line(tiles, shape, way, _HURRIED_STATES if hurry else _STATES) for way in ways]
+        best = min(tries, key=_Line.cost)
         tiles, moves = best.tiles, moves + best.moves
+        nodes += sum(line.nodes for line in tries)
         block = block[1:] if is_row else block[:, 1:]
 
     # The block's tiles, renamed in rising order, are a small puzzle of their own.
     small = tiles[block.ravel()].argsort().argsort().astype(np.uint8)
     ending = prove(Search.of(small[None]), as_goal(None, (len(block), len(block[0])))).solution(0)
-    return moves + ending, nodes + len(ending)
+    return moves + ending + [int(move.opposite) for move in reversed(away)], nodes + len(ending)
 
 
-class _Work:
+class _Line:
     """One try at placing a line. Tile `cell + 1` belongs in `cell`."""
 
-    def __init__(self, tiles: Tiles, shape: Shape) -> None:
-        self.tiles, self.shape = tiles.copy(), shape
-        self.moves: list[int] = []
-        self.nodes = 0
-
-    def outlook(self) -> int:
-        manhattan = as_goal(None, self.shape).manhattan(self.tiles)
-        return len(self.moves) + _MOVES_A_STEP * int(manhattan)
-
-    def place_line(self, grid: Cells, states: int) -> None:
+    def __init__(self, tiles: Tiles, shape: Shape, grid: Cells, states: int) -> None:
         """Fill `grid[0]` from its start, within `grid`, which has three rows or more."""
+        self.tiles, self.shape, self.nodes = tiles.copy(), shape, 0
+        self.moves: list[int] = []
         line, free = grid[0], grid.ravel()
         at_once = max(1, int(math.log(states, len(free))) - 1)
         last = max(2, at_once)
@@ -90,6 +79,10 @@ class _Work:
             self._bring(line[1:], window[None], window, free[free != line[1]])
             free = window
         self._bring(line, line[:, None], free, free)
+
+    def cost(self) -> int:
+        manhattan = as_goal(None, self.shape).manhattan(self.tiles)
+        return len(self.moves) + _MOVES_A_STEP * int(manhattan)
 
     def _bring(self, homes: Cells, targets: Cells, blank_targets: Cells, free: Cells) -> None:
         """Take the tiles of `homes` to cells in their rows of `targets`, within `free`."""
@@ -151,3 +144,33 @@ def _steer(
         moves.append(queue[head, pieces + 1])
         head = queue[head, pieces]
     return moves[::-1], tail
+
+
+def shorten(tiles: Tiles, shape: Shape, moves: list[int], hurry: bool) -> tuple[list[int], int]:
+    """Moves that lead from `tiles` to the same board and are no longer, and the nodes searched."""
+    kernel, nodes = partial(short_search.run, short_search.tables(shape, np.arange(tiles.size))), 0
+    for width in _STRETCHES[: 1 if hurry else None]:
+        for shift in range(_SHIFTS):
+            cuts = [0, *range(width - shift * width // _SHIFTS, len(moves), width), len(moves)]
+            stretches = [moves[start:end] for start, end in pairwise(cuts)]
+            search = Search.of(_as_puzzles(int(tiles.argmin()), shape, stretches), width - 2)
+            run_each(kernel, search, _NODES_A_PASS // len(stretches), Clock())
+            moves, nodes = [], nodes + int(search.nodes.sum())
+            for row, stretch in enumerate(stretches):
+                moves += search.solution(row) if search.solved[row] else stretch
+    return moves, nodes
+
+
+def _as_puzzles(blank: int, shape: Shape, stretches: list[list[int]]) -> Tiles:
+    """The board before each stretch, where tile `cell + 1` is the one that it takes to `cell`."""
+    sources = rules.source_cells(shape).tolist()
+    boards = np.empty((len(stretches), len(sources)), np.uint8)
+    for board, stretch in zip(boards, stretches, strict=True):
+        origins = list(range(len(sources)))
+        for move in stretch:
+            source = sources[blank][move]
+            origins[blank], origins[source] = origins[source], origins[blank]
+            blank = source
+        board[origins] = np.arange(1, len(sources) + 1)
+        board[origins[blank]] = 0
+    return boards
