@@ -4,6 +4,7 @@ The pages are plain Markdown, so that they also read well in the repository. Sph
 for the menu and the reference, is added here while they are read.
 """
 
+import dataclasses
 import importlib
 import inspect
 import re
@@ -76,14 +77,37 @@ def document(module_name, listed, shown):
             # Show what a class inherits from our own classes, and nothing from other packages.
             foreign = [base.__name__ for base in value.__mro__ if not is_ours(base)]
             options = ["   :members:", f"   :inherited-members: {', '.join(foreign)}"]
-            lines += [f".. autoclass:: {name}", *options, ""]
+            lines += [f".. autoclass:: {name}", *options, "", *inherited_fields(value)]
         else:
             lines += [f".. autofunction:: {name}", ""]
     return fenced("eval-rst", *lines)
 
 
+def inherited_fields(cls):
+    """The markup for the fields that a dataclass inherits, which autodoc would leave out."""
+    lines, seen = [], set()
+    for base in filter(dataclasses.is_dataclass, cls.__bases__):
+        names = [field.name for field in dataclasses.fields(base) if field.name not in seen]
+        seen.update(names)
+        if names:
+            lines += [f"   .. rubric:: {base.__doc__.splitlines()[0].rstrip('.')}", ""]
+            lines += [f"   .. autoattribute:: {name}\n" for name in names]
+    return lines
+
+
+def skip_bare_field(app, what, name, value, skip, options):
+    """A named tuple gives each field a docstring that says nothing."""
+    return True if str(getattr(value, "__doc__", "")).startswith("Alias for field") else None
+
+
 def is_ours(value):
     return value.__module__.startswith(("slide_env", "slide_agents"))
+
+
+def keep_colon(app, what, name, value, options, lines):
+    """Napoleon takes an attribute's text up to a colon for its type, so give it an empty type."""
+    if what in ("attribute", "property") and lines and ": " in lines[0]:
+        lines[0] = f": {lines[0]}"
 
 
 def from_markdown(app, what, name, value, options, lines):
@@ -108,5 +132,7 @@ def write_front_page(app, error):
 
 def setup(app):
     app.connect("source-read", add_markup)
+    app.connect("autodoc-process-docstring", keep_colon, priority=400)  # before Napoleon
     app.connect("autodoc-process-docstring", from_markdown, priority=600)  # after Napoleon
+    app.connect("autodoc-skip-member", skip_bare_field)
     app.connect("build-finished", write_front_page)
