@@ -10,12 +10,11 @@ import numpy as np
 
 from slide_agents import storage
 from slide_agents.evaluation import plots
-from slide_agents.evaluation.runs import Groups, Run
+from slide_agents.evaluation.runs import Run, as_groups, name_group, notes_on
 from slide_agents.messages import notice
 from slide_env._utils.checks import one_of
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _TEST = {
@@ -39,7 +38,7 @@ def plot_curves(
     """Plot runs' learning curves against env steps.
 
     A line is a group's mean, as far as all its seeds have come. Its band goes from the lowest seed
-    to the highest. A training figure is dashed while any seed is on the curriculum's easier boards.
+    to the highest.
 
     Args:
         runs: Run folders. They are grouped as in `compare`: by their settings, or by a dict.
@@ -49,41 +48,35 @@ def plot_curves(
     """
     from matplotlib.ticker import EngFormatter
 
-    given = Groups([runs] if isinstance(runs, str | os.PathLike) else runs, "runs")
-    logs = [_read_log(name) for name in given.members]
-    groups = given.named(list(map(str, given.members)))
-    keys = _choose_columns(columns, [log for _, log in logs])
-    for note in given.notes:
+    groups = as_groups([runs] if isinstance(runs, str | os.PathLike) else runs, "runs")
+    logs = {str(run): _read_log(run) for _, members in groups for run in members}
+    keys = _choose_columns(columns, list(logs.values()))
+    for note in notes_on(groups):
         notice(note)
 
     titles = [(_TEST | _TRAINING).get(key, key) for key in keys]
-    figure, names = plots.new_figure(titles, min(len(keys), 3), "Env steps"), []
-    for number, (name, places) in enumerate(groups.items()):
-        members = [logs[place] for place in places]
-        easier_until = max(_end_of_curriculum(*member) for member in members)
+    figure, legend = plots.new_figure(titles, "Env steps"), dict[str, str]()
+    for number, (given_name, members) in enumerate(groups):
+        name = name_group(given_name, list(map(str, members)), legend)
         for key, axes in zip(keys, figure.axes, strict=True):
-            if all(key in log for _, log in members):
-                dashed_until = 0 if key.startswith("test/") else easier_until
-                _draw(axes, [log[key] for _, log in members], dashed_until, number)
+            if all(key in logs[str(run)] for run in members):
+                steps, values = _aligned([logs[str(run)][key] for run in members])
+                plots.draw_seeds(axes, steps, values, number)
             elif columns:
                 notice(f"{name} has no curve of {key}, because not all its runs have logged that")
-        label = f"{name} (unfinished)" if any(run.shortfall for run, _ in members) else name
-        names.append(f"{label}, {len(members)} seeds" if len(members) > 1 else label)
+        unfinished = any(run.shortfall for run in filter(None, map(Run.find, members)))
+        label = f"{name} (unfinished)" if unfinished else name
+        legend[name] = f"{label}, {len(members)} seeds" if len(members) > 1 else label
     for key, axes in zip(keys, figure.axes, strict=True):
         axes.set_xlim(left=0)
-        axes.locator_params(axis="x", nbins=6)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if key in ("test/solve_rate", "rollout/success_rate"):
             plots.show_percent(axes)
-    title = "Learning curves."
-    if len(groups) < len(logs):
-        title += " Band: lowest to highest seed."
-    if any(line.is_dashed() for axes in figure.axes for line in axes.lines):
-        title += " Dashed: on the curriculum's easier boards."
-    return plots.finish(figure, title, names, path)
+    band = " Band: lowest to highest seed." if len(groups) < len(logs) else ""
+    return plots.finish(figure, f"Learning curves.{band}", list(legend.values()), path)
 
 
-def _read_log(name: Any) -> tuple[Run, _Log]:
+def _read_log(name: Any) -> _Log:
     storage.locate(name)  # it says why a name is no run folder
     run = Run.find(name)
     if run is None:
@@ -100,7 +93,7 @@ def _read_log(name: Any) -> tuple[Run, _Log]:
             with contextlib.suppress(KeyError, TypeError, ValueError):  # an empty cell, or text
                 step, value = int(row["time/total_timesteps"]), float(cell)
                 log.setdefault(key, {})[step] = value
-    return run, log
+    return log
 
 
 def _choose_columns(columns: Sequence[str] | None, logs: list[_Log]) -> list[str]:
@@ -113,19 +106,8 @@ def _choose_columns(columns: Sequence[str] | None, logs: list[_Log]) -> list[str
     return [key for key in default if key in logged] or ["test/solve_rate"]
 
 
-def _end_of_curriculum(run: Run, log: _Log) -> int:
-    final: Any = run.settings.get("scramble_depth")
-    final = 0 if final in (None, "uniform") else np.max(final)
-    depths = log.get("curriculum/depth", {})
-    return max((step for step, depth in depths.items() if depth not in (0, final)), default=0)
-
-
-def _draw(axes: "Axes", seeds: list[dict[int, float]], dashed_until: int, number: int) -> None:
-    # Seeds log at different steps, so each one is interpolated at the steps of them all.
+def _aligned(seeds: list[dict[int, float]]) -> tuple[Any, Any]:
+    """Seeds log at different steps, so each one is interpolated at the steps of them all."""
     first, last = max(map(min, seeds)), min(map(max, seeds))
     steps = np.unique([step for seed in seeds for step in seed if first <= step <= last])
-    values = np.array([np.interp(steps, *np.transpose(sorted(seed.items()))) for seed in seeds])
-    look = plots.style(number) | ({"marker": None} if len(steps) > 40 else {})
-    for part, line in ((steps >= dashed_until, "-"), (steps <= dashed_until, "--")):
-        if part.any():
-            plots.draw_seeds(axes, steps[part], values[:, part], linestyle=line, **look)
+    return steps, [np.interp(steps, *np.transpose(sorted(seed.items()))) for seed in seeds]

@@ -1,14 +1,15 @@
 """An SB3 model as a policy, in the env that it was trained in. Importing this loads torch."""
 
+import contextlib
 import inspect
 import os
 import pickle
-from abc import ABC
+import re
 from collections.abc import Callable
 from typing import Any
 
-from gymnasium import RewardWrapper, Wrapper
-from sb3_contrib.common.wrappers import ActionMasker
+import numpy as np
+from gymnasium import ActionWrapper, ObservationWrapper
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
@@ -22,58 +23,49 @@ _STARTS = ("scramble_depth", "start_boards")
 # These wrappers change neither what a model sees nor what it does, or this module allows for them.
 _KNOWN = {
     *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
-    *("RecordVideo", "FlattenObservation", "Oracle", "NormalizeReward"),
+    *("RecordVideo", "FlattenObservation", "Oracle", "NormalizeReward", "TransformReward"),
     *("VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecNormalize", "VecTransposeImage"),
 }
 _OWN_CODE = "play it in your own policy= function, or in a solver= function if it keeps a state"
+_SCALER = "for scaled observations, give that wrapper or its file as vec_normalize="
 
 
-class _UnknownWrapper(ABC):  # noqa: B024
-    """Matches any wrapper that may change observations or actions, also in a worker process."""
-
-    @classmethod
-    def __subclasshook__(cls, wrapper: Any) -> bool:
-        plain = (
-            wrapper.step in (Wrapper.step, RewardWrapper.step) and wrapper.reset is Wrapper.reset
-        )
-        return not plain and wrapper.__name__ not in _KNOWN
-
-
-def trained_in(model: Any) -> tuple[dict[str, Any], list[str]]:
-    """The arguments of the model's env, which are empty if it cannot say, and any notes."""
+def trained_in(model: Any) -> dict[str, Any]:
+    """The arguments of the model's env, which are empty if it cannot say."""
     if (env := _open_env(model)) is not None:
         own = {name: env.get_attr(name, [0])[0] for name in _SETTINGS + _STARTS}
         if env.has_attr("_max_episode_steps"):  # the limit of gym.make's own wrapper
             own["max_steps"] = min(own["max_steps"], env.get_attr("_max_episode_steps", [0])[0])
-        note = "It was given the env's own masks, and not those of its ActionMasker."
-        return own, [note] if env.env_is_wrapped(ActionMasker, [0])[0] else []
+        return own
     stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
     if "blueprint" in stored:  # a model from `train` remembers its env
-        return {"goal": BLANK_LAST, **stored["blueprint"]["env_kwargs"]}, []
-    return {}, ["The model has no env. The score is right only if no wrapper changed what it saw."]
+        return {"goal": BLANK_LAST, **stored["blueprint"]["env_kwargs"]}
+    return {}
 
 
-def refuse_wrappers(model: Any, vec_normalize: Any) -> None:
-    """Raise `ValueError` if the model was trained under a wrapper that scoring would leave out."""
-    names, env = [], model.get_env()
+def check_wrappers(model: Any, vec_normalize: Any) -> list[str]:
+    """Scoring leaves wrappers out. Refuse those on observations or actions, and note the rest."""
+    names, env, puzzle = [], model.get_env(), _open_env(model)
     while isinstance(env, VecEnvWrapper):
-        if type(env).__name__ not in _KNOWN:
-            names.append(type(env).__name__)
+        names.append(type(env).__name__)
         env = env.venv
-    if _open_env(model) is not None and env.env_is_wrapped(_UnknownWrapper, [0])[0]:
-        names.append(env.env_method("__str__", indices=[0])[0])
+    changes = False
+    if puzzle is not None and puzzle.has_attr("__str__"):  # a batched env has no wrappers inside
+        # An env in a worker process can be asked only for its text: <Outer<Inner<SlidePuzzleEnv>>>
+        names += re.findall(r"<(?!SlidePuzzle)(\w+)", puzzle.env_method("__str__", indices=[0])[0])
+        changes = any(puzzle.env_is_wrapped(k, [0])[0] for k in (ObservationWrapper, ActionWrapper))
+    unknown = ", ".join(name for name in names if name not in _KNOWN)
+    if unknown and (changes or "Stack" in unknown):
+        raise ValueError(
+            f"the model's env is wrapped in {unknown}, which changes what it sees or does: "
+            f"{_OWN_CODE}"
+        )
     # SB3 sets this attribute of an on-policy model only under VecNormalize.
     had_scaler = isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
+    notes = [f"It was trained under {unknown}, and scored without that."] if unknown else []
     if had_scaler and vec_normalize is None and model.get_vec_normalize_env() is None:
-        raise ValueError(
-            "the model was trained under VecNormalize. For scaled observations, give that wrapper "
-            "or its file as vec_normalize=. If it scaled only rewards, give ignore_wrappers=True"
-        )
-    if names:
-        raise ValueError(
-            f"the model's env is wrapped in {', '.join(names)}. If that changes what it sees or "
-            f"does, {_OWN_CODE}. If it changes only rewards or starts, give ignore_wrappers=True"
-        )
+        notes.append(f"It was trained under VecNormalize, and scored without that: {_SCALER}.")
+    return notes
 
 
 def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[..., Any]:
@@ -93,6 +85,10 @@ def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[...
         )
     if scales and scaler.observation_space.shape != wanted.shape:
         raise ValueError("the VecNormalize statistics are for other observations than the model's")
+    # A saved model keeps its last observations, unless it is loaded with an env.
+    last = model._last_obs if scaler is None and config.observation == "onehot" else None
+    if last is not None and not np.isin(last, (0, 1)).all():
+        raise ValueError(f"the model was trained under VecNormalize: {_SCALER}")
     takes_masks = "action_masks" in inspect.signature(model.predict).parameters
 
     def policy(seen: Any, masks: Any) -> Any:
@@ -115,10 +111,8 @@ def _load(given: Any) -> Any:
     scaler, allowed = given, "a VecNormalize, or the file that its save method wrote"
     if isinstance(given, str | os.PathLike):
         data = as_path(given).read_bytes()
-        try:
+        with contextlib.suppress(Exception):  # a damaged pickle can raise anything
             scaler = pickle.loads(data)  # `VecNormalize.load` would need an env
-        except Exception as error:  # a damaged pickle can raise anything
-            raise refuse("vec_normalize", allowed, given) from error
     if not isinstance(scaler, VecNormalize):
         raise refuse("vec_normalize", allowed, given)
     return scaler

@@ -10,6 +10,7 @@ from slide_agents.evaluation import plots
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.tables import label
 from slide_env._utils.checks import real_number, refuse
+from slide_env.rules import shape_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ def plot_nodes(
     boards = groups[0][0].board_set
     is_proven = boards.best_known is None
     key, reference = ("ratio", "optimal") if is_proven else ("ratio_to_best_known", "best known")
-    figure = plots.new_figure([f"Moves over {reference} moves"], 1, "Nodes for each board")
+    figure = plots.new_figure([f"Moves over {reference} moves"], "Nodes for each board")
     [axes], names = figure.axes, []
     for number, (name, reports) in enumerate(curves.items()):
         if not all(boards.same_as(report.board_set) for report in reports):
@@ -51,7 +52,7 @@ def plot_nodes(
         if any(summary[key] is None or not summary["mean_nodes"] for summary in summaries):
             raise ValueError(f"{name} cannot be plotted: that needs optimal lengths, and its nodes")
         points = sorted((one["mean_nodes"], one[key] - 1, one["solve_rate"]) for one in summaries)
-        look: dict[str, Any] = plots.style(number) | {"markersize": 6}
+        look = plots.style(number)
         axes.plot([x for x, _, _ in points], [y for _, y, _ in points], **look)
         for x, y, share in (point for point in points if point[2] < 1):
             axes.plot(x, y, markerfacecolor="white", **look)
@@ -66,7 +67,7 @@ def plot_nodes(
     axes.set_ylim(bottom=min(axes.get_ylim()[0], -_LINEAR_BELOW / 5))
     for set_formatter in (axes.yaxis.set_major_formatter, axes.yaxis.set_minor_formatter):
         set_formatter(lambda excess, _: f"{1 + excess:g}")
-    title = f"{len(boards):,} boards of size {groups[0][0].summary()['size']}"
+    title = f"{len(boards):,} boards of size {shape_name(boards.goal.shape)}"
     if marks:
         title += ". Stars are results from elsewhere, on other boards."
     return plots.finish(figure, title, names, path)

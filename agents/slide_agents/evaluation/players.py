@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slide_agents import storage
-from slide_agents.evaluation.boards import sized_goal
 from slide_agents.evaluation.runs import BASELINES, Run
 from slide_agents.evaluation.solvers import awaited, replay
 from slide_agents.search.greedy import Attempts, play_out
@@ -21,7 +20,7 @@ from slide_env._utils.checks import refuse, whole_number
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 from slide_env.play.advice import agent_for_goal, own_goal
-from slide_env.rules import Tiles, as_shape, source_cells
+from slide_env.rules import Tiles, source_cells
 from slide_env.solver import has_table, solve_many
 
 _STARTS = ("scramble_depth", "exact_depth", "start_boards")
@@ -43,7 +42,6 @@ class Options:
     env_kwargs: Mapping[str, Any] | None = None
     image: Any = None
     vec_normalize: Any = None
-    ignore_wrappers: bool = False
 
     def __post_init__(self) -> None:
         self.beam_width = whole_number("beam_width", self.beam_width, 1)
@@ -56,8 +54,9 @@ class Play(NamedTuple):
     """A player that is ready for one size and goal."""
 
     attempt: Callable[[Tiles], Attempts]
-    batch: int  # the boards of one call, which are lost if that call is interrupted
+    batch: int  # the boards of one call
     settings: dict[str, Any]  # those of the env that bear on the score
+    in_step: bool = False  # whether `play_out` moves all the boards of a batch together
 
 
 @dataclass(frozen=True)
@@ -70,11 +69,6 @@ class Player:
     unfinished: bool = False
     is_our_solver: bool = False
 
-    @property
-    def goal(self) -> str | None:
-        shape = as_shape(self.env["size"]) if "size" in self.env else None
-        return None if self.env.get("goal") is None else str(sized_goal(self.env["goal"], shape))
-
 
 def from_agent(agent: Any, options: Options, network: Any) -> Player:
     """Any kind of player that the argument `agent` takes."""
@@ -84,53 +78,49 @@ def from_agent(agent: Any, options: Options, network: Any) -> Player:
         return _trained("agent", agent, options)
     if _is_instance(agent, "stable_baselines3.common.base_class", "BaseAlgorithm"):
         return _model(agent, options)
-    if not (hasattr(agent, "shape") and hasattr(agent, "solve")):
-        kinds = "a name, an Agent, an SB3 model, or an object with shape and solve"
-        raise refuse("agent", f"{kinds} (pass a function as policy= or solver=)", agent)
-
-    def prepare(goal: Goal) -> Play:
-        solve = agent_for_goal(agent, goal).solve
-        attempt = partial(replay, lambda boards: [solve(boards[0], options.beam_width)], goal)
-        return Play(attempt, 1, {})
-
-    return Player(_name(agent), prepare, _size_and_goal(agent), ["beam_width"])
+    if hasattr(agent, "shape") and hasattr(agent, "solve"):
+        return _solving_object(agent, options)
+    kinds = "a name, an Agent, an SB3 model, or an object with shape and solve"
+    raise refuse("agent", f"{kinds} (pass a function as policy= or solver=)", agent)
 
 
-def _policy(policy: Any, options: Options) -> Player:
+def from_policy(policy: Any, options: Options) -> Player:
     # It may be random, so coming back to a board does not end its attempt.
-    return _stepwise(_name(policy), lambda _: policy, _env({}, options), options.seed, False)
+    return _stepwise(_name(policy), lambda _: policy, {}, options, deterministic=False)
 
 
-def _solver(solver: Any, options: Options) -> Player:
+def from_solver(solver: Any, options: Options) -> Player:
+    owner: Any = getattr(solver, "__self__", None)
+    if _is_instance(owner, "slide_agents.agent", "Agent") and solver == owner.solve:
+        return _trained(_name(solver), owner, options)  # so that it brings its size and goal
     return _replayed(_name(solver), lambda _: (lambda boards: [solver(boards[0])], 1), options)
 
 
-def _heuristic(heuristic: Any, options: Options) -> Player:
+def from_heuristic(heuristic: Any, options: Options) -> Player:
     from slide_agents.search.beam import search_many  # it loads numba
 
-    if isinstance(heuristic, AgentHeuristic) and options.env_kwargs is None:
+    if isinstance(heuristic, AgentHeuristic):
         return _trained(_name(heuristic), heuristic.agent, options, search_many)
-    env, width = _env({}, options), options.beam_width
+    env, width = options.env_kwargs or {}, options.beam_width
     if extra := env.keys() - {"size", "goal", "max_steps", *_STARTS}:
         raise ValueError(f"a heuristic is given tiles, so env_kwargs cannot set {min(extra)}")
 
     def prepare(goal: Goal) -> Play:
-        limit, own = env.get("max_steps"), agent_for_goal(heuristic, _config(env, goal).goal)
-        attempt = partial(search_many, goal=goal, heuristic=own, width=width, limit=limit)
-        return Play(attempt, max(1, _BATCH_BEAM // width), {"max_steps": limit} if limit else {})
+        goal, limit = _config(env, goal).goal, env.get("max_steps")
+        attempt = partial(search_many, goal=goal, heuristic=heuristic, width=width, limit=limit)
+        settings = {"max_steps": limit} if limit else {}
+        return Play(attempt, max(1, _BATCH_BEAM // width), settings, in_step=width == 1)
 
-    own_env = _size_and_goal(heuristic) if isinstance(heuristic, AgentHeuristic) else {}
-    return Player(_name(heuristic), prepare, own_env | env, ["env_kwargs", "beam_width"])
-
-
-FROM_FUNCTION = {"policy": _policy, "solver": _solver, "heuristic": _heuristic}
+    return Player(_name(heuristic), prepare, env, ["env_kwargs", "beam_width"])
 
 
 def _from_name(name: Any, options: Options, network: Any) -> Player:
+    if name in BASELINES and Path(name).is_dir():
+        raise ValueError(f"{name!r} is a baseline and a folder: write ./{name} for the folder")
+    if name == "optimal":
+        return replace(_replayed(name, _our_solver, options), is_our_solver=True)
     if name in BASELINES:
-        if Path(name).is_dir():
-            raise ValueError(f"{name!r} is a baseline and a folder: write ./{name} for the folder")
-        return _baseline(name, options)
+        return _random_or_manhattan(name, options)
     if name not in storage.SHIPPED and not Path(name).expanduser().exists():
         names = ", ".join(storage.SHIPPED + BASELINES)
         raise ValueError(f"no agent {str(name)!r}: name a run folder or one of {names}")
@@ -141,7 +131,7 @@ def _from_name(name: Any, options: Options, network: Any) -> Player:
 
 def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Player:
     """An `Agent` in its own env. With `search`, its heuristic plays in place of its policy."""
-    width, env = options.beam_width, agent.env_kwargs | _size_and_goal(agent)
+    width, env = options.beam_width, agent.env_kwargs | {"size": agent.shape, "goal": agent.goal}
     uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
     shows = agent.spec.sees_pixels and options.image is not None
     shown = agent.with_image(options.image) if shows else agent
@@ -158,7 +148,7 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 
         # Greedy play asks the network once about boards that meet, so a large batch is faster.
         batch = _most_boards(config) if width == 1 else max(1, _BATCH_BEAM // width)
-        return Play(attempt, batch, _settings(config))
+        return Play(attempt, batch, _settings(config), in_step=width == 1)
 
     run = Run.find(agent.source)
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
@@ -172,21 +162,34 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 def _model(model: Any, options: Options) -> Player:
     from slide_agents.evaluation import models
 
-    if not options.ignore_wrappers:
-        models.refuse_wrappers(model, options.vec_normalize)
-    own_env, notes = models.trained_in(model)
-    if not own_env and options.env_kwargs is None:
+    notes, env = models.check_wrappers(model, options.vec_normalize), models.trained_in(model)
+    if not env and options.env_kwargs is None:
         raise ValueError("the model has no env to ask: give the env's arguments as env_kwargs")
+    if not env:
+        notes += [
+            "The model has no env. The score is right only if no wrapper changed what it saw."
+        ]
     policy_for = partial(models.as_policy, model, options.vec_normalize)
-    player = _stepwise(_name(model), policy_for, _env(own_env, options), options.seed, True)
-    return replace(player, uses=[*player.uses, "vec_normalize", "ignore_wrappers"], notes=notes)
+    player = _stepwise(_name(model), policy_for, env, options, deterministic=True)
+    return replace(player, uses=[*player.uses, "vec_normalize"], notes=notes)
 
 
-def _baseline(name: str, options: Options) -> Player:
-    def solver_for(goal: Goal) -> tuple[Any, int]:
-        batch = _BATCH_BOARDS if has_table(goal.shape) else 128 if len(goal.tiles) <= 16 else 8
-        return partial(solve_many, goal=goal), batch
+def _solving_object(agent: Any, options: Options) -> Player:
+    def prepare(goal: Goal) -> Play:
+        solve = agent_for_goal(agent, goal).solve
+        attempt = partial(replay, lambda boards: [solve(boards[0], options.beam_width)], goal)
+        return Play(attempt, 1, {})
 
+    env = {"size": agent.shape, "goal": own_goal(agent)}
+    return Player(_name(agent), prepare, env, ["beam_width"])
+
+
+def _our_solver(goal: Goal) -> tuple[Any, int]:
+    batch = _BATCH_BOARDS if has_table(goal.shape) else 128 if len(goal.tiles) <= 16 else 8
+    return partial(solve_many, goal=goal), batch
+
+
+def _random_or_manhattan(name: str, options: Options) -> Player:
     def any_move(config: EnvConfig, tiles: Any, masks: Any) -> Any:
         return (rng.random(masks.shape) + masks).argmax(axis=1)
 
@@ -197,23 +200,27 @@ def _baseline(name: str, options: Options) -> Player:
         change = away[moving, blank[:, None]] - away[moving, sources]
         return np.where(masks, change, 2).argmin(axis=1)
 
-    if name == "optimal":
-        return replace(_replayed(name, solver_for, options), is_our_solver=True)
     rng, is_greedy = np.random.default_rng(options.seed), name == "manhattan"
-    env = _env({"mask_undo": is_greedy}, options)
-    env |= {"observation": "tiles", "image": None, "image_size": None}
     policy = move_towards_home if is_greedy else any_move
-    return _stepwise(name, lambda config: partial(policy, config), env, options.seed, is_greedy)
+    # A baseline looks at the tiles, whatever `env_kwargs` shows to the other players.
+    on_tiles = {"observation": "tiles", "image": None, "image_size": None}
+    options = replace(options, env_kwargs={**(options.env_kwargs or {}), **on_tiles})
+    own_env = {"mask_undo": is_greedy}
+    return _stepwise(name, lambda config: partial(policy, config), own_env, options, is_greedy)
 
 
 def _stepwise(
-    name: str, policy_for: Any, env: dict[str, Any], seed: int, deterministic: bool
+    name: str, policy_for: Any, own_env: dict[str, Any], options: Options, deterministic: bool
 ) -> Player:
     """`policy_for(config)` gives a function `(observations, masks) -> actions`."""
+    env = {**own_env, **(options.env_kwargs or {})}
+    sees_pixels = env.get("observation") == "pixels"
+    if sees_pixels and options.image is not None:
+        env["image"] = options.image
 
     def prepare(goal: Goal) -> Play:
         config = _config(env, goal)
-        policy, deal = policy_for(config), _dealer(config.picture_count, seed)
+        policy, deal = policy_for(config), _dealer(config.picture_count, options.seed)
 
         def choose(tiles: Tiles, last: Any, masks: Any, pictures: Any = None) -> Any:
             return awaited(policy(config.observer.many(tiles, pictures), masks))
@@ -221,15 +228,15 @@ def _stepwise(
         def attempt(tiles: Tiles) -> Attempts:
             return play_out(choose, tiles, config, deterministic, pictures=deal(len(tiles)))
 
-        return Play(attempt, min(_BATCH_BOARDS, _most_boards(config)), _settings(config))
+        batch = min(_BATCH_BOARDS, _most_boards(config))
+        return Play(attempt, batch, _settings(config), in_step=True)
 
-    uses = ["env_kwargs", "image"] if env.get("observation") == "pixels" else ["env_kwargs"]
-    return Player(name, prepare, env, uses)
+    return Player(name, prepare, env, ["env_kwargs", "image"] if sees_pixels else ["env_kwargs"])
 
 
 def _replayed(name: str, solver_for: Any, options: Options) -> Player:
     """`solver_for(goal)` gives a function from a list of boards to answers, and its batch size."""
-    env = _env({}, options)
+    env = options.env_kwargs or {}
 
     def prepare(goal: Goal) -> Play:
         solve_all, batch = solver_for(_config(env, goal).goal)
@@ -237,13 +244,6 @@ def _replayed(name: str, solver_for: Any, options: Options) -> Player:
 
     note = "A solver has no step limit, so max_steps did not apply."
     return Player(name, prepare, env, notes=[note] if env.get("max_steps") else [])
-
-
-def _env(own: Mapping[str, Any], options: Options) -> dict[str, Any]:
-    """The arguments of a player's own env, overruled by `env_kwargs` and `image`."""
-    env = {**own, **(options.env_kwargs or {})}
-    shows = options.image is not None and env.get("observation") == "pixels"
-    return env | {"image": options.image} if shows else env
 
 
 def _config(env: Mapping[str, Any], goal: Goal) -> EnvConfig:
@@ -273,10 +273,6 @@ def _dealer(pictures: int, seed: int) -> Callable[[int], Any]:
     """A function that deals a picture to each of the next boards. All are used equally often."""
     deck = chain.from_iterable(map(np.random.default_rng(seed).permutation, repeat(pictures)))
     return lambda boards: np.fromiter(deck, np.intp, boards) if pictures > 1 else None
-
-
-def _size_and_goal(player: Any) -> dict[str, Any]:
-    return {"size": player.shape, "goal": own_goal(player)}
 
 
 def _is_instance(value: Any, module: str, name: str) -> bool:

@@ -1,6 +1,7 @@
 """The plot of scores, and what all plots share. matplotlib loads on first use, without pyplot."""
 
 import io
+import math
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -29,10 +30,6 @@ def plot_scores(groups: dict[str, list[Summary]], path: Any) -> "Figure":
     fullest = max((run for runs in groups.values() for run in runs), key=lambda run: run["boards"])
     known = {part["distance"]: part["boards"] for part in fullest["by_distance"]}
     figure = _by_distance(groups, list(known)) if known else _by_length(groups)
-    for axes in figure.axes:
-        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        if axes.get_title("left") != _PANELS["ratio"]:
-            show_percent(axes)
     title = f"{fullest['boards']:,} boards of size {fullest['size']}"
     if 0 < sum(known.values()) < fullest["boards"]:
         title += f", {sum(known.values()):,} of known distance"
@@ -40,30 +37,31 @@ def plot_scores(groups: dict[str, list[Summary]], path: Any) -> "Figure":
 
 
 def _by_distance(groups: dict[str, list[Summary]], distances: list[int]) -> "Figure":
-    figure = new_figure(list(_PANELS.values()), 2, "True distance, in moves")
-    for number, runs in enumerate(groups.values()):
-        seeds = [
-            {p["distance"]: p | {"loops": p["loops"] / p["boards"]} for p in run["by_distance"]}
-            for run in runs
-        ]
-        for key, axes in zip(_PANELS, figure.axes, strict=True):
-            values = [[seed.get(distance, {}).get(key) for distance in distances] for seed in seeds]
-            draw_seeds(axes, distances, values, **style(number))
-    if len(groups) == len(runs) == 1:  # some distances have only a few boards
-        low, high = np.transpose([part["solve_rate_interval"] for part in runs[0]["by_distance"]])
-        figure.axes[0].fill_between(distances, low, high, color="C0", alpha=0.15, lw=0)
-        figure.axes[0].set_title("Solved, with 95% interval", loc="left", fontsize=11)
+    figure = new_figure(list(_PANELS.values()), "True distance, in moves")
+    for key, axes in zip(_PANELS, figure.axes, strict=True):
+        for number, runs in enumerate(groups.values()):
+            seeds = [_at_each_distance(run, key) for run in runs]
+            draw_seeds(axes, distances, [list(map(seed.get, distances)) for seed in seeds], number)
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+        if key != "ratio":
+            show_percent(axes)
     return figure
 
 
+def _at_each_distance(run: Summary, key: str) -> dict[int, float]:
+    parts = [part | {"loops": part["loops"] / part["boards"]} for part in run["by_distance"]]
+    return {part["distance"]: part[key] for part in parts}
+
+
 def _by_length(groups: dict[str, list[Summary]]) -> "Figure":
-    figure = new_figure(["Solved within so many moves"], 1, "Moves")
+    figure = new_figure(["Solved within so many moves"], "Moves")
     longest = max(run["lengths"].max(initial=1) for runs in groups.values() for run in runs)
-    moves = np.arange(longest * 21 // 20 + 2)
+    moves = np.arange(longest + 2)
     for number, runs in enumerate(groups.values()):
         solved = [np.sort(run["lengths"]).searchsorted(moves, "right") for run in runs]
         shares = np.divide(solved, [[run["boards"] or np.nan] for run in runs])
-        draw_seeds(figure.axes[0], moves, shares, color=style(number)["color"])
+        draw_seeds(figure.axes[0], moves, shares, number)
+    show_percent(figure.axes[0])
     return figure
 
 
@@ -79,30 +77,30 @@ def as_text(name: object) -> str:
     return for_terminal(name).replace("$", r"\$")
 
 
-def new_figure(titles: list[str], across: int, x_label: str) -> "Figure":
+def new_figure(titles: list[str], x_label: str) -> "Figure":
     """A figure with one panel for each title."""
     from matplotlib.figure import Figure
 
-    down = -(-len(titles) // across)
+    down = math.ceil(len(titles) / 3)
+    across = math.ceil(len(titles) / down)
     figure = Figure(figsize=(max(7.5, 4.5 * across), 3.4 * down + 1), layout="constrained")
     for place, title in enumerate(titles, 1):
         axes = figure.add_subplot(down, across, place, xlabel=x_label)
         axes.set_title(as_text(title), loc="left", fontsize=11)
         axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
 def style(number: int) -> dict[str, Any]:
     """How the line of the group with this number looks."""
-    return {"color": f"C{number}", "marker": "osD^vPX"[number % 7], "markersize": 3.5}
+    return {"color": f"C{number}", "marker": "osD^vPX"[number % 7], "markersize": 4.5}
 
 
-def draw_seeds(axes: "Axes", x: Any, seeds: Any, **look: Any) -> None:
+def draw_seeds(axes: "Axes", x: Any, seeds: Any, number: int) -> None:
     """Draw the mean of the seeds' values, in a band from the lowest to the highest."""
     seeds = np.array(seeds, float)
-    axes.plot(x, seeds.mean(axis=0), **look)
-    axes.fill_between(x, seeds.min(axis=0), seeds.max(axis=0), color=look["color"], alpha=0.2, lw=0)
+    axes.plot(x, seeds.mean(axis=0), markevery=1 + len(x) // 50, **style(number))
+    axes.fill_between(x, seeds.min(axis=0), seeds.max(axis=0), color=f"C{number}", alpha=0.2, lw=0)
 
 
 def show_percent(axes: "Axes") -> None:

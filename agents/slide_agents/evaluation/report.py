@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _Z = NormalDist().inv_cdf(0.975)
+_INTERRUPTED, _NOT_FOUND = "interrupted", "the search found no solution"
 _LETTERS = np.frombuffer(LETTERS.encode(), np.uint8)
 _RESULT = np.dtype(
     [
@@ -92,22 +93,26 @@ class Report:
         self.results["best_known"] = UNKNOWN if boards.best_known is None else boards.best_known
         self.results["played"] = self.results["solved"] = boards.optimal == 0  # the goal itself
 
-    def record(self, places: NDArray[np.intp], attempts: Attempts) -> None:
+    def record(self, rows: NDArray[Any], attempts: Attempts, interrupted: bool = False) -> None:
         results, letters = self.results, _LETTERS[attempts.moves]
-        results["solved"][places], results["looped"][places] = attempts.solved, attempts.looped
-        results["length"][places], results["nodes"][places] = attempts.lengths, attempts.nodes
+        results["solved"][rows], results["looped"][rows] = attempts.solved, attempts.looped
+        results["length"][rows], results["nodes"][rows] = attempts.lengths, attempts.nodes
         paths = zip(letters, attempts.lengths.tolist(), strict=True)
-        results["moves"][places] = [moves[:length].tobytes().decode() for moves, length in paths]
-        for row in np.flatnonzero(~attempts.solved).tolist():
-            usual = "ran out of steps" if attempts.lengths[row] else "the search found no solution"
-            reason = "went round in a loop" if attempts.looped[row] else usual
-            results["reason"][places[row]] = attempts.reasons.get(row, reason)
-        results["played"][places] = True
+        results["moves"][rows] = [moves[:length].tobytes().decode() for moves, length in paths]
+        for index in np.flatnonzero(~attempts.solved).tolist():
+            if attempts.looped[index]:
+                reason = "went round in a loop"
+            elif interrupted:
+                reason = _INTERRUPTED
+            else:
+                reason = "ran out of steps" if attempts.lengths[index] else _NOT_FOUND
+            results["reason"][rows[index]] = attempts.reasons.get(index, reason)
+        results["played"][rows] = True
 
     @property
     def partial(self) -> bool:
-        """Whether play was interrupted. The rows and figures then cover the finished boards."""
-        return not self.results["played"].all()
+        """Whether play was interrupted. The rows and figures then cover what was played."""
+        return not self.results["played"].all() or _INTERRUPTED in self.results["reason"]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -117,8 +122,8 @@ class Report:
             played, solved, looped, length, optimal, _, *rest = result
             lengths = length if solved else None, None if optimal == UNKNOWN else optimal
             if played:
-                names = boards.id(place), boards.board(place)
-                rows.append(Row(*names, solved, *lengths, looped, *rest))
+                board = Board._unchecked(boards.tiles[place].tolist(), boards.goal.shape)
+                rows.append(Row(boards.id(place), board, solved, *lengths, looped, *rest))
         return rows
 
     @property
@@ -126,14 +131,21 @@ class Report:
         """What a reader must know to trust the figures."""
         results = self.results[self.results["played"]]
         optimal, notes = results["optimal"], self.player_notes + self.board_set.notes
+        in_play = (results["reason"] == _INTERRUPTED).sum()
         if self.partial:
-            notes.append(f"Partial: it finished {len(results):,} of {len(self.results):,} boards.")
+            finished = len(results) - in_play
+            notes.append(f"Partial: it finished {finished:,} of {len(self.results):,} boards.")
+        if in_play:
+            notes.append(
+                f"{in_play:,} boards were still in play, and count as failures. So the solve rate "
+                "is a lower bound, and the lengths are those of the quickest games."
+            )
         if unread := [why for why in results["reason"] if why.startswith(UNREADABLE)]:
             notes.append(
                 f"{len(unread):,} of its replies could not be read as moves, and count as "
                 f"failures. In the first, {unread[0].removeprefix(UNREADABLE)}."
             )
-        if beyond := (optimal > np.max(self.env.get("max_steps") or math.inf)).sum():
+        if beyond := (optimal > self.env.get("max_steps", math.inf)).sum():
             notes.append(f"{beyond:,} of the boards need more moves than max_steps allows.")
         if unknown := (optimal == UNKNOWN).sum():
             notes.append(f"The optimal length is unknown for {unknown:,} of the boards.")
@@ -147,8 +159,8 @@ class Report:
         distances = np.unique(results["optimal"][results["optimal"] != UNKNOWN]).tolist()
         mean_best_known, ratio_to_best_known = _against(results, "best_known")
         return {
-            "size": ", ".join(map(shape_name, self.board_set.sizes())),
-            "goal": self.board_set.goal,
+            "size": shape_name(self.board_set.goal.shape),
+            "goal": str(self.board_set.goal),
             "env": dict(self.env),
             "beam_width": self.beam_width,
             "partial": self.partial,
@@ -238,7 +250,7 @@ def _wilson_interval(successes: int, trials: int) -> list[float]:
 
 def write_rows(path: Any, header: Iterable[str], rows: Iterable[Any], of: list[Report]) -> None:
     """Write a CSV file. Last columns mark a partial result, and name any goal but the default."""
-    marks = {"partial": any(report.partial for report in of), "goal": of[0].board_set.goal}
+    marks = {"partial": any(report.partial for report in of), "goal": str(of[0].board_set.goal)}
     marks = {name: value for name, value in marks.items() if value not in (False, BLANK_LAST)}
     text = io.StringIO()
     plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)

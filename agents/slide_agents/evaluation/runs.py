@@ -1,11 +1,8 @@
 """What a run's folder says about its training, and which runs are seeds of one experiment."""
 
-import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +10,7 @@ from slide_agents import storage
 from slide_env._utils.checks import is_many, refuse
 
 BASELINES = ("random", "manhattan", "optimal")
+Group = tuple[str, list[Any]]  # the name that the user gave it or "", and its members
 
 
 def is_stored(agent: Any) -> bool:
@@ -58,69 +56,61 @@ class Run:
 
     @property
     def experiment(self) -> tuple[Any, ...]:
-        """A key that is equal for runs that differ only in their seed."""
+        """What is equal for runs that differ only in their seed."""
         # The files of boards have the same names in every run, so their contents are compared.
         files = self.file_of("start_boards"), self.file_of("test_boards")
-        boards = tuple(file and file.read_bytes() for file in files)
-        settings = json.dumps(self.settings | {"seed": None}, sort_keys=True)
-        return settings, boards, self.shortfall and self.steps
+        boards = [file and file.read_bytes() for file in files]
+        return self.settings | {"seed": None}, boards, self.shortfall and self.steps
 
 
-class Groups:
-    """The argument of `compare` or `plot_curves`: a list, or a dict that names the groups.
-
-    Attributes:
-        members: Everything that was given, in order.
-        notes: Where a dict groups runs that are not seeds of one experiment.
-    """
-
-    def __init__(self, given: Iterable[Any] | Mapping[str, Any], argument: str) -> None:
-        self.members: list[Any] = []
-        self.notes: list[str] = []
-        self._groups: list[tuple[str | None, list[int]]] = []  # a name, and places in `members`
-        if isinstance(given, Mapping):
-            for name, group in given.items():
-                self._add(str(name), group if isinstance(group, list | tuple) else [group])
-        elif is_many(given):
-            self.members = list(given)
-            self._groups = [(None, places) for places in _find_seeds(self.members)]
-        if not self._groups or not all(places for _, places in self._groups):
-            raise refuse(argument, f"a list of {argument}, or a dict of them or of lists", given)
-
-    def named(self, own_names: Sequence[str]) -> dict[str, list[int]]:
-        """Each group's name and places. A list's groups are named after their members."""
-        groups: dict[str, list[int]] = {}
-        for given_name, places in self._groups:
-            label = given_name or _shared_name([own_names[place] for place in places])
-            names = (f"{label} ({copy})" if copy > 1 else label for copy in count(1))
-            groups[next(name for name in names if name not in groups)] = places
-        return groups
-
-    def _add(self, name: str, group: Sequence[Any]) -> None:
-        self._groups.append((name, [len(self.members) + place for place in range(len(group))]))
-        self.members += group
-        runs = list(filter(None, map(Run.find, group)))
-        if len({run.experiment for run in runs}) > 1:
-            self.notes.append(f"The runs of {name} differ in more than their seed.")
-        elif len({run.settings.get("seed") for run in runs}) < len(runs):
-            self.notes.append(f"Some runs of {name} have the same seed.")
+def as_groups(given: Iterable[Any] | Mapping[str, Any], argument: str) -> list[Group]:
+    """A dict names its groups. In a list, runs that differ only in their seed form a group."""
+    groups: list[Group] = []
+    if isinstance(given, Mapping):
+        for name, members in given.items():
+            is_list = isinstance(members, list | tuple)
+            groups.append((str(name), list(members) if is_list else [members]))
+    elif is_many(given):
+        groups = [("", members) for members in _find_seeds(given)]
+    if not groups or not all(members for _, members in groups):
+        raise refuse(argument, f"a list of {argument}, or a dict of them or of lists", given)
+    return groups
 
 
-def _find_seeds(members: list[Any]) -> list[list[int]]:
-    """Runs that differ only in their seed share a group. Anything else stands alone."""
-    groups: dict[object, list[int]] = {}
-    seen: Counter[object] = Counter()
-    for place, member in enumerate(members):
-        key: object = place
-        if run := Run.find(member):
-            # Two runs with the same seed differ in what no setting shows, such as a hook's code.
-            seen[run.experiment, run.settings.get("seed")] += 1
-            key = run.experiment, seen[run.experiment, run.settings.get("seed")]
-        groups.setdefault(key, []).append(place)
-    return list(groups.values())
+def notes_on(groups: list[Group]) -> list[str]:
+    """Where the user has grouped runs that are not seeds of one experiment."""
+    faults = [(name, _why_not_seeds(list(filter(None, map(Run.find, of))))) for name, of in groups]
+    return [f"The runs of {name} {fault}." for name, fault in faults if fault]
 
 
-def _shared_name(names: list[str]) -> str:
-    """`runs/masks-10` and `runs/masks-11` become `runs/masks-*`."""
-    start = os.path.commonprefix(names)  # noqa: RUF071
-    return names[0] if len(names) == 1 else start.rstrip("0123456789") + "*"
+def name_group(given_name: str, members: list[str], taken: Container[str]) -> str:
+    """A name that is not taken. Unnamed, `runs/masks-10` and `runs/masks-11` are `runs/masks-*`."""
+    pattern = os.path.commonprefix(members).rstrip("0123456789") + "*"  # noqa: RUF071
+    name = given_name or (pattern if len(members) > 1 else members[0])
+    free, copies = name, 1
+    while free in taken:
+        copies += 1
+        free = f"{name} ({copies})"
+    return free
+
+
+def _find_seeds(members: Iterable[Any]) -> list[list[Any]]:
+    groups: list[list[tuple[Any, Any]]] = []  # each member, with its run or None
+    for member in members:
+        run = Run.find(member)
+        for group in groups:
+            runs = [run, *(other for _, other in group)]
+            if all(runs) and not _why_not_seeds(runs):
+                group.append((member, run))
+                break
+        else:
+            groups.append([(member, run)])
+    return [[member for member, _ in group] for group in groups]
+
+
+def _why_not_seeds(runs: list[Any]) -> str:
+    if any(run.experiment != runs[0].experiment for run in runs[1:]):
+        return "differ in more than their seed"
+    # Two runs with the same seed differ in what no setting shows, such as a hook's code.
+    seeds = {run.settings.get("seed") for run in runs}
+    return "do not all have different seeds" if len(seeds) < len(runs) else ""

@@ -5,33 +5,32 @@ import copy
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from slide_agents import hooks, storage
-from slide_agents.evaluation import players
+from slide_agents.evaluation import players, runs
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
-from slide_agents.evaluation.runs import Groups, is_stored
 from slide_agents.messages import spell
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env._utils.progress import progress_bar
 from slide_env.env.starts import as_depth, given_starts
-from slide_env.goals import as_goal
+from slide_env.goals import as_goal, sized_goal
 from slide_env.rules import Size, as_shape, shape_name
 from slide_env.solver import is_always_optimal
 
-_Game = tuple[Report, list[Play]]  # a report to fill, and its player's function for each size
+_Game = tuple[Report, Play | None]  # a report and its player, which a finished report lacks
 _PURPOSES = {
     "beam_width": "above 1 needs a trained agent or a heuristic to search by",
     "env_kwargs": "is for models, policies and baselines: an agent has its own env",
     "image": "is for a player that sees pixels, and none here does",
     "vec_normalize": "is for an SB3 model",
-    "ignore_wrappers": "is for an SB3 model",
 }
 
 
@@ -47,7 +46,7 @@ def _report_on_error(result: Report | Comparison | None) -> Iterator[None]:
 @_report_on_error(None)
 def evaluate(
     agent: Any = None,
-    boards: str | os.PathLike[str] | Iterable[Any] | None = None,
+    boards: str | os.PathLike[str] | Iterable[Any] | BoardSet | None = None,
     beam_width: int = 1,
     *,
     policy: Callable[..., Any] | None = None,
@@ -63,12 +62,11 @@ def evaluate(
     distance: int | tuple[int, int] | None = None,
     image: Any = None,
     vec_normalize: Any = None,
-    ignore_wrappers: bool = False,
 ) -> Report:
     """Play every board once, and score the result against the optimum.
 
-    If an exception or Ctrl-C interrupts it, `error.report` is a partial `Report` of the boards
-    that were finished. It is None if play had not begun.
+    If an exception or Ctrl-C interrupts it, `error.report` is a partial `Report` of what was
+    played. It is None if play had not begun.
 
     Args:
         agent: An `Agent`, a run folder, a shipped agent's name, an SB3 model, an object with
@@ -90,26 +88,29 @@ def evaluate(
             over those distances. With `boards` it keeps the boards in that range.
         image: Other pictures for a player that sees pixels, in any form that the env takes.
         vec_normalize: For a loaded SB3 model, its `VecNormalize` or the pickle that it saved.
-        ignore_wrappers: Score an SB3 model without its wrappers, which you know to change
-            neither its observations nor its actions.
     """
-    shared = size, goal, distance, device, seed, env_kwargs, image, vec_normalize, ignore_wrappers
-    options = Options(beam_width, *shared)
-    given = {"agent": agent, "policy": policy, "solver": solver, "heuristic": heuristic}
-    kinds = [kind for kind, value in given.items() if value is not None]
-    if len(kinds) != 1:
+    options = Options(
+        beam_width, size, goal, distance, device, seed, env_kwargs, image, vec_normalize
+    )
+    functions = {"policy": policy, "solver": solver, "heuristic": heuristic}
+    if sum(given is not None for given in (agent, *functions.values())) != 1:
         raise ValueError("give exactly one of agent, policy=, solver= and heuristic=")
-    [kind], [network] = kinds, _match_networks([agent], network)
-    if kind == "agent":
-        player = players.from_agent(agent, options, network)
-    elif callable(given[kind]):
-        player = players.FROM_FUNCTION[kind](given[kind], options)
+    for kind, function in functions.items():
+        if function is not None and not callable(function):
+            raise refuse(kind, "a function", function)
+    [network] = _match_networks([agent], network)
+    if policy is not None:
+        player = players.from_policy(policy, options)
+    elif solver is not None:
+        player = players.from_solver(solver, options)
+    elif heuristic is not None:
+        player = players.from_heuristic(heuristic, options)
     else:
-        raise refuse(kind, "a function", given[kind])
-    [(report, plays)] = _set_up([player], boards, options)
+        player = players.from_agent(agent, options, network)
+    [(report, play)] = _set_up([player], boards, options)
     report.name = report.name if name is None else str(name)
     with _report_on_error(report):
-        _play(report, plays)
+        _play(report, play)
     return report
 
 
@@ -130,24 +131,29 @@ def compare(
     agents that can use it, and `network` may be a list. After an interruption, `error.report` is
     a partial `Comparison`.
     """
-    given = Groups(agents, "agents")
-    networks = _match_networks(given.members, options.pop("network", None))
+    given = runs.as_groups(agents, "agents")
+    everyone = [member for _, members in given for member in members]
+    networks = _match_networks(everyone, options.pop("network", None))
     shared = Options(beam_width, **options)
-    members = [
+    entrants = [
         one if isinstance(one, Report) else players.from_agent(one, shared, network)
-        for one, network in zip(given.members, networks, strict=True)
+        for one, network in zip(everyone, networks, strict=True)
     ]
-    games = _set_up(members, boards, shared)
-    reports, groups = [report for report, _ in games], {}
-    for name, places in given.named([report.name for report in reports]).items():
-        groups[name] = [reports[place] for place in places]
-        for number, place in enumerate(places, 1):
-            if len(places) == 1 or not is_stored(given.members[place]):
-                reports[place].name = name if len(places) == 1 else f"{name} #{number}"
-    comparison = Comparison(groups, given.notes)
+    games = _set_up(entrants, boards, shared)
+    reports, groups = (report for report, _ in games), dict[str, list[Report]]()
+    for given_name, members in given:
+        group = list(islice(reports, len(members)))
+        name = runs.name_group(given_name, [report.name for report in group], groups)
+        groups[name] = group
+        for number, (member, report) in enumerate(zip(members, group, strict=True), 1):
+            if len(group) == 1:
+                report.name = name
+            elif not runs.is_stored(member):
+                report.name = f"{name} #{number}"
+    comparison = Comparison(groups, runs.notes_on(given))
     with _report_on_error(comparison):
-        for report, plays in games:
-            _play(report, plays)
+        for report, play in games:
+            _play(report, play)
     return comparison
 
 
@@ -157,7 +163,7 @@ def _match_networks(agents: list[Any], network: Any) -> list[Any]:
     chosen = []
     for agent in agents:
         stored = ""
-        if given and is_stored(agent):
+        if given and runs.is_stored(agent):
             stored = storage.read_metadata(storage.locate(agent))["spec"]["network"]
         # Of several networks, the stored name must match. One from the stored module comes first.
         fitting = [one for one in given if len(given) == 1 or hooks.may_be(one, stored)]
@@ -188,10 +194,12 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
         raise ValueError(f"the sizes must agree, but {sizes}")
     shape = next(iter(claims), None)
     is_open = boards is None and options.goal is None and options.distance is None
-    if done and is_open and (shape is None or done[0].sizes() == [shape]):
+    if done and is_open and shape in (None, done[0].goal.shape):
         boards = done[0]
-    own_goals = filter(None, [one.goal for one in to_play] + [each.goal for each in done])
-    found = gather(boards, shape, options.goal, next(own_goals, None), options.distance)
+    goals = [one.env["goal"] for one in to_play if one.env.get("goal") is not None]
+    goals += [each.goal for each in done]
+    own_goal = str(sized_goal(goals[0], shape)) if goals else None
+    found = gather(boards, shape, options.goal, own_goal, options.distance)
     return [_prepare(one, found, options.beam_width) for one in members]
 
 
@@ -199,25 +207,22 @@ def _prepare(player: Player | Report, boards: BoardSet, beam_width: int) -> _Gam
     if isinstance(player, Report):
         if not boards.same_as(player.board_set):
             raise ValueError(f"the report on {player.name} is on other boards than the rest")
-        return copy.copy(player), []
-    plays, env = [player.prepare(goal) for goal, _, _ in boards.by_size()], {}
-    for key in plays[0].settings:  # the default step limit differs from size to size
-        values = list(dict.fromkeys(play.settings[key] for play in plays))
-        env[key] = values if len(values) > 1 else values[0]
-    name, notes = player.name, [*player.notes, *_notes_on_starts(player, boards)]
-    if player.is_our_solver and not all(map(is_always_optimal, boards.sizes())):
+        return copy.copy(player), None
+    play, name = player.prepare(boards.goal), player.name
+    notes = [*player.notes, *_notes_on_starts(player.env, boards)]
+    if player.is_our_solver and not is_always_optimal(boards.goal.shape):
         name = "solver"
         notes.append("On this size, the solver's solutions are valid but seldom the shortest.")
     width = beam_width if "beam_width" in player.uses else 1
-    return Report(name, boards, width, env, notes, player.unfinished), plays
+    return Report(name, boards, width, play.settings, notes, player.unfinished), play
 
 
-def _notes_on_starts(player: Player, boards: BoardSet) -> list[str]:
+def _notes_on_starts(env: Mapping[str, Any], boards: BoardSet) -> list[str]:
     """An env's starts never choose the boards, so that all players get the same test."""
-    starts, depth = player.env.get("start_boards"), player.env.get("scramble_depth")
-    shape, *other_sizes = boards.sizes()
-    if starts is not None and not other_sizes and player.goal in (None, boards.goal):
-        known = set(map(bytes, given_starts(as_goal(boards.goal, shape), starts).pool))
+    starts, depth, goal = env.get("start_boards"), env.get("scramble_depth"), boards.goal
+    has_this_goal = env.get("goal") is None or as_goal(env["goal"], goal.shape) == goal
+    if starts is not None and has_this_goal:
+        known = set(map(bytes, given_starts(goal, starts).pool))
         shared = sum(bytes(row) in known for row in boards.tiles)
         return [f"Its env has start_boards, and {shared:,} of the test boards are among them."]
     if depth is None or as_depth(depth) == "uniform":
@@ -226,15 +231,22 @@ def _notes_on_starts(player: Player, boards: BoardSet) -> list[str]:
     return [f"Its env has scramble_depth {span}, which did not choose the test boards."]
 
 
-def _play(report: Report, plays: list[Play]) -> None:
-    boards, done = report.board_set, 0
-    with progress_bar(f"Playing {len(boards):,} boards") as show:
-        for play, (_, places, tiles) in zip(plays, boards.by_size(), strict=False):
-            rows = np.flatnonzero(~report.results["played"][places])
-            for start in range(0, len(rows), play.batch):
-                batch, started = rows[start : start + play.batch], time.perf_counter()
-                report.record(places[batch], play.attempt(tiles[batch]))
+def _play(report: Report, play: Play | None) -> None:
+    if play is None:
+        return
+    tiles, rows = report.board_set.tiles, np.flatnonzero(~report.results["played"])
+    with progress_bar(f"Playing {len(tiles):,} boards") as show:
+        for start in range(0, len(rows), play.batch):
+            batch, started = rows[start : start + play.batch], time.perf_counter()
+            try:
+                report.record(batch, play.attempt(tiles[batch]))
+            except BaseException as error:
+                # Successes finish first, so the boards that were still in play are kept too.
+                so_far = getattr(error, "played_so_far", None)
+                if play.in_step and so_far and (so_far.solved | so_far.looped).any():
+                    report.record(batch, so_far, interrupted=True)
+                raise
+            finally:
                 report.seconds += time.perf_counter() - started
-                done += len(batch)
-                if len(rows) > play.batch:  # so that the tests during training show no bar
-                    show(done / len(boards))
+            if len(rows) > play.batch:  # so that the tests during training show no bar
+                show((start + len(batch)) / len(rows))

@@ -45,15 +45,16 @@ def test_an_agents_heuristic_brings_its_size_and_goal(runs):
 def test_solutions_for_another_goal_are_refused_and_not_scored_as_failures():
     agent, boards = load("3x3"), standard_boards(3, goal="blank-first")[:5]
     for given in (
-        {"solver": agent.for_goal("blank-first").solve},
         {"solver": lambda board: agent.for_goal("blank-first").solve(board)},
-        {"solver": agent.solve, "goal": "blank-first"},
         {"solver": solve, "goal": "blank-first"},
     ):
         with pytest.raises(ValueError, match="returned a solution for the goal"):
             evaluate(boards=boards, **given)
-    right = evaluate(solver=agent.for_goal("blank-first").solve, boards=boards, goal="blank-first")
-    assert right.summary()["solved"] == 5
+
+
+def test_an_agents_solve_method_brings_its_size_and_goal(runs):
+    agent = load(runs[0]).for_goal("blank-first")
+    assert evaluate(solver=agent.solve).summary() == evaluate(agent).summary()
 
 
 def test_an_agent_brings_its_size_and_env(runs):

@@ -37,7 +37,6 @@ def test_the_test_columns_are_drawn_by_default():
     figure = plot_curves(["new"])
     assert list(panels(figure).values()) == [[[[10, 0], [30, 0.5]]], [[[30, 30]]], [[[30, 1.5]]]]
     assert figure.axes[0].get_title("left") == "Test boards solved"
-    assert "Dashed" not in figure.get_suptitle()
 
 
 def test_an_old_runs_training_figures_never_share_a_panel_with_test_scores():
@@ -70,9 +69,8 @@ def test_seeds_share_a_line_and_a_band():
     make_run("seed-1", OLD, "10,0,9,1", "20,0.1,8,2", "30,0.2,7,0", seed=1)
     make_run("cut", OLD, "10,0,9,0", seed=2, steps=999_999)
     figure = plot_curves(["seed-0", "cut", "seed-1"])
-    solid, dashed, _ = figure.axes[0].lines
-    np.testing.assert_allclose(dashed.get_xydata(), [[10, 0.1], [20, 0.25]])
-    np.testing.assert_allclose(solid.get_xydata(), [[20, 0.25], [30, 0.4]])
+    seeds, _ = figure.axes[0].lines
+    np.testing.assert_allclose(seeds.get_xydata(), [[10, 0.1], [20, 0.25], [30, 0.4]])
     band = figure.axes[0].collections[0].get_paths()[0].vertices
     assert {y for x, y in band if x == 30} == {0.2, 0.6}
     names = [text.get_text() for text in figure.legends[0].get_texts()]

@@ -19,10 +19,10 @@ BOARDS = standard_boards((2, 3))[:12]
 ONEHOT = {"size": (2, 3), "observation": "onehot"}
 
 
-class Flipped(gym.Wrapper):
+class Shaped(gym.Wrapper):
     def step(self, action):
-        observation, *rest = self.env.step(action)
-        return np.flip(observation), *rest
+        observation, reward, *rest = self.env.step(action)
+        return observation, reward + 1, *rest
 
 
 def single(**arguments):
@@ -94,10 +94,9 @@ def test_a_model_sees_through_its_vec_normalize(tmp_path):
     for scales in (env, tmp_path / "scales.pkl"):
         assert moves_of(evaluate(loaded, vec_normalize=scales, **short)) == truth
     rejoined = MaskablePPO.load(tmp_path / "model.zip", make_vec_env(1, **ONEHOT))
-    for unscaled in (loaded, rejoined):
-        with pytest.raises(ValueError, match=r"scaled observations.*vec_normalize="):
-            evaluate(unscaled, **short)
-    assert moves_of(evaluate(loaded, ignore_wrappers=True, **short)) == by_hand(np.asarray)
+    with pytest.raises(ValueError, match=r"scaled observations.*vec_normalize="):
+        evaluate(loaded, **short)
+    assert "trained under VecNormalize, and scored without" in str(evaluate(rejoined, **short))
     with pytest.raises(ValueError, match="vec_normalize must be a VecNormalize"):
         evaluate(loaded, vec_normalize=tmp_path / "model.zip", **short)
     with pytest.raises(ValueError, match="vec_normalize is for an SB3 model"):
@@ -108,12 +107,11 @@ WRAPPED = {
     "VecFrameStack": lambda: VecFrameStack(make_vec_env(1, **ONEHOT), 2),
     "TransformObservation": lambda: gym.wrappers.TransformObservation(single(), np.flip, None),
     "TransformAction": lambda: gym.wrappers.TransformAction(single(), lambda a: 3 - a, None),
-    "Flipped": lambda: Flipped(single()),
 }
 
 
 @pytest.mark.parametrize("name", WRAPPED)
-def test_a_wrapper_that_may_change_what_it_sees_or_does_is_refused(name):
+def test_a_wrapper_that_changes_what_it_sees_or_does_is_refused(name):
     with pytest.raises(ValueError, match=f"wrapped in .*{name}"):
         evaluate(model_in(WRAPPED[name]()), BOARDS, env_kwargs=ONEHOT)
 
@@ -121,18 +119,28 @@ def test_a_wrapper_that_may_change_what_it_sees_or_does_is_refused(name):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="other ways to start a worker are slow")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_wrapper_in_a_worker_process_is_found():
-    env = SubprocVecEnv([WRAPPED["Flipped"]], start_method="fork")
-    with contextlib.closing(env), pytest.raises(ValueError, match=r"wrapped in .*Flipped"):
+    env = SubprocVecEnv([WRAPPED["TransformAction"]], start_method="fork")
+    with contextlib.closing(env), pytest.raises(ValueError, match=r"wrapped in .*TransformAction"):
         evaluate(model_in(env), BOARDS)
 
 
 def test_other_wrappers_change_no_score():
     plain = evaluate(model_in(single()), BOARDS).rows
-    for env in (gym.Wrapper(single()), gym.wrappers.TransformReward(single(), abs)):
-        assert evaluate(model_in(env), BOARDS).rows == plain
-    assert evaluate(model_in(Flipped(single())), BOARDS, ignore_wrappers=True).rows == plain
     masker = ActionMasker(single(), lambda env: env.unwrapped.action_masks())
-    assert "not those of its ActionMasker" in str(evaluate(model_in(masker), BOARDS))
+    for env, notes in [
+        (gym.wrappers.TransformReward(single(), abs), []),
+        (Shaped(single()), ["It was trained under Shaped, and scored without that."]),
+        (masker, ["It was trained under ActionMasker, and scored without that."]),
+    ]:
+        report = evaluate(model_in(env), BOARDS)
+        assert (report.rows, report.notes[:-1]) == (plain, notes)  # the last is on its starts
+
+
+def test_a_loaded_model_whose_vec_normalize_scaled_only_rewards_is_scored(tmp_path):
+    model = model_in(VecNormalize(make_vec_env(2, **ONEHOT), norm_obs=False)).learn(32)
+    model.save(tmp_path / "model.zip")
+    loaded = MaskablePPO.load(tmp_path / "model.zip")
+    assert evaluate(loaded, BOARDS, env_kwargs=ONEHOT).rows == evaluate(model, BOARDS).rows
 
 
 def test_a_model_for_other_observations_is_refused():

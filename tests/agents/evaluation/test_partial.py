@@ -66,6 +66,27 @@ def test_a_partial_report_says_so_in_every_output(after):
     assert not after or read_boards("rows.csv") == BOARDS[:after]
 
 
+@pytest.mark.parametrize("kind", ["policy", "heuristic"])
+def test_an_interrupted_batch_keeps_its_failures_too(kind):
+    boards, calls = standard_boards((2, 3))[:40], iter(range(12))
+
+    def perfect(tiles, masks=None):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        solutions = [solve(Board(row, (2, 3))) for row in tiles]
+        return [len(each.moves) if masks is None else each.moves[0] for each in solutions]
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        evaluate(boards=boards, **{kind: perfect})
+    report = caught.value.report
+    reasons = ["" if row.optimal <= 12 else "interrupted" for row in report.rows]
+    assert [row.reason for row in report.rows] == reasons
+    assert 0 < report.summary()["solve_rate"] == reasons.count("") / 40 < 1
+    assert f"finished {reasons.count('')} of 40 boards" in report.notes[0]
+    assert "lower bound" in report.notes[1]
+    assert_marked_everywhere(report)
+
+
 def test_there_is_no_report_before_play_begins():
     with pytest.raises(ValueError, match="no agent") as caught:
         evaluate("nobody")
@@ -101,13 +122,14 @@ def test_a_comparison_keeps_every_finished_board_and_compares_only_whole_reports
 
 @pytest.mark.parametrize("agents", [["optimal"], ["random", "optimal"]])
 def test_the_command_prints_and_writes_what_was_finished(agents, monkeypatch, capsys):
-    def interrupted_on_3x3(boards, goal):
-        if goal.shape == (3, 3):
+    def interrupted_later(boards, goal):
+        if BOARDS[4] in boards:
             raise KeyboardInterrupt
         return list(map(solve, boards))
 
-    monkeypatch.setattr(players, "solve_many", interrupted_on_3x3)
-    write_boards("boards.txt", [Board.goal(3).move(1), *BOARDS])
+    monkeypatch.setattr(players, "solve_many", interrupted_later)
+    monkeypatch.setattr(players, "_BATCH_BOARDS", 4)
+    write_boards("boards.txt", BOARDS)
     assert main(["evaluate", *agents, "--boards", "boards.txt", "--csv", "rows.csv"]) == 130
     assert "optimal (partial)" in capsys.readouterr().out
-    assert [row["id"] for row in csv_rows("rows.csv")][-6:] == list("234567")
+    assert [row["id"] for row in csv_rows("rows.csv")][-4:] == list("1234")

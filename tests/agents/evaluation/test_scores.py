@@ -7,7 +7,7 @@ import pytest
 from reference import reference_file
 
 from slide_agents import evaluate
-from slide_env import Board, Solution, read_boards, scramble, solve, write_boards
+from slide_env import Board, Solution, scramble, solve, write_boards
 from slide_env.goals import other_goal
 from slide_env.notation import read_listing
 
@@ -166,11 +166,15 @@ def test_an_impossible_length_is_refused(tmp_path, length):
         evaluate("random", path, goal="blank-last")
 
 
-def test_mixed_sizes_and_a_solved_board_keep_their_order(tmp_path):
+def test_a_file_of_mixed_sizes_is_refused(tmp_path):
     path = tmp_path / "boards.txt"
-    path.write_text("1 2 3/4 0 6/7 5 8\n1 2/3 0\n1 2 3/0 4 5\n1 2/0 3\n")
-    report = evaluate("manhattan", path)
-    assert [row.board for row in report.rows] == read_boards(path)
-    assert [row.moves for row in report.rows] == ["UL", "", "LL", "L"]
-    assert (report.summary()["size"], report.summary()["ratio"]) == ("2x2, 2x3, 3x3", 1)
+    path.write_text("1 2 3/4 0 6/7 5 8\n1 2/3 0\n")
+    with pytest.raises(ValueError, match=r"line 2: this board is 2x2, .* each size by itself"):
+        evaluate("manhattan", path)
+
+
+def test_a_solved_board_keeps_its_place():
+    report = evaluate("manhattan", ["1 2 3/4 0 5", "1 2 3/4 5 0", "1 2 3/0 4 5"])
+    assert [row.moves for row in report.rows] == ["L", "", "LL"]
+    assert report.summary()["ratio"] == 1
     assert evaluate("random", [Board.goal(3)]).summary()["ratio"] is None
