@@ -61,9 +61,8 @@ def demonstrations(
     parts, start, size = [], 0, 2
     with progress_bar("Playing demonstrations") as report:
         while start < len(tiles):
-            rows = _play(
-                there.tiles(tiles[start : start + size]), start, goal.standard, epsilon, stream
-            )
+            batch = there.tiles(tiles[start : start + size])
+            rows = _play(batch, start, goal.standard, epsilon, stream)
             rows["boards"] = back.tiles(rows["boards"])
             rows["actions"] = back.actions[rows["actions"]].astype(np.int64)
             rows["optimal_actions"] = rows["optimal_actions"].take(there.actions, axis=1)
@@ -97,7 +96,8 @@ def _starts(boards: Any, goal: Any) -> tuple[Tiles, Goal]:
 def _play(tiles: Tiles, start: int, goal: Goal, epsilon: float, stream: SplitMix64) -> Rows:
     """The episodes step together. Each follows its solution, and is solved again if it strays."""
     plan = prove_all(tiles, goal, lambda row: f"boards[{start + row}]")
-    made, away = np.zeros(len(tiles), np.intp), np.full(len(tiles), NO_MOVE)
+    made = np.zeros(len(tiles), np.intp)  # how many moves of its plan each episode has made
+    away = np.full(len(tiles), NO_MOVE)  # a move that is known to lead away from the goal
     rolled, steps = rolled_moves(goal.shape)[:, NO_MOVE], []
     for _ in range(rules.usual_step_limit(goal.shape)):
         live = np.flatnonzero(made < plan.bounds)
@@ -112,7 +112,7 @@ def _play(tiles: Tiles, start: int, goal: Goal, epsilon: float, stream: SplitMix
             break
         tiles[live], strayed = moved(boards, actions, goal.shape), live[actions != first]
         made[live] += 1
-        away[live] = actions ^ 1  # the undo of an optimal move leads away from the goal
+        away[live] = actions ^ 1  # the undo
         if len(strayed):
             again = prove_all(tiles[strayed], goal, lambda _: "a board that epsilon led to")
             plan.bounds[strayed], plan.moves[strayed] = again.bounds, again.moves

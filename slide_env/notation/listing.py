@@ -103,7 +103,7 @@ def write_boards(
     """
     target, goal = as_path(path), BLANK_LAST if goal is None else goal
     is_list = is_many(boards) or isinstance(boards, Mapping)  # boards make good keys
-    given = list(islice(boards, MAX_BOARDS + 1)) if is_list else []
+    given = list(islice(boards, MAX_BOARDS + 1)) if is_list else []  # an iterator may never end
     if not given:
         raise refuse("boards", "a list of at least one board", boards)
     check_count(len(given))

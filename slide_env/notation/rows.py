@@ -18,7 +18,7 @@ _JOINED = "\x1f"  # white space that replaces a line break, so that later lines 
 _BLANKS = "_ __ ___ . .. x xx - -- -1 * none null nan na blank \u00b7 \u2013 \u2014 \u25a1"
 _CELLS = {str(tile): tile for tile in range(MAX_SIDE**2)} | dict.fromkeys(_BLANKS.split(), 0)
 _NUMBER = re.compile(r"\+?\d{1,20}(\.\d{0,20})?(e[+-]?\d{1,2})?|-1\.0*(e\+00)?", re.ASCII | re.I)
-_PACKED = re.compile(r"(?=.*\d)[0-9a-f]*+[_.x*-]?[0-9a-f]*+", re.ASCII | re.I)
+_PACKED = re.compile(r"(?=.*\d)[0-9a-f]*+[_.x*-]?[0-9a-f]*+", re.ASCII | re.I)  # 1234_6758
 _LABEL = re.compile(r"([^:=]{1,200})[:=](?!\d\d\b(?![ ,;]+\d))(.*)")  # but not a time of day
 # The # of `Korf #1 123406758` starts no comment. A date after it is not a board.
 _COMMENT = re.compile(
@@ -32,7 +32,7 @@ _WRAPPERS = re.compile(
     r"|,\s{0,80}(?:dtype=[\w.]+|device='[\w:]+'|shape=\([\d, ]{1,40}\))"
     r"|\b(?:np\.|numpy\.|torch\.)?(?:array|tensor|Board)(?=\()|\w++ = (?=[\[({])"
 )
-_BOXED_CELL = re.compile(r"\[ {0,3}([\w.-]{0,3}) {0,3}\]")
+_BOXED_CELL = re.compile(r"\[ {0,3}([\w.-]{0,3}) {0,3}\]")  # [4][ ][6]
 _INNERMOST_LIST = re.compile(r"[\[({][^][(){}]*+[])}]")
 _ONLY_LISTS = re.compile(r"\s*+[\[({].*[])}][\s,;]*+")
 _END_OF_LIST = re.compile(r"[])}][\s,]*+(?=[][(){}])")

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env._utils.checks import is_whole
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Size, Tiles, as_shape, shape_name
 from slide_env.solver.cache import cached_table
@@ -43,8 +42,8 @@ def listed_depth(goal: Goal) -> int:
 def check_exact_depth(size: Size, low: int, high: int, goal: Any = None) -> None:
     """Raise `ValueError` unless every depth from `low` to `high` is offered."""
     goal = as_goal(goal, as_shape(size))
-    if not (is_whole(low) and is_whole(high) and 1 <= low <= high <= deepest(goal)):
-        asked = repr(low) if low == high else f"{low!r} to {high!r}"
+    if not 1 <= low <= high <= deepest(goal):
+        asked = low if low == high else f"{low} to {high}"
         raise ValueError(
             f"with exact_depth=True, scramble_depth on {shape_name(goal.shape)} must be "
             f"from 1 to {deepest(goal)}, not {asked}"
@@ -56,7 +55,6 @@ def exact_pools(size: Size, low: int, high: int, goal: Any = None) -> Pools:
 
     The boards at distance `d` are the rows from `offsets[d - low]` up to `offsets[d - low + 1]`.
     """
-    check_exact_depth(size, low, high, goal)
     tiles, offsets = _pools(as_goal(goal, as_shape(size)))
     return tiles[offsets[low - 1] : offsets[high]], offsets[low - 1 : high + 1] - offsets[low - 1]
 

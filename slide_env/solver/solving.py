@@ -69,7 +69,7 @@ def unsolvable(boards: dict[int, Board], goal: Any) -> list[int]:
 def solve_into(
     solutions: dict[int, Any], boards: dict[int, Board], goal: Any, time_limit: float | None
 ) -> None:
-    """Put each solvable board's solution under its index. After Ctrl-C, the finished ones are."""
+    """Solve solvable boards. `solutions` is filled in place, so that Ctrl-C loses none."""
     clock = _as_clock(time_limit)
     for group, tiles, own_goal in _by_size(boards, goal):
         _solve_group(solutions, group, tiles, own_goal, clock)

@@ -10,20 +10,18 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Text
-from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector.utils import read_from_shared_memory
 
 from slide_env._utils.checks import is_whole, refuse
-from slide_env.env.attributes import IndependentCopies
 from slide_env.solution import LETTERS, NO_MOVES, invalid_move
 from slide_env.text.prompts import ASK_FOR_ONE, rules_text
 from slide_env.text.replies import read_moves
-from slide_env.wrappers.base import puzzle_in
+from slide_env.wrappers.single import PuzzleWrapper
 
 _LONGEST_TEXT = 4096  # the rules and two 15x15 boards take 2,400 characters
 
 
-class TextPlay(IndependentCopies, gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
+class TextPlay(PuzzleWrapper):
     """Play a single env in turns, with text for observations and actions.
 
     The first observation gives the rules and the goal, and every observation shows the board.
@@ -34,19 +32,13 @@ class TextPlay(IndependentCopies, gymnasium.Wrapper[str, str, Any, Any], RecordC
     `info["reason"]` says what was wrong with the reply, and is otherwise empty.
     """
 
-    env: gymnasium.Env[Any, Any]
-
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        self._puzzle = puzzle_in(env, "TextPlay")
-        RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self.observation_space = SharedText(_LONGEST_TEXT, min_length=0, charset=string.printable)
         self.action_space = Text(_LONGEST_TEXT, min_length=0, charset=string.printable)
         self._info: dict[str, Any] = {}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[str, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, dict[str, Any]]:
         self._info = self.env.reset(seed=seed, options=options)[1]
         return self._observe(rules_text(self._puzzle.config.goal))
 

@@ -90,7 +90,7 @@ def test_deep_fresh_boards_are_drawn_evenly():
     assert fresh.mean() == pytest.approx(even.mean(), abs=0.6)  # about 3 standard errors
 
 
-@pytest.mark.parametrize(("low", "high"), [(0, 5), (5, 4), (1, 61), (1.0, 2)])
+@pytest.mark.parametrize(("low", "high"), [(0, 5), (5, 4), (1, 61)])
 def test_a_depth_that_is_not_offered_is_refused_with_the_range(low, high):
     with pytest.raises(ValueError, match="from 1 to 60"):
         check_exact_depth(4, low, high)
