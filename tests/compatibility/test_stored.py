@@ -109,3 +109,23 @@ def test_pickles_go_on_as_they_did(record):
         moves = model.predict(np.array(recorded["boards"]), None, None, True, probs > 0)[0]
         assert (moves == probs.argmax(axis=1)).all()
     assert_answers(values["agent"], STORED / record / "finished")
+
+
+def test_an_overwrite_that_was_killed_still_opens_and_resumes_as_the_older_run(tmp_path):
+    folder = copy_of("format4/vi", tmp_path)  # it stands for the new run, which had barely begun
+    (folder / "agent.safetensors").unlink()
+    shutil.copytree(STORED / "format4" / "stopped", folder / ".replaced")
+    assert_answers(load(folder), STORED / "format4" / "stopped")
+    assert_answers(train(out=folder, resume=True), STORED / "format4" / "finished", 2e-3)
+    assert not list(folder.glob(".replaced*"))
+
+
+def test_an_older_runs_log_loses_nothing(tmp_path):
+    folder = copy_of("format4/finished", tmp_path)
+    rows, lines = log_of(folder), (folder / "progress.csv").read_text().splitlines(keepends=True)
+    damaged = "".join([*lines[:3], "no;row\n"])
+    (folder / "progress.csv").write_text(damaged)
+    (folder / "progress.unsaved.csv").write_text("".join([lines[0], *lines[3:]]))  # it was locked
+    train(out=folder, resume=True)
+    assert log_of(folder) == rows
+    assert (folder / "progress.old.csv").read_text() == damaged
