@@ -135,11 +135,12 @@ def _shared(board: Board) -> Goal:
 def _symmetries(shape: Shape) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
     """Each way to lay the board on itself, as a `View`'s cells and actions. The plainest first."""
     grid, ways = np.arange(shape[0] * shape[1]).reshape(shape), []
-    for swap, down, across in product((0, 2)[: 1 + (shape[0] == shape[1])], (0, 1), (0, 1)):
-        flipped = grid[:: 1 - 2 * down, :: 1 - 2 * across]
-        actions = np.arange(4) ^ [down, down, across, across] ^ swap
-        ways.append(((flipped.T if swap else flipped).ravel(), actions))
-    return ways
+    for down, across in product((0, 1), repeat=2):
+        flipped = grid[:: -1 if down else 1, :: -1 if across else 1]
+        ways.append((flipped, np.arange(4) ^ [down, down, across, across]))
+    if shape[0] == shape[1]:
+        ways += [(cells.T, actions ^ 2) for cells, actions in ways]
+    return [(cells.ravel(), actions) for cells, actions in ways]
 
 
 def other_goal(board: Board) -> Board:

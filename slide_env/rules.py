@@ -99,7 +99,7 @@ def usual_step_limit(shape: Shape) -> int:
 
 def half_turn(tiles: Sequence[int]) -> list[int]:
     """The same puzzle under the other goal, blank first or last. Each move becomes its opposite."""
-    return [tile and len(tiles) - tile for tile in tiles[::-1]]
+    return [len(tiles) - tile if tile else 0 for tile in tiles[::-1]]
 
 
 def solvable_tells_goal(shape: Shape) -> bool:
@@ -122,13 +122,13 @@ def goal_tiles(shape: Shape) -> Tiles:
 def named_goal(shape: Shape, name: str) -> tuple[int, ...]:
     """The tiles of one of `GOALS`. The spiral runs clockwise from the top left, and inward."""
     cells = np.arange(shape[0] * shape[1])
-    if name == SPIRAL:
-        rest, lines = cells.reshape(shape), []
-        while rest.size:
-            lines.append(rest[0])
-            rest = np.rot90(rest[1:])
-        cells = np.concatenate(lines)
-    return tuple((cells if name == BLANK_FIRST else goal_tiles(shape)[cells.argsort()]).tolist())
+    if name != SPIRAL:
+        return tuple((cells if name == BLANK_FIRST else goal_tiles(shape)).tolist())
+    rest, lines = cells.reshape(shape), []
+    while rest.size:
+        lines.append(rest[0])
+        rest = np.rot90(rest[1:])
+    return tuple(goal_tiles(shape)[np.concatenate(lines).argsort()].tolist())
 
 
 @cache

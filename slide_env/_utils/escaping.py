@@ -27,7 +27,7 @@ def for_markdown(text: object) -> str:
 def for_spreadsheet(text: object) -> str:
     """A leading `'` marks a cell as text."""
     cell = for_terminal(text).replace("\uff02", r"\uff02")  # a wide quote would end the cell
-    return "'" * _needs_mark(cell) + cell
+    return f"'{cell}" if _needs_mark(cell) else cell
 
 
 def from_spreadsheet(cell: str) -> str:

@@ -34,7 +34,7 @@ class Starts:
     @property
     def depth(self) -> Depth:
         """As `scramble_depth` would ask for these."""
-        return (self.low, self.high) if self.high > self.low else self.low or "uniform"
+        return as_depth((self.low, self.high) if self.high else "uniform")
 
     @property
     def first_fresh(self) -> int:
