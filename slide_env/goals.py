@@ -107,7 +107,7 @@ class Goal:
         rows, cols = self.shape
         if rows != cols or self.blank % (cols + 1):
             return None
-        cells = rules.mirror_tables(self.shape)[0]
+        cells = np.arange(rows * cols).reshape(self.shape).T.ravel()
         return View(cells, self.tiles[self.tiles[cells].argsort()], np.arange(4) ^ 2)
 
 
@@ -120,11 +120,12 @@ def as_goal(goal: Any, shape: Shape) -> Goal:
 
 def sized_goal(goal: Any, shape: Shape | None = None, default: Shape = (3, 3)) -> Goal:
     """`as_goal`, where the shape may be unknown. A board then has its own, and a name `default`."""
+    if shape or goal is None or (isinstance(goal, str) and not any(map(str.isdigit, goal))):
+        return as_goal(goal, shape or default)
     try:
-        shape = shape or as_board(goal.board if isinstance(goal, Goal) else goal).shape
-    except ValueError:  # `as_goal` refuses what is neither a board nor a name
-        shape = default
-    return as_goal(goal, shape)
+        return goal if isinstance(goal, Goal) else _shared(as_board(goal))
+    except ValueError as error:
+        raise ValueError(f"goal must be a name or a board: {error}") from None
 
 
 @lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from puzzle.env.comparing import SEEDS, assert_same, env_arguments
 
 from slide_env import Action, Board, distance, scramble
-from slide_env.goals import as_goal
+from slide_env.goals import as_goal, sized_goal
 
 SPIRAL, NEAR_SPIRAL = "1 2 3/8 0 4/7 6 5", "1 2 3/0 8 4/7 6 5"
 
@@ -132,3 +132,11 @@ def test_a_bad_goal_is_refused(goal):
     for use in (make, lambda goal: scramble(3, 5, goal=goal)):
         with pytest.raises(ValueError, match="goal must be"):
             use(goal=goal)
+
+
+def test_a_goal_that_is_a_board_gives_the_size():
+    assert sized_goal("1 2/3 0", default=(4, 4)).shape == (2, 2)
+    assert sized_goal("spiral", default=(4, 4)).shape == (4, 4)
+    assert sized_goal([1, 2, 3, 4, 5, 0], (3, 2)).shape == (3, 2)
+    with pytest.raises(ValueError, match=r"goal must be .* tile 6 is repeated"):
+        sized_goal("1 2 3/8 0 4/7 6 6", default=(4, 4))
