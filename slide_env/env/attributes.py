@@ -72,9 +72,7 @@ class Attributes(IndependentCopies):
 
     def set_scramble_depth(self, depth: Depth) -> None:
         """Scramble every later episode to this depth."""
-        if self._config.start_tiles is not None:
-            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
-        self._config.starts = self._config.starts_at(depth)
+        self._config.starts = self._config.lasting_starts_at(depth)
 
     def set_max_steps(self, max_steps: int | None) -> None:
         """Change the step limit, from the episode in play on. None is the size's default."""

@@ -199,8 +199,7 @@ class BatchAttributes(Attributes):
 
     def set_scramble_depth(self, depth: Depth) -> None:
         """Scramble every later episode to this depth."""
-        self.batch.check_cost(self._config.starts_at(depth))
-        super().set_scramble_depth(depth)
+        self._config.starts = self.batch.check_cost(self._config.lasting_starts_at(depth))
 
     def _follow(self, generator: np.random.Generator) -> None:
         self.batch.streams[:] = generator.integers(1 << 63, size=self.batch.count)

@@ -110,6 +110,11 @@ class EnvConfig:
     def starts_at(self, depth: object) -> Starts:
         return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
 
+    def lasting_starts_at(self, depth: object) -> Starts:
+        if self.start_tiles is not None:
+            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
+        return self.starts_at(depth)
+
     def read_options(self, options: object, count: int) -> Starts | Tiles:
         """Where `reset`'s options say that `count` envs start: a way to draw, or the boards."""
         if options is None:

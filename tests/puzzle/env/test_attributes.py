@@ -191,7 +191,7 @@ def test_the_signature_lists_every_argument(kind):
 @each_env
 def test_the_config_takes_a_setting_or_refuses_it(make):
     env, twin = make(), make(max_steps=1, render_mode="ansi")
-    with pytest.raises(AttributeError, match="config.* has no setter"):
+    with pytest.raises(AttributeError, match=r"config.* has no setter"):
         env.config = make(reward="sparse").config
     for name in sorted({*ARGUMENTS, "rewards", "starts"} - {"max_steps", "render_mode"}):
         with pytest.raises(AttributeError, match=f"config.{name} cannot be changed"):
