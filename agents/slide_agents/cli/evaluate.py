@@ -59,10 +59,10 @@ def run(options: Options) -> int:
 
     if not options.agent:
         raise ValueError("name an agent: a run folder, a shipped agent or a baseline")
-    if options.plot is not None:
-        plots.file_format(options.plot)
     inputs = [*options.agent, *network_files(*options.network), options.boards, options.image]
     check_outputs({"--csv": options.csv, "--plot": options.plot}, inputs)
+    if options.plot is not None:
+        plots.file_format(options.plot)
     shared = ("boards", "beam_width", "goal", "device", "seed", "network", "image")
     given = {name: getattr(options, name) for name in shared}
     given["size"] = None if options.size is None else parse_shape(options.size)
