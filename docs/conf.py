@@ -39,6 +39,7 @@ smartquotes = False  # it would turn --size into a dash
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings say what each argument takes
 autodoc_inherit_docstrings = False
+napoleon_numpy_docstring = False
 napoleon_use_ivar = True
 add_module_names = False
 toc_object_entries_show_parents = "hide"
