@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,7 @@ from slide_agents.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.networks.values import PolicyValue
 from slide_agents.search.beam import search_many
-from slide_agents.search.greedy import Array, Attempts, BestLogit, play_out
+from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out
 from slide_agents.search.heuristic import AgentHeuristic, best_successors
 from slide_agents.spec import AgentSpec
 from slide_env import Action, Board, Solution, rules, scrambling
@@ -159,12 +160,11 @@ class Agent:
         follows = last_move is ... and spec.masks and spec.env.mask_undo
         if last_move is ...:
             last_move = self._games.last_move(board)
-        tiles = np.array([board.tiles], np.uint8)
-        masks = self._masks(tiles, [last_move])
+        choose: Chooser = BestLogit(self._logits, spec.masks)
         if spec.algo == "vi":
-            move = Action(best_successors(self.heuristic, spec.env.goal, tiles, masks).item())
-        else:
-            move = Action(BestLogit(self._logits, spec.masks)(tiles, None, masks).item())
+            choose = partial(best_successors, self.heuristic, spec.env.goal)
+        tiles = np.array([board.tiles], np.uint8)
+        move = Action(choose(tiles, None, self._masks(tiles, [last_move]), None).item())
         if follows:
             self._games.expect(board.move(move), move)
         return move
@@ -329,5 +329,3 @@ class Agent:
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.tensor(array, device=self._actor_critic.device)
-
-    _spec = property(lambda self: self.spec)  # TEMPORARY

@@ -48,7 +48,7 @@ class ActorCriticExtractor(ActorCritic):
         else:
             cells = math.isqrt(observations.shape[1])
             inputs = observations.unflatten(1, (cells, cells)).argmax(dim=2)
-        logits, values = self.predict(inputs)
+        logits, values = self.outputs(inputs, averaged=self.mirror)
         # The network learned scaled rewards, and SB3 gets the env's own. So the value is given in
         # the env's units, with the gradient that it had in the run's: `vf_coef` means the same.
         scale = self.value_scale
@@ -124,6 +124,3 @@ def actor_critic_of(model: MaskablePPO) -> ActorCritic:
     if not isinstance(extractor, ActorCritic):
         raise ValueError("an agent's model must be one that train made, as from its model.zip")
     return extractor
-
-
-answers_of = actor_critic_of  # TEMPORARY

@@ -83,7 +83,7 @@ def test_a_loop_is_a_failure_but_a_board_seen_twice_under_mask_undo_is_not_yet_o
 
     def scripted(letters):
         moves = iter(letters)
-        return lambda tiles, last, masks: ["UDLR".index(next(moves))]
+        return lambda *position: ["UDLR".index(next(moves))]
 
     to_and_fro = play_out(scripted("LR" * 60), start, EnvConfig(), deterministic=True)
     assert (to_and_fro.solved[0], to_and_fro.looped[0]) == (False, True)

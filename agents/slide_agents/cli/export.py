@@ -6,6 +6,7 @@ from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
+import slide_agents
 from slide_agents.cli.agents import Network, network_files
 from slide_agents.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
@@ -31,8 +32,6 @@ def run(options: Options) -> int:
     check_outputs({"FILE.onnx": path}, [options.agent, *network_files(options.network)])
     if path.is_file() and not options.overwrite:
         raise ValueError(f"{path} exists: add --overwrite to replace it")
-    from slide_agents.export import export_onnx
-
-    export_onnx(options.agent, path, goal=options.goal, network=options.network)
+    slide_agents.export_onnx(options.agent, path, goal=options.goal, network=options.network)
     print(f"Wrote {for_terminal(path)}")
     return 0

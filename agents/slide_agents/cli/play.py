@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from slide_agents.cli.agents import Network, load_agent
+from slide_env import play
+from slide_env.rules import parse_shape
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,7 @@ class Options:
 
 
 def run(options: Options) -> int:
-    from slide_env.play import Game, play_in_window
-    from slide_env.rules import parse_shape
-
-    game = Game(
+    game = play.Game(
         None if options.size is None else parse_shape(options.size),
         board=options.board,
         goal=options.goal,
@@ -45,5 +44,5 @@ def run(options: Options) -> int:
         scramble_depth="uniform" if options.scramble_depth is None else options.scramble_depth,
         seed=options.seed,
     )
-    play_in_window(game, image=options.image)
+    play.play_in_window(game, image=options.image)
     return 0

@@ -68,28 +68,22 @@ class ActorCritic(nn.Module):
         return self.mirror_cells.device
 
     def outputs(self, inputs: Tensor, averaged: bool = False) -> tuple[Tensor, Tensor]:
-        """`(N, 4)` logits and `(N,)` values, as training sees them."""
-        if self.has_view:
-            inputs = self.view_names[inputs[:, self.view_cells].long()]
-        logits, values = self._outputs(inputs)
-        if averaged:
-            other, other_values = self._outputs(self._flipped(inputs))
-            logits, values = (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
-        return logits[:, self.view_actions] if self.has_view else logits, values
-
-    def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The same in play, where `mirror` averages a board's outputs with its flip's."""
-        return self.outputs(inputs, averaged=self.mirror)
-
-    def _outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """`(N, 4)` logits and `(N,)` values. `averaged` is for playing under `mirror`."""
         if self.sees_pixels:
             return self._call(inputs)
         tiles = inputs.long()
-        if not self.fold:
-            return self._call(tiles)
-        folded, flips = self._folded(tiles)
-        logits, values = self._call(folded)
-        return torch.where(flips[:, None], logits.roll(2, dims=1), logits), values
+        if self.has_view:
+            tiles = self.view_names[tiles[:, self.view_cells]]
+        if self.fold:
+            tiles, flips = self._folded(tiles)
+        logits, values = self._call(tiles)
+        # A flip swaps UP and DOWN with LEFT and RIGHT, which rolls the logits by two.
+        if self.fold:
+            logits = torch.where(flips[:, None], logits.roll(2, dims=1), logits)
+        elif averaged:
+            other, other_values = self._call(self._flipped(tiles))
+            logits, values = (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
+        return logits[:, self.view_actions] if self.has_view else logits, values
 
     def require_finite(self, **outputs: Tensor) -> None:
         """Raise if a user's network gave a NaN. A GPU must wait for this, so hot loops skip it."""
@@ -132,7 +126,7 @@ class ActorCritic(nn.Module):
         return torch.from_numpy(folded), torch.from_numpy(flipped)
 
     def _flipped(self, tiles: Tensor) -> Tensor:
-        return self.mirror_names[tiles[:, self.mirror_cells].long()]
+        return self.mirror_names[tiles[:, self.mirror_cells]]
 
     def _call(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if self.factory is None or torch.compiler.is_compiling():

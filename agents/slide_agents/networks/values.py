@@ -38,7 +38,8 @@ class PolicyValue(nn.Module):
 
     def outputs(self, boards: Tensor, pixels: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The network's logits and values."""
-        logits, values = self.actor_critic.predict(boards if pixels is None else pixels)
+        inputs = boards if pixels is None else pixels
+        logits, values = self.actor_critic.outputs(inputs, averaged=self.spec.mirror)
         if not torch.compiler.is_compiling():
             self.actor_critic.require_finite(logits=logits, values=values)
         return logits, values

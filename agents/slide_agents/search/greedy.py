@@ -18,7 +18,7 @@ from slide_env.rules import NO_MOVE, Tiles
 
 Array: TypeAlias = NDArray[Any]
 Chooser: TypeAlias = Callable[..., Any]
-"""`(tiles, last moves, masks) -> actions`, for the boards that are still in play."""
+"""`(tiles, last moves, masks, pictures) -> actions`, for the boards that are still in play."""
 
 _RECENT_STEPS = 1024  # remembered for a player that may be random, which can play for very long
 _INVALID_MOVE = "went into a loop of one invalid move"
@@ -65,7 +65,7 @@ def play_out(
         deterministic: Whether the player always makes the same move from a state. If so, a loop or
             an invalid move ends its attempt. If not, an invalid move costs a step, as in the env.
         looks_ahead: Count a node for each allowed move, and not one for each step.
-        pictures: An index for each board. `choose` gets them as a fourth argument.
+        pictures: For each board, the index of the picture that it is cut from.
     """
     shape, count = config.shape, len(tiles)
     allowed, sources = rules.move_masks(shape, config.mask_undo), rules.source_cells(shape)
@@ -84,10 +84,10 @@ def play_out(
     tiles, last = tiles[live], np.full(len(live), NO_MOVE)
     try:
         while len(live) and len(moves) < config.max_steps:
-            blank, shown = tiles.argmin(axis=1), [] if pictures is None else [pictures[live]]
+            blank, shown = tiles.argmin(axis=1), None if pictures is None else pictures[live]
             masks = allowed[blank, last]
             nodes[live] += masks.sum(axis=1) if looks_ahead else 1
-            actions = _checked(choose(tiles.copy(), last.copy(), masks, *shown), live)
+            actions = _checked(choose(tiles.copy(), last.copy(), masks, shown), live)
             states.append(_scattered(_hashes(tiles, last * config.mask_undo), live, count))
             moves.append(_scattered(actions, live, count))
 
@@ -128,7 +128,7 @@ class BestLogit:
         self._logits_of, self._obeys_masks = logits_of, obeys_masks
         self._starts: tuple[Array, Array] | None = None
 
-    def __call__(self, tiles: Tiles, last: Any, masks: Array, pictures: Any = None) -> Array:
+    def __call__(self, tiles: Tiles, last: Any, masks: Array, pictures: Any) -> Array:
         hashes = _hashes(tiles, pictures)
         keys, rows, places = np.unique(hashes, return_index=True, return_inverse=True)
         logits, new = np.empty((len(keys), 4), np.float32), np.ones(len(keys), np.bool_)

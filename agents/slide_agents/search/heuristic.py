@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from slide_agents.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
-from slide_env.arrays import as_tiles, moved
+from slide_env.arrays import as_tiles, moved, require_solvable
+from slide_env.board import as_board
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Shape, Tiles
 
@@ -44,12 +45,15 @@ class AgentHeuristic:
         return self.agent.for_goal(goal).heuristic
 
 
-def with_goal(heuristic: Heuristic, goal: Any, shape: Shape) -> tuple[Heuristic, Goal]:
-    """The heuristic to search with, and its goal. An agent's own goal is the default."""
-    if isinstance(heuristic, AgentHeuristic) and heuristic.shape == shape:
+def search_inputs(board: Any, heuristic: Heuristic, goal: Any) -> tuple[Tiles, Heuristic, Goal]:
+    """A solvable board as `(1, cells)`, the heuristic and the goal. An agent's is the default."""
+    board = as_board(board)
+    if isinstance(heuristic, AgentHeuristic) and heuristic.shape == board.shape:
         heuristic = heuristic if goal is None else heuristic.for_goal(goal)
         goal = heuristic.goal
-    return heuristic, as_goal(goal, shape)
+    tiles, goal = np.array([board.tiles], np.uint8), as_goal(goal, board.shape)
+    require_solvable(goal, tiles, "board")
+    return tiles, heuristic, goal
 
 
 def checked(heuristic: Heuristic, shape: Shape) -> Callable[..., NDArray[np.float64]]:
@@ -57,16 +61,20 @@ def checked(heuristic: Heuristic, shape: Shape) -> Callable[..., NDArray[np.floa
     if not callable(heuristic):
         raise refuse("heuristic", "a function from (N, cells) tiles to (N,) moves to go", heuristic)
     code = UserCode("heuristic", heuristic)
-    # It gets a copy, which it may keep or change.
-    return lambda tiles, *pictures: code.numbers(code(tiles.copy(), *pictures), tiles, shape)
+
+    def estimate(tiles: Tiles, pictures: NDArray[Any] | None = None) -> NDArray[np.float64]:
+        copy = tiles.copy()  # it may keep or change them
+        return code.numbers(code(copy) if pictures is None else code(copy, pictures), tiles, shape)
+
+    return estimate
 
 
 def best_successors(
-    heuristic: Heuristic, goal: Goal, tiles: Tiles, masks: NDArray[np.bool_], *pictures: Any
+    heuristic: Heuristic, goal: Goal, tiles: Tiles, last: Any, masks: Any, pictures: Any
 ) -> NDArray[np.intp]:
-    """For each board, the allowed move that solves it, or else the one with the lowest estimate."""
+    """A `Chooser` of the allowed move that solves a board, or else has the lowest estimate."""
     parents, moves = masks.nonzero()
     children, estimates = moved(tiles[parents], moves, goal.shape), np.full(masks.shape, np.inf)
-    scores = heuristic(children, *(each[parents] for each in pictures))
+    scores = heuristic(children, None if pictures is None else pictures[parents])
     estimates[masks] = np.where((children == goal.tiles).all(axis=1), -np.inf, scores)
     return np.asarray(estimates.argmin(axis=1))

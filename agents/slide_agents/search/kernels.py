@@ -1,12 +1,15 @@
-"""The compiled loops of both searches. They check nothing, and the caller makes room first.
+"""The compiled loops of both searches. They check nothing.
 
 A board is known by its Zobrist key: the XOR of a random word for each tile in its cell. The goal's
 key is 0. Two of a million boards share a key about once in 4e7 searches. A hash table has a key at
-the start of each row, or 0 if the row is empty, and is kept at most half full.
+the start of each row, or 0 if the row is empty, and is kept at most half full. A link says
+where a board came from, as `parent * 4 + move`.
 """
 
+import heapq
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,10 +36,6 @@ def rules_of(goal: Goal) -> Rules:
 def keys_of(tiles: Tiles, goal: Goal) -> Array:
     words = rules_of(goal).words[tiles, np.arange(tiles.shape[1])]
     return np.asarray(np.bitwise_xor.reduce(words, axis=1))
-
-
-def slots_for(entries: int) -> int:
-    return 1 << (3 * entries).bit_length()
 
 
 @kernel
@@ -76,18 +75,14 @@ def _copy_moved(tiles: Array, row: int, blank: int, source: int, to: Array, plac
 
 @kernel
 def expand_beam(
-    rules: Rules, tiles: Array, keys: Array, owners: Array, salts: Array, visited: Array
-) -> tuple[Array, Array, Array, Array]:
-    """Add the beam to `visited`, and give the tiles, keys and links of its new children.
-
-    A link is `parent * 4 + move`. A fourth array has each owner's link to the goal, or -1.
-    """
+    rules: Rules, tiles: Array, keys: Array, visited: Array
+) -> tuple[Array, Array, Array]:
+    """Add the beam to `visited`, and give the tiles, keys and links of its new children."""
     for key in keys:
         visited[_slot(visited, key), 0] = key
     children, count = np.empty((4 * len(tiles), tiles.shape[1]), np.uint8), 0
     new_keys, links = np.empty(len(children), np.int64), np.empty(len(children), np.int64)
     made = np.zeros((8 << int(np.log2(len(tiles)) + 1), 1), np.int64)
-    endings = np.full(len(salts), -1)
     for row in range(len(tiles)):
         blank = _blank(tiles, row)
         for move in range(4):
@@ -97,110 +92,73 @@ def expand_beam(
             tile = tiles[row, source]
             key = keys[row] ^ rules.words[tile, source] ^ rules.words[tile, blank]
             slot = _slot(made, key)
-            if key == salts[owners[row]]:
-                endings[owners[row]] = row * 4 + move
-            elif made[slot, 0] == 0 and visited[_slot(visited, key), 0] == 0:
+            if made[slot, 0] == 0 and visited[_slot(visited, key), 0] == 0:
                 made[slot, 0], new_keys[count], links[count] = key, key, row * 4 + move
                 _copy_moved(tiles, row, blank, source, children, count)
                 count += 1
-    return children[:count], new_keys[:count], links[:count], endings
+    return children[:count], new_keys[:count], links[:count]
 
 
-class Tree(NamedTuple):
-    """A*'s nodes. `links` hold `parent * 4 + move`, and `estimates` are already weighted."""
+@kernel
+def best_first(
+    rules: Rules, start: Array, start_key: int, max_nodes: int, batch: int, path: Array
+) -> Iterator[tuple[Array, Array]]:
+    """A*. It expands `batch` nodes, then yields the new boards and an array for their estimates.
 
-    tiles: Array
-    keys: Array
-    costs: Array
-    links: Array
-    estimates: Array
-
-
-NODES, QUEUED, BEST_COST, BEST_LINK = range(4)  # the entries of A*'s `state`
-
-
-@inline
-def _precedes(heap: Array, one: int, other: int) -> Any:
-    """Rows are `(priority, cost, node)`. Of equal priorities, the deeper is nearer the goal.
-
-    We keep our own heap, since `heapq` on a typed list makes the search three times slower.
+    If the caller leaves those as NaN, it gives up. Run it to its end, since numba frees a
+    generator's memory only then. `path` gets the solution's length, then its moves backwards.
     """
-    is_tie = heap[one, 0] == heap[other, 0]
-    return (heap[one, 0] < heap[other, 0]) | (is_tie & (heap[one, 1] > heap[other, 1]))
+    room = 1 + max_nodes + 4 * batch  # only the part that gets used takes real memory
+    tiles, estimates = np.empty((room, len(start)), np.uint8), np.empty(room)
+    keys, costs = np.empty(room, np.int64), np.empty(room, np.int64)
+    links = np.empty(room, np.int64)
+    for cell, tile in enumerate(start):
+        tiles[0, cell] = tile
+    keys[0], costs[0], count = start_key, 0, 1
+    table = np.array([[start_key, 0]])  # its rows are (key, node)
+    queue = [(0.0, 0, 0)]  # (priority, -cost, node): in a tie, the deeper is nearer the goal
+    best_cost, best_link = np.inf, -1
 
-
-@inline
-def _swap(heap: Array, one: int, other: int) -> None:
-    for column in range(3):
-        heap[one, column], heap[other, column] = heap[other, column], heap[one, column]
-
-
-@kernel
-def _push(heap: Array, state: Array, tree: Tree, node: int) -> None:
-    place, cost = state[QUEUED], tree.costs[node]
-    heap[place, 0], heap[place, 1], heap[place, 2] = cost + tree.estimates[node], cost, node
-    state[QUEUED] += 1
-    while place > 0:
-        above = (place - 1) // 2
-        if not _precedes(heap, place, above):
-            break
-        _swap(heap, place, above)
-        place = above
-
-
-@kernel
-def _drop_first(heap: Array, state: Array) -> None:
-    state[QUEUED] -= 1
-    count, place = state[QUEUED], 0
-    _swap(heap, 0, count)
-    while 2 * place + 1 < count:
-        below = 2 * place + 1
-        if below + 1 < count:
-            below += _precedes(heap, below + 1, below)
-        if not _precedes(heap, below, place):
-            break
-        _swap(heap, place, below)
-        place = below
-
-
-@kernel
-def expand_tree(
-    rules: Rules, tree: Tree, table: Array, heap: Array, state: Array, unqueued: int, batch: int
-) -> bool:
-    """Queue the nodes from `unqueued` on, then expand up to `batch` of the most promising.
-
-    False once no queued node could lead to a shorter solution than the best that is known.
-    """
-    first_new, expanded = state[NODES], 0
-    for node in range(unqueued, first_new):
-        _push(heap, state, tree, node)
-    while expanded < batch and state[QUEUED] and heap[0, 0] < state[BEST_COST]:
-        cost, node = int(heap[0, 1]) + 1, int(heap[0, 2])
-        _drop_first(heap, state)
-        if cost - 1 != tree.costs[node]:  # a shorter way to it has been found since
-            continue
-        expanded, blank = expanded + 1, _blank(tree.tiles, node)
-        for move in range(4):
-            source = rules.sources[blank, move]
-            if source < 0:
+    while queue and queue[0][0] < best_cost:
+        while 2 * (count + 4 * batch) > len(table):
+            table = resized(table, 4 * len(table))
+        first_new, expanded = count, 0
+        while expanded < batch and queue and queue[0][0] < best_cost:
+            _, negative_cost, node = heapq.heappop(queue)
+            if -negative_cost != costs[node]:  # a shorter way to it has been found since
                 continue
-            tile = tree.tiles[node, source]
-            key = tree.keys[node] ^ rules.words[tile, source] ^ rules.words[tile, blank]
-            if key == 0:
-                if cost < state[BEST_COST]:
-                    state[BEST_COST], state[BEST_LINK] = cost, node * 4 + move
-                continue
-            slot = _slot(table, key)
-            is_new = table[slot, 0] == 0
-            child = state[NODES] if is_new else table[slot, 1]
-            if is_new:
-                table[slot, 0], table[slot, 1] = key, child
-                state[NODES] += 1
-                _copy_moved(tree.tiles, node, blank, source, tree.tiles, child)
-                tree.keys[child] = key
-            elif tree.costs[child] <= cost:
-                continue
-            tree.costs[child], tree.links[child] = cost, node * 4 + move
-            if child < first_new:  # a new one waits for its estimate
-                _push(heap, state, tree, child)
-    return expanded > 0
+            expanded += 1
+            blank, cost = _blank(tiles, node), costs[node] + 1
+            for move in range(4):
+                source, link = rules.sources[blank, move], node * 4 + move
+                if source < 0:
+                    continue
+                tile = tiles[node, source]
+                key = keys[node] ^ rules.words[tile, source] ^ rules.words[tile, blank]
+                if key == 0:
+                    if cost < best_cost:
+                        best_cost, best_link = cost, link
+                    continue
+                slot = _slot(table, key)
+                child = table[slot, 1]
+                if table[slot, 0] == 0:
+                    child, count = count, count + 1
+                    table[slot, 0], table[slot, 1] = key, child
+                    _copy_moved(tiles, node, blank, source, tiles, child)
+                    keys[child], estimates[child] = key, np.nan
+                elif costs[child] <= cost:
+                    continue
+                costs[child], links[child] = cost, link
+                if child < first_new:  # a new one waits for its estimate
+                    heapq.heappush(queue, (cost + estimates[child], -cost, child))
+        if count > first_new:
+            yield tiles[first_new:count], estimates[first_new:count]
+        for node in range(first_new, count):
+            if np.isnan(estimates[node]):
+                return
+            heapq.heappush(queue, (costs[node] + estimates[node], -costs[node], node))
+
+    while best_link >= 0:
+        path[0] += 1
+        node, path[path[0]] = divmod(best_link, 4)
+        best_link = links[node] if node else -1

@@ -11,7 +11,7 @@ from tiny import ROLLOUT, iterate, trainer
 
 from slide_agents import make_vec_env
 from slide_agents.networks.mlp import Network
-from slide_agents.policy import BoardPolicy, answers_of, policy_kwargs
+from slide_agents.policy import BoardPolicy, actor_critic_of, policy_kwargs
 from slide_agents.training.optimizer import Optimizer
 from slide_agents.training.ppo.objective import LOSS_TERMS, Samples, ppo_loss
 from slide_env.goals import as_goal
@@ -34,7 +34,7 @@ def replayed_by_stock(ours, seed, **ppo):
         policy_kwargs=policy_kwargs(ours.actor_critic),
         **ppo,
     )
-    answers_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
+    actor_critic_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
     moves = iter(ours.samples.actions)
     stock.policy.action_dist.sample = lambda: next(moves)
     stock.set_logger(Logger(None, []))
@@ -61,7 +61,7 @@ def test_advantages_and_loss_equal_stock(ppo):
     # Away from the weights that played, so that the clipping bites.
     with torch.no_grad():
         ours.actor_critic.network.head.weight.add_(torch.linspace(-1, 1, 16)).mul_(3)
-    answers_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
+    actor_critic_of(stock).network.load_state_dict(ours.actor_critic.network.state_dict())
     ours.bonuses[0].fill_(ours.config.ent_coef)
     terms = dict(
         zip(
