@@ -1,18 +1,20 @@
 """What the solver and an agent say about the board in play. An answer is None until it is ready."""
 
+import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from slide_env import solver
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
-from slide_env.play.worker import Worker
 from slide_env.rules import Action
 from slide_env.solution import Solution, why_not_solved
 
 # Long enough to prove any ordinary 4x4 board. Larger ones are rarely proven however long we wait.
 _SECONDS_UP_TO_4X4, _SECONDS_BEYOND = 20.0, 1.0
 _PROVABLE = 24  # a distance this short can be proven on a board of any size
+_Answer = TypeVar("_Answer")
 
 
 def own_goal(agent: Any) -> Board | None:
@@ -55,7 +57,37 @@ class Route:
         return f"{self.length:,}" if self.optimal else f"≤ {self.length:,}"
 
 
-class SolverAdvice:
+class Adviser:
+    """Makes one slow call at a time on its own thread, so that a game never waits for it.
+
+    There is no queue. The game asks again until it gets its answer, so a question that no longer
+    matters is never started.
+    """
+
+    def __init__(self, goal: Goal) -> None:
+        self._goal, self.thread = goal, threading.Thread()
+
+    def begin(self, start: Board) -> None:
+        self.error: Exception | None = None  # no call starts until this is cleared
+        self._start, self._answers = start, dict[Hashable, Any]()
+
+    def _ask(self, function: Callable[..., _Answer], *arguments: Hashable) -> _Answer | None:
+        call = (function, *arguments)
+
+        def run() -> None:
+            try:
+                self._answers[call] = function(*arguments)
+            except Exception as error:  # the game shows it, and play goes on
+                self.error = error
+
+        if not self.thread.is_alive() and self.error is None and call not in self._answers:
+            # A long search must not delay the program's exit, as it would in an executor.
+            self.thread = threading.Thread(target=run, name="slide-play", daemon=True)
+            self.thread.start()
+        return self._answers.get(call)
+
+
+class SolverAdvice(Adviser):
     """Keeps one route as the player moves. A search replaces it only with one that is no longer.
 
     So the distance shown rises by at most 1 with each move, and hints never lead in a circle.
@@ -63,11 +95,8 @@ class SolverAdvice:
 
     name = "solver"
 
-    def __init__(self, goal: Goal) -> None:
-        self.worker, self._goal = Worker(), goal
-
     def begin(self, start: Board) -> None:
-        self._start = start
+        super().begin(start)
         self._best: Route | None = None
         self._route: Route | None = None
         self._new_moves: list[Action] = []  # made since the route was last brought up to date
@@ -77,7 +106,7 @@ class SolverAdvice:
 
     def best(self) -> Route | None:
         """The route from the start of the game."""
-        return self._best or self.worker.ask(self._search, self._start)
+        return self._best or self._ask(self._search, self._start)
 
     def route(self, board: Board) -> Route | None:
         """The route from the board in play."""
@@ -86,7 +115,7 @@ class SolverAdvice:
             return None
         while self._new_moves:
             route = route.after(self._new_moves.pop(0))
-        if route.needs_search and (found := self.worker.ask(self._search, board)):
+        if route.needs_search and (found := self._ask(self._search, board)):
             route = found if found.length <= route.length else Route(route.moves, optimal=False)
         self._route = route
         if route.needs_search:
@@ -113,7 +142,7 @@ class Opinion:
     value: float
 
 
-class AgentAdvice:
+class AgentAdvice(Adviser):
     """Keeps the agent's solution while the player follows it, so that Hint and Solve agree.
 
     An agent's `solve` knows of no earlier move, and may begin by undoing it. So the agent is told
@@ -123,10 +152,11 @@ class AgentAdvice:
     name = "agent"
 
     def __init__(self, agent: Any, beam_width: int, goal: Goal) -> None:
-        self.worker = Worker()  # its own, so that it answers while the solver builds its tables
-        self._agent, self._beam_width, self._goal = agent_for_goal(agent, goal), beam_width, goal
+        super().__init__(goal)
+        self._agent, self._beam_width = agent_for_goal(agent, goal), beam_width
 
     def begin(self, start: Board) -> None:
+        super().begin(start)
         self._plan: tuple[Action, ...] = ()
         self._last_move: Action | None = None
 
@@ -136,13 +166,13 @@ class AgentAdvice:
 
     def solution(self, board: Board) -> Solution | None:
         """If the agent finds no solution, this holds only the move that it would try first."""
-        solution = Solution(self._plan) if self._plan else self.worker.ask(self._solve, board)
+        solution = Solution(self._plan) if self._plan else self._ask(self._solve, board)
         if solution is not None and solution.solved:
             self._plan = solution.moves
         return solution
 
     def opinion(self, board: Board) -> Opinion | None:
-        return self.worker.ask(self._judge, board, self._last_move)
+        return self._ask(self._judge, board, self._last_move)
 
     def _solve(self, board: Board) -> Solution:
         solution: Solution = self._agent.solve(board, self._beam_width)

@@ -179,11 +179,11 @@ class Game:
         self._serve_request()
         distance = self._solver.route(self.board) if analyse else None
         best = self._solver.best()
-        busy = not (distance if analyse else best) and not self._solver.worker.error
+        busy = not (distance if analyse else best) and not self._solver.error
         opinion = None
         if analyse and self._agent and not self.is_solved:
             opinion = self._agent.opinion(self.board)
-            busy |= not opinion and not self._agent.worker.error
+            busy |= not opinion and not self._agent.error
         return View(
             board=self.board,
             moves=len(self._moves),
@@ -199,15 +199,14 @@ class Game:
 
     def close(self) -> None:
         """Let the agent finish its call: torch can abort a process that exits during one."""
-        if self._agent:
-            self._agent.worker.wait(seconds=2)
+        if self._agent and self._agent.thread.is_alive():
+            self._agent.thread.join(timeout=2)
 
     def _begin(self, board: Board | None) -> None:
         board = board or Board(self._starts.draw(self._goal, self._stream)[0], self.shape)
         self._board, self._start, self._began = board, board, time.monotonic()
         self._moves: list[Action] = []
         for adviser in self._advisers:
-            adviser.worker.answers, adviser.worker.error = {}, None
             adviser.begin(board)
         self._request(None)
 
@@ -222,7 +221,7 @@ class Game:
         self._hint: Action | None = None
         self._reply, self._due, self._pace = "", time.monotonic(), SECONDS_PER_MOVE
         if wanted:
-            self._advisers[0].worker.error = None  # asking again tries again
+            self._advisers[0].error = None  # asking again tries again
 
     def _serve_request(self) -> None:
         adviser, now = self._advisers[0], time.monotonic()
@@ -242,17 +241,22 @@ class Game:
                 self._wanted = None if self.is_solved else "solve"
                 self._pace = min(self._pace, SECONDS_PER_SOLUTION / to_go)
                 self._due = max(self._due, now - _CATCH_UP) + self._pace
-        if self._wanted and adviser.worker.error and now >= self._due:
+        if self._wanted and adviser.error and now >= self._due:
             self._request(None)
 
     def _message(self, best: Route | None) -> str:
         if self._moves and self.is_solved:
-            return _verdict(len(self._moves), best)
+            count = len(self._moves)
+            solved = "Solved in 1 move" if count == 1 else f"Solved in {count:,} moves"
+            if not best or not best.optimal:
+                return f"{solved}!"
+            extra = count - best.length
+            return f"{solved}, {extra:,} more than optimal." if extra else f"{solved}: optimal!"
         if self._reply:
             return self._reply
         for adviser in self._advisers:
-            if adviser.worker.error:
-                return f"The {adviser.name} failed: {adviser.worker.error}"
+            if adviser.error:
+                return f"The {adviser.name} failed: {adviser.error}"
         waits_for_agent = self._wanted and self._agent
         if not best and not waits_for_agent and time.monotonic() - self._began > _LONG_WAIT:
             return "The solver is working. Its first run builds tables."
@@ -283,12 +287,3 @@ def _implied_size(board: Any, goal: Any, agent: Any) -> Size | None:
     if goal is not None and not is_name and agent is None:
         return as_boards([goal], name="goal")[0].shape
     return getattr(agent, "shape", None)
-
-
-def _verdict(moves: int, best: Route | None) -> str:
-    solved = "Solved in 1 move" if moves == 1 else f"Solved in {moves:,} moves"
-    if not best or not best.optimal:
-        return f"{solved}!"
-    if moves == best.length:
-        return f"{solved}: optimal!"
-    return f"{solved}, {moves - best.length:,} more than optimal."

@@ -3,6 +3,7 @@
 import base64
 import io
 import secrets
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ class PuzzleWidget(anywidget.AnyWidget):
     _esm = (_HERE / "widget.js").read_text(encoding="utf-8")
     _css = f".slide-puzzle{{{_COLOURS}}}\n" + (_HERE / "widget.css").read_text(encoding="utf-8")
     _setup = traitlets.Dict().tag(sync=True)
-    _view = traitlets.Dict().tag(sync=True)
+    _view = traitlets.Dict({"serial": 0}).tag(sync=True)
     _sheet = traitlets.Unicode().tag(sync=True)
     label = traitlets.Unicode().tag(sync=True)
 
@@ -67,7 +68,6 @@ class PuzzleWidget(anywidget.AnyWidget):
     ) -> None:
         self.game = game = Game(size, **options)
         self._painter = game_painter(game, image)
-        self._drawn: Painter | None = None
         self._side = min(92, max(34, 300 // max(game.shape)))
         setup = {
             "shape": game.shape,
@@ -78,7 +78,8 @@ class PuzzleWidget(anywidget.AnyWidget):
             "keys": {key.lower(): command for command, (_, key) in BUTTONS.items()},
             "still_class": f"sp-{secrets.token_hex(4)}",
         }
-        super().__init__(label=str(label), _setup=setup, **self._changes(serial=0))
+        super().__init__(label=str(label), _setup=setup)
+        self.refresh()
         self.on_msg(self._receive)
 
     @property
@@ -88,26 +89,13 @@ class PuzzleWidget(anywidget.AnyWidget):
 
     def refresh(self) -> None:
         """Show the game as it is now."""
-        for name, value in self._changes(self._view["serial"] + 1).items():
-            setattr(self, name, value)
-
-    def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
-        # While the game is busy the browser sends "poll", which only refreshes. A message from a
-        # search's own thread would not reach the page on every notebook host.
-        if message["command"] in ("move", "click", *BUTTONS):
-            getattr(self.game, message["command"])(*message["arguments"])
-        self.refresh()
-
-    def _changes(self, serial: int) -> dict[str, Any]:
-        view, changes = self.game.update(analyse=True), dict[str, Any]()
-        painter = self._painter(2 * self._side)  # twice the size, for dense screens
-        if painter is not self._drawn:
-            self._drawn, changes["_sheet"] = painter, _tile_sheet(painter)
+        self._sheet = _tile_sheet(self._painter(2 * self._side))  # doubled, for dense screens
+        view = self.game.update(analyse=True)
         opinion = view.opinion
         if opinion and not np.isfinite([*opinion.probabilities, opinion.value]).all():
             opinion = None  # JSON has no NaN
-        changes["_view"] = {
-            "serial": serial,  # every answer differs, so the browser knows when to poll again
+        self._view = {
+            "serial": self._view["serial"] + 1,  # every answer differs, so the page polls again
             "tiles": view.board.tiles,
             "sources": source_cells(view.board),
             "best": view.best and str(view.best),
@@ -116,27 +104,28 @@ class PuzzleWidget(anywidget.AnyWidget):
             "value": opinion and opinion.value,
             "buttons": {command: view.button(command) for command in BUTTONS},
         } | {name: getattr(view, name) for name in ("moves", "solved", "hint", "busy", "message")}
-        return changes
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """Add a still board, for readers who have no kernel."""
-        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+    def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        # While the game is busy the browser sends "poll", which only refreshes. A message from a
+        # search's own thread would not reach the page on every notebook host.
+        if message["command"] in ("move", "click", *BUTTONS):
+            getattr(self.game, message["command"])(*message["arguments"])
+        self.refresh()
+
+    def _ipython_display_(self) -> None:
+        """Add a still board as a second output: with no kernel, a widget's own is only an error."""
         board, goal = self.board, self.game.goal
         text, html = str(board), board_html(board.tiles, board.shape, goal.tiles)
         if not goal.is_solved:
             text += f"\n\nGoal:\n{goal}"
             html = side_by_side(html, "Goal:", board_html(goal.tiles, goal.shape, goal.tiles))
-        return data | {"text/plain": text, "text/html": html}, metadata
-
-    def _ipython_display_(self) -> None:
-        """Make the still board a second output: reopened, a widget's own shows only an error."""
-        data, metadata = self._repr_mimebundle_()
-        html = _STILL.format(name=self._setup["still_class"], board=data.pop("text/html"))
-        still = {"text/plain": data["text/plain"], "text/html": html}
+        html = _STILL.format(name=self._setup["still_class"], board=html)
+        data, metadata = self._repr_mimebundle_() or ({}, {})
         publish_display_data(data | {"text/plain": ""}, metadata)  # type: ignore[no-untyped-call]
-        publish_display_data(still)  # type: ignore[no-untyped-call]
+        publish_display_data({"text/plain": text, "text/html": html})  # type: ignore[no-untyped-call]
 
 
+@lru_cache(maxsize=8)
 def _tile_sheet(painter: Painter) -> str:
     """Every tile's two faces in one picture, as a URL."""
     sheet, file = np.vstack([np.hstack(faces) for faces in painter.sprites]), io.BytesIO()

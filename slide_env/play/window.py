@@ -1,9 +1,6 @@
 """The game in a desktop window."""
 
-from functools import lru_cache
 from time import monotonic
-
-import numpy as np
 
 from slide_env._utils.checks import refuse
 from slide_env.play.game import BUTTONS, Game, View, game_painter, source_cells
@@ -11,7 +8,6 @@ from slide_env.render import palette, photos
 from slide_env.render.frames import Painter
 from slide_env.render.palette import Colour
 from slide_env.render.screen import open_window, pygame, to_surface
-from slide_env.render.shapes import Pixels, rounded_box
 from slide_env.rules import Action, shape_name
 
 _FPS, _SLIDE_SECONDS = 60, 0.13
@@ -19,7 +15,6 @@ _PAD, _HEADER, _FOOTER, _LEAST_WIDTH = 20, 84, 112, 488
 _PAGE, _BUTTON, _WHITE, _FAINT = (15, 20, 30), (45, 57, 77), (255, 255, 255), (92, 104, 124)
 _MOVE_KEYS = {"up": 0, "down": 1, "left": 2, "right": 3, "w": 0, "s": 1, "a": 2, "d": 3}
 _COMMAND_KEYS = {key.lower(): command for command, (_, key) in BUTTONS.items()}
-_mask = lru_cache(8)(rounded_box)
 
 
 def play_in_window(game: Game, *, image: photos.ImageLike | None = None) -> None:
@@ -127,10 +122,10 @@ class GameWindow:
         page, column = self.window.get_surface(), self._column
         page.fill(_PAGE)
         frame = self._board.draw(view.board.tiles, self._before.tiles, progress)
-        page.blit(_rounded(frame, 2 * self._board.margin), self._tray)
+        self._draw_tray(to_surface(frame), self._tray, self._board.margin)
         if self._goal_scale:
             frame = self._goal.draw(self._game.goal.tiles)
-            page.blit(_rounded(frame, 2 * self._goal.margin), self.goal_rect)
+            self._draw_tray(to_surface(frame), self.goal_rect, self._goal.margin)
             self._write("GOAL", 17, palette.MUTED, bottomleft=self.goal_rect.move(0, -4).topleft)
         if view.hint is not None:
             self._draw_hint(view.hint)
@@ -146,12 +141,16 @@ class GameWindow:
 
         for command, box in self.buttons.items():
             label, is_usable = view.button(command)
-            face = _BUTTON if is_usable else palette.TRAY
-            page.blit(_rounded(np.full((box.height, box.width, 3), face, np.uint8), 9), box)
+            pygame.draw.rect(page, _BUTTON if is_usable else palette.TRAY, box, border_radius=9)
             ink, key_ink = (_WHITE, palette.MUTED) if is_usable else (_FAINT, _FAINT)
             self._write(label, 20, ink, center=(box.centerx, box.top + 18))
             self._write(BUTTONS[command][1], 17, key_ink, center=(box.centerx, box.top + 36))
         self.window.flip()
+
+    def _draw_tray(self, frame: pygame.Surface, box: pygame.Rect, margin: int) -> None:
+        page, tiles = self.window.get_surface(), box.inflate(-2 * margin, -2 * margin)
+        pygame.draw.rect(page, palette.TRAY, box, border_radius=2 * margin)
+        page.blit(frame, tiles, ((margin, margin), tiles.size))
 
     def _draw_hint(self, action: Action) -> None:
         """A ring round the tile, and an arrowhead in the blank that it should slide into."""
@@ -167,11 +166,3 @@ class GameWindow:
     def _write(self, text: str, size: int, ink: Colour, **place: tuple[int, int]) -> None:
         line = self._fonts[size].render(text, True, ink, wraplength=self._column.width)
         self.window.get_surface().blit(line, line.get_rect(**place))
-
-
-def _rounded(frame: Pixels, radius: int) -> pygame.Surface:
-    """A frame with its corners rounded off. pygame's own rounded boxes are jagged."""
-    surface = pygame.Surface(frame.shape[1::-1], pygame.SRCALPHA)
-    surface.blit(to_surface(frame))
-    pygame.surfarray.pixels_alpha(surface)[:] = _mask(*surface.size, radius)
-    return surface

@@ -76,10 +76,8 @@ def _opened(source: Source) -> Iterator[Image.Image]:
             warnings.filterwarnings("ignore", module=r"PIL\.")
             with Image.open(source) if isinstance(source, Path) else nullcontext(source) as picture:
                 yield picture
-    except Image.DecompressionBombError as error:
-        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
-        raise ValueError(f"image: {source} is too large; the limit is {limit:,} pixels") from error
-    except (OSError, SyntaxError) as error:  # Pillow raises the second for a damaged PNG
+    # Pillow raises SyntaxError for a damaged PNG.
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"image: {source} is not a picture that can be read: {error}") from error
 
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from unittest.mock import patch
 
 import numpy as np
 
@@ -54,3 +55,10 @@ def until(poll, holds):
 
 def settle(game, **options):
     return until(lambda: game.update(**options), lambda view: not view.busy)
+
+
+def outputs_of(widget):
+    """What a notebook gets when it shows the widget."""
+    with patch("slide_env.play.widget.publish_display_data") as publish:
+        widget._ipython_display_()
+    return [call.args[0] for call in publish.call_args_list]

@@ -6,7 +6,7 @@ from slide_agents import load
 from slide_env import Action, Board, distance
 from slide_env.play import Game, PuzzleWidget
 
-from .doubles import TWO_AWAY, LastMoveAgent, settle
+from .doubles import TWO_AWAY, LastMoveAgent, outputs_of, settle
 
 SPIRAL = Board.goal(3, "spiral")
 ONE_AWAY = Board.parse("1 2 3/0 8 4/7 6 5")
@@ -99,7 +99,7 @@ def test_a_shipped_agent_plays_towards_a_corner_goal_and_refuses_another():
 def test_the_widget_shows_any_goal_but_the_default():
     assert not PuzzleWidget(3).get_state()["_setup"]["shows_goal"]
     widget = PuzzleWidget(board=ONE_AWAY, goal="spiral")
-    data, _ = widget._repr_mimebundle_()
+    _, data = outputs_of(widget)
     assert data["text/plain"] == f"{ONE_AWAY}\n\nGoal:\n{SPIRAL}"
     assert (data["text/html"].count("<table"), data["text/html"].count("<b>")) == (2, 7 + 8)
     widget.game.move(Action.LEFT)

@@ -8,7 +8,7 @@ import pytest
 from slide_env import Action
 from slide_env.play import PuzzleWidget
 
-from .doubles import TWO_AWAY, LastMoveAgent, until
+from .doubles import TWO_AWAY, LastMoveAgent, outputs_of, until
 
 
 def send(widget, command, *arguments):
@@ -58,18 +58,9 @@ def test_refresh_shows_moves_made_from_python():
     assert widget.get_state()["_view"]["tiles"] == TWO_AWAY.move(Action.UP).tiles
 
 
-def test_a_reader_with_no_kernel_sees_the_board():
-    data, _ = PuzzleWidget(board=TWO_AWAY, label="<b>mine</b>")._repr_mimebundle_()
-    assert data["text/html"] == TWO_AWAY._repr_html_()
-    assert "application/vnd.jupyter.widget-view+json" in data
-
-
-def test_the_still_board_is_an_output_of_its_own(monkeypatch):
-    shown = []
-    publish = "slide_env.play.widget.publish_display_data"
-    monkeypatch.setattr(publish, lambda data, metadata=None: shown.append(data))
-    PuzzleWidget(board=TWO_AWAY)._ipython_display_()
-    live, still = shown
+def test_the_still_board_is_an_output_of_its_own():
+    live, still = outputs_of(PuzzleWidget(board=TWO_AWAY, label="<b>mine</b>"))
     assert set(live) == {"application/vnd.jupyter.widget-view+json", "text/plain"}
     assert TWO_AWAY._repr_html_() in still["text/html"]
     assert still["text/plain"] == str(TWO_AWAY)
+    assert "mine" not in still["text/html"]
