@@ -103,7 +103,7 @@ def search_many(
     unsolved, group = np.flatnonzero(start_keys), max(1, _BOARDS_AT_ONCE // width)
     for first in range(0, len(unsolved), group):
         search_from(unsolved[first : first + group])
-    solved = (lengths > 0) | (start_keys == 0)
+    moves, solved = moves[:, : lengths.max(initial=0)], (lengths > 0) | (start_keys == 0)
     return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
 
 
