@@ -54,7 +54,7 @@ class PuzzleWidget(anywidget.AnyWidget):
     _esm = (_HERE / "widget.js").read_text(encoding="utf-8")
     _css = f".slide-puzzle{{{_COLOURS}}}\n" + (_HERE / "widget.css").read_text(encoding="utf-8")
     _setup = traitlets.Dict().tag(sync=True)
-    _view = traitlets.Dict({"serial": 0}).tag(sync=True)
+    _view = traitlets.Dict().tag(sync=True)
     _sheet = traitlets.Unicode().tag(sync=True)
     label = traitlets.Unicode().tag(sync=True)
 
@@ -95,7 +95,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         if opinion and not np.isfinite([*opinion.probabilities, opinion.value]).all():
             opinion = None  # JSON has no NaN
         self._view = {
-            "serial": self._view["serial"] + 1,  # every answer differs, so the page polls again
+            "serial": self._view.get("serial", 0) + 1,  # so the page sees every answer as new
             "tiles": view.board.tiles,
             "sources": source_cells(view.board),
             "best": view.best and str(view.best),
