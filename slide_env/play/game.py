@@ -11,9 +11,9 @@ import numpy as np
 
 from slide_env import rules
 from slide_env._utils.checks import refuse, whole_number
-from slide_env.board import Board, as_board, as_boards
+from slide_env.board import Board, as_board
 from slide_env.env.starts import Depth, as_depth, scrambled_starts
-from slide_env.goals import as_goal, why_unsolvable
+from slide_env.goals import as_goal, sized_goal, why_unsolvable
 from slide_env.play.advice import AgentAdvice, Opinion, Route, SolverAdvice, own_goal
 from slide_env.render.frames import Painter
 from slide_env.render.pixels import Pictures
@@ -87,13 +87,18 @@ class Game:
         needed = ("shape", "act", "policy_value", "solve")
         if agent is not None and not all(hasattr(agent, name) for name in needed):
             raise refuse("agent", "an agent, such as slide_agents.load('4x4') gives", agent)
-        size = _implied_size(board, goal, agent) if size is None else size
-        first = None if board is None else as_board(board, size)
-        self.shape = as_shape(4 if size is None else size)
+        if size is None and board is not None:
+            with contextlib.suppress(ValueError):  # a flat board that is not square has no size
+                size = as_board(board).shape
+        if size is None and agent is not None:
+            size = agent.shape
+        goal = own_goal(agent) if goal is None else goal
+        self._goal = sized_goal(goal, None if size is None else as_shape(size), default=(4, 4))
+        self.shape = self._goal.shape
+        first = None if board is None else as_board(board, self.shape)
         if agent is not None and as_shape(agent.shape) != self.shape:
             plays, wanted = shape_name(as_shape(agent.shape)), shape_name(self.shape)
             raise ValueError(f"the agent plays {plays} boards, not {wanted}")
-        self._goal = as_goal(own_goal(agent) if goal is None else goal, self.shape)
         if first and not self._goal.solvable(np.array(first.tiles)):
             raise ValueError(why_unsolvable(first, self._goal))
         if seed is not None and not isinstance(seed, np.random.Generator):
@@ -277,13 +282,3 @@ def game_painter(game: Game, image: object) -> Callable[[int], Painter]:
     count = pictures.count if pictures else 1
     painter = lru_cache(2)(Painter)
     return lambda side: painter(game.shape, side, pictures, hash(game.start) % count, goal)
-
-
-def _implied_size(board: Any, goal: Any, agent: Any) -> Size | None:
-    if board is not None:
-        with contextlib.suppress(ValueError):  # a flat board that is not square has no size
-            return as_board(board).shape
-    is_name = isinstance(goal, str) and not any(map(str.isdigit, goal))
-    if goal is not None and not is_name and agent is None:
-        return as_boards([goal], name="goal")[0].shape
-    return getattr(agent, "shape", None)

@@ -51,7 +51,7 @@ def test_the_goal_gives_the_size_or_takes_it(arguments):
     ("arguments", "cause"),
     [
         ({"goal": "snail"}, "goal must be.*'spiral'"),
-        ({"goal": "1 2 3/8 0 4/7 6 6"}, "goal: .*tile 6 is repeated"),
+        ({"goal": "1 2 3/8 0 4/7 6 6"}, "goal.*tile 6 is repeated"),
         ({"goal": SPIRAL, "size": 4}, "goal must be.*4x4"),
         ({"goal": "1 2/3 0", "board": TWO_AWAY}, "goal must be.*3x3"),
         ({"goal": "spiral", "board": TWO_AWAY}, 'unsolvable.*"spiral".*"blank-last"'),

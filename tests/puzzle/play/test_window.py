@@ -143,7 +143,7 @@ def test_the_command_plays_until_the_window_closes(monkeypatch, goal):
         (["--image", "nowhere.png"], "no file or folder"),
         (["--beam-width", "8"], "give --agent"),
         (["--goal", "snail"], "--goal must be 'blank-last', 'blank-first', 'spiral' or"),
-        (["--goal", "1 2/3 3"], "--goal: line 1: tile 3 is repeated"),
+        (["--goal", "1 2/3 3"], "tile 3 is repeated"),
         (["--board", "1 2 3/0 8 4/7 6 5"], "--goal spiral"),
     ],
 )
