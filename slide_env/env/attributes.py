@@ -72,11 +72,11 @@ class Attributes(IndependentCopies):
 
     def set_scramble_depth(self, depth: Depth) -> None:
         """Scramble every later episode to this depth."""
-        self._config.starts = self._config.lasting_starts_at(depth)
+        self._config.set_scramble_depth(depth)
 
     def set_max_steps(self, max_steps: int | None) -> None:
         """Change the step limit, from the episode in play on. None is the size's default."""
-        self._config.set_max_steps(max_steps)
+        self._config.max_steps = max_steps
 
     goal = fixed("goal", "_config.goal.board")
     scramble_depth = _settable("scramble_depth", lambda env, depth: env.set_scramble_depth(depth))

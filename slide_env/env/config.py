@@ -94,8 +94,10 @@ class EnvConfig:
             )
         super().__setattr__(name, value)
 
-    def set_max_steps(self, max_steps: Any) -> None:
-        self.max_steps = max_steps
+    def set_scramble_depth(self, depth: object) -> None:
+        if self.start_tiles is not None:
+            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
+        self.starts = self.starts_at(depth)
 
     @property
     def scramble_depth(self) -> Depth | None:
@@ -109,11 +111,6 @@ class EnvConfig:
 
     def starts_at(self, depth: object) -> Starts:
         return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
-
-    def lasting_starts_at(self, depth: object) -> Starts:
-        if self.start_tiles is not None:
-            raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
-        return self.starts_at(depth)
 
     def read_options(self, options: object, count: int) -> Starts | Tiles:
         """Where `reset`'s options say that `count` envs start: a way to draw, or the boards."""

@@ -58,12 +58,13 @@ def _groups() -> list[tuple[str, Any]]:
         flags = [
             _flag(f.name, defaults.pop(f.name))
             if f.name in defaults
-            else (f.name, Suppress[None], None)
+            else (f.name, Annotated[None, Suppress], None)
             for f in fields(group)
         ]
         about = {"__doc__": group.__doc__}
         typed = make_dataclass("Flags", flags, bases=(group,), namespace=about, frozen=True)
-        groups.append((group.__name__.removesuffix("Options").lower(), OmitArgPrefixes[typed]))  # type: ignore[valid-type]
+        name = group.__name__.removesuffix("Options").lower()
+        groups.append((name, Annotated[typed, OmitArgPrefixes]))
     return groups
 
 

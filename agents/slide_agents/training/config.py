@@ -163,10 +163,11 @@ def recipe_for(given: Options) -> Options:
 def _resolved(given: Options) -> Options:
     if "size" not in given:
         given = given | {"size": sized_goal(given.get("goal")).shape}
-    algo = given.get("algo", DEFAULTS["algo"])
+    algo: str = given.get("algo") or DEFAULTS["algo"]
     _refuse_what_does_not_apply(algo, given)
 
-    settings = recipe_for(given) | given | dict.fromkeys(options_of_others(algo))
+    settings = recipe_for(given) | given
+    settings.update(dict.fromkeys(options_of_others(algo)))
     for name in _ruled_out_by(given) - set(HOOKS):
         settings[name] = False if isinstance(DEFAULTS[name], bool) else None
     settings["mask_undo"] &= settings["masks"]

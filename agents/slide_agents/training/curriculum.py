@@ -78,7 +78,7 @@ class Curriculum:
 
     def before_rollout(self, steps: int, progress: float) -> None:
         if self._function is not None:
-            count, solved, moves = self._state.latest or [math.nan] * 3
+            count, solved, moves = self._state.latest or (math.nan, math.nan, math.nan)
             depth = as_depth(self._state.chosen_depth)
             answer = self._function(Stats(steps, progress, depth, solved / count, moves / count))
             try:
@@ -141,14 +141,14 @@ class Curriculum:
         """A callback takes over from our stages."""
         if self._function is not None:
             raise ValueError(f"a callback cannot set scramble_depth: {self._function.label} does")
-        self._env.lasting_starts_at(depth)
+        self._env.set_scramble_depth(depth)
         if self._state.depth:
             notice("a callback has set scramble_depth, so the built-in curriculum stops")
         self._state.depth, self._state.chosen_depth = 0, as_depth(depth)
         self._apply()
 
     def set_max_steps(self, max_steps: int | None) -> None:
-        self._env.set_max_steps(max_steps)
+        self._env.max_steps = max_steps
         self._state.chosen_limit = self._env.max_steps
 
     def state_dict(self) -> dict[str, Any]:
@@ -171,4 +171,4 @@ class Curriculum:
         limit = self._final_limit
         if is_short and env.starts.high:
             limit = min(2 * env.starts.high + 4, limit)
-        env.set_max_steps(state.chosen_limit or limit)
+        env.max_steps = state.chosen_limit or limit
