@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env._utils.checks import is_many, refuse
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import is_many, refuse, require_memory
 from slide_env.board import Board, as_boards, item_name
 from slide_env.goals import Goal, why_unsolvable
 from slide_env.rules import Shape, Size, Tiles, as_shape, shape_name

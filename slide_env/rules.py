@@ -190,15 +190,3 @@ def solvable(tiles: NDArray[Any], shape: Shape) -> NDArray[np.bool_]:
     for cell in range(rows * cols - 1):
         parity = parity + (home[..., cell, None] > home[..., cell + 1 :]).sum(axis=-1)
     return np.asarray(parity % 2 == 0)
-
-
-@cache
-def mirror_tables(shape: Shape) -> tuple[NDArray[np.intp], Tiles]:
-    """`(cells, names)`, where `names[tiles[..., cells]]` is the board flipped on its diagonal.
-
-    The flipped board is `cols x rows` and as far from its goal. Each action `a` becomes `a ^ 2`.
-    """
-    cells = np.arange(shape[0] * shape[1]).reshape(shape).T.ravel()
-    names = np.zeros(len(cells), np.uint8)
-    names[goal_tiles(shape)[cells]] = goal_tiles(shape[::-1])
-    return frozen(cells), frozen(names)

@@ -8,7 +8,7 @@ import torch
 
 from slide_agents.messages import notice, spell
 from slide_agents.options import DEVICE
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import require_memory
 
 # PyPI's torch for Windows is such a build. NVIDIA's driver installs nvidia-smi on every system.
 _CPU_BUILD = (

@@ -11,8 +11,7 @@ import torch
 from slide_agents.agent import Agent, load
 from slide_agents.hooks import Hook
 from slide_agents.outputs import check_outputs
-from slide_env._utils.files import write_atomically
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path, write_atomically
 
 
 def export_onnx(

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from slide_agents import storage
-from slide_env._utils.files import write_atomically
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path, write_atomically
 
 _SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, storage.LOCK)
 _RUN_FILES = (*storage.RUN_FILES, storage.LOCK)

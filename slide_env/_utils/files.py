@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""The names of files that users give, and writing a file whole or not at all."""
 
 import contextlib
 import glob
@@ -9,8 +9,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from slide_env._utils.checks import refuse
+
 _PAUSES = (0.05, 0.2, 0.75, 2, 5)
 _NAME_KEPT = 50  # characters, so that a scratch name fits wherever the file's own does
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or path == "":
+        raise refuse("path", "the name of a file", path)
+    return Path(path).expanduser()
 
 
 @contextlib.contextmanager

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env._utils.checks import real_number
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import real_number, require_memory
 from slide_env._utils.progress import progress_bar
 from slide_env.arrays import moved, require_solvable, tiles_and_shape
 from slide_env.board import as_board

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env._utils.checks import refuse, whole_number, whole_pair
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import refuse, require_memory, whole_number, whole_pair
 from slide_env._utils.progress import progress_bar
 from slide_env.arrays import successors
 from slide_env.board import Board

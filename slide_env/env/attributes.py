@@ -72,7 +72,7 @@ class Attributes(IndependentCopies):
 
     def set_scramble_depth(self, depth: Depth) -> None:
         """Scramble every later episode to this depth."""
-        self._config.set_scramble_depth(depth)
+        self._config.starts = self._config.lasting_starts_at(depth)
 
     def set_max_steps(self, max_steps: int | None) -> None:
         """Change the step limit, from the episode in play on. None is the size's default."""

@@ -8,8 +8,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from slide_env import rng, rules
-from slide_env._utils.checks import is_whole, refuse, whole_number
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import is_whole, refuse, require_memory, whole_number
 from slide_env.arrays import playable_tiles
 from slide_env.env import kernels
 from slide_env.env.attributes import Attributes, fixed

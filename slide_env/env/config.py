@@ -55,7 +55,7 @@ class EnvConfig:
         self.cells = self.shape[0] * self.shape[1]
         self.goal = as_goal(given.goal, self.shape)
         self.mask_undo = flag("mask_undo", given.mask_undo)
-        self.max_steps: int = given.max_steps  # type: ignore[assignment]  # see __setattr__
+        self.max_steps: Any = given.max_steps  # None becomes a number in __setattr__
         self.render_mode: str | None = render_mode
 
         self.reward = one_of("reward", given.reward, REWARDS)
@@ -94,10 +94,11 @@ class EnvConfig:
             )
         super().__setattr__(name, value)
 
-    def set_scramble_depth(self, depth: object) -> None:
+    def lasting_starts_at(self, depth: object) -> Starts:
+        """The starts for a new `scramble_depth`, which holds for every later episode."""
         if self.start_tiles is not None:
             raise ValueError("scramble_depth cannot be set: every start comes from start_boards")
-        self.starts = self.starts_at(depth)
+        return self.starts_at(depth)
 
     @property
     def scramble_depth(self) -> Depth | None:

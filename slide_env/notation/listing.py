@@ -8,8 +8,7 @@ from itertools import islice
 from typing import Any
 
 from slide_env._utils.checks import is_many, refuse, whole_number
-from slide_env._utils.files import write_atomically
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path, write_atomically
 from slide_env.board import Board, as_board, as_boards
 from slide_env.goals import other_goal
 from slide_env.notation.entries import MAX_BOARDS, Entry, LineError, check_count

@@ -9,8 +9,7 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from slide_env._utils.checks import real_number, refuse, whole_number
-from slide_env._utils.files import write_atomically
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path, write_atomically
 from slide_env.board import Board, as_board
 from slide_env.goals import as_goal
 from slide_env.render import palette

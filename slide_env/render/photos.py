@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from slide_env._utils.checks import refuse
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import refuse, require_memory
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image | Sequence[Any]
 Source: TypeAlias = Path | Image.Image

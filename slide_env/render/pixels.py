@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env._utils.checks import refuse, whole_pair
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import refuse, require_memory, whole_pair
 from slide_env.goals import Goal, as_goal
 from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.rules import Shape, Tiles, shape_name

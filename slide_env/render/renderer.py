@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import require_memory
 from slide_env.board import Board
 from slide_env.goals import Goal
 from slide_env.render.frames import Painter

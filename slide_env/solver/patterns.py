@@ -25,8 +25,8 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env._utils.checks import free_memory
 from slide_env._utils.jit import kernel
-from slide_env._utils.limits import free_memory
 from slide_env._utils.progress import progress_bar
 from slide_env.goals import Goal
 from slide_env.rules import Shape, shape_name

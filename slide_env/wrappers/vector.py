@@ -7,8 +7,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from slide_env._utils.checks import refuse
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import refuse, require_memory
 from slide_env.env.attributes import IndependentCopies
 from slide_env.env.batch import Batch
 from slide_env.env.vector import SlidePuzzleVectorEnv, only_for

@@ -5,13 +5,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from mirroring import mirror_tables
 from PIL import Image
 from tiny import agent_of, quick, trainer, uniform_tiles
 
 from slide_agents import load
 from slide_agents.networks.values import PolicyValue
 from slide_agents.search.greedy import play_out
-from slide_env import Action, Board, rules, scramble
+from slide_env import Action, Board, scramble
 from slide_env.env.config import EnvConfig
 
 BOARD = Board([[1, 2, 3], [4, 0, 6], [7, 5, 8]])
@@ -70,7 +71,7 @@ def test_an_agent_answers_alike_for_a_flipped_board(way, side):
     torch.nn.init.normal_(
         model.actor_critic.network.head.weight, generator=torch.Generator().manual_seed(0)
     )
-    tiles, (cells, names) = uniform_tiles(shape, 100), rules.mirror_tables(shape)
+    tiles, (cells, names) = uniform_tiles(shape, 100), mirror_tables(shape)
     probs, to_go = agent_of(model).policy_value(tiles)
     flipped, flipped_to_go = agent_of(model).policy_value(names[tiles[:, cells]])
     np.testing.assert_allclose(probs, flipped[:, [2, 3, 0, 1]], atol=1e-5)

@@ -13,10 +13,9 @@ from slide_agents.cli.distance import Distance, parse_distance
 from slide_agents.messages import notice
 from slide_agents.outputs import check_outputs
 from slide_env import Board, text
-from slide_env._utils.checks import refuse
+from slide_env._utils.checks import refuse, require_memory
 from slide_env._utils.escaping import for_terminal
 from slide_env._utils.files import write_atomically
-from slide_env._utils.limits import require_memory
 from slide_env._utils.progress import progress_bar
 from slide_env.datasets.held_out import excluded_keys
 from slide_env.datasets.sampling import sample_tiles

@@ -14,8 +14,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from slide_env import Board
-from slide_env._utils.checks import is_whole, refuse, whole_number
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import is_whole, refuse, require_memory, whole_number
 from slide_env.env.attributes import METADATA, takes_env_arguments
 from slide_env.env.batch import Batch, BatchAttributes, Step
 from slide_env.env.config import ARGUMENTS, EnvConfig

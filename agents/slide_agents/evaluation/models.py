@@ -14,7 +14,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
 from slide_env._utils.checks import refuse
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path
 from slide_env.env.config import EnvConfig
 from slide_env.rules import BLANK_LAST, shape_name
 

@@ -11,7 +11,7 @@ from slide_agents.evaluation.tables import Summary, label
 from slide_agents.outputs import write_output
 from slide_env._utils.checks import one_of
 from slide_env._utils.escaping import for_terminal
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

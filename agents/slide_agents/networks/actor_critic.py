@@ -13,7 +13,7 @@ from slide_agents.messages import spell_setting
 from slide_agents.networks.table import can_use_kernels
 from slide_agents.spec import AgentSpec
 from slide_env import scrambling
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import require_memory
 from slide_env.rng import SplitMix64
 
 _OUTPUTS = "(logits, values): float tensors of shapes ({0}, 4) and ({0},), for {0} boards"

@@ -8,8 +8,7 @@ import numpy as np
 from slide_agents.search.greedy import Array, Attempts, play_out
 from slide_agents.search.heuristic import Heuristic, best_successors, checked, search_inputs
 from slide_env import Board, Solution, rules
-from slide_env._utils.checks import whole_number
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import require_memory, whole_number
 from slide_env.board import as_board
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal

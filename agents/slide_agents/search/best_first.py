@@ -7,8 +7,7 @@ import numpy as np
 from slide_agents.search import kernels
 from slide_agents.search.heuristic import Heuristic, checked, search_inputs
 from slide_env import Board, Solution
-from slide_env._utils.checks import real_number, whole_number
-from slide_env._utils.limits import require_memory
+from slide_env._utils.checks import real_number, require_memory, whole_number
 from slide_env.board import as_board
 
 _BYTES_A_NODE = 200  # beside its tiles: the tree, the queue and the table, while one of them grows

@@ -12,7 +12,7 @@ from slide_agents import hooks, storage
 from slide_agents.messages import spell, spelling
 from slide_agents.training.config import Options, TrainConfig, checked, storable
 from slide_env._utils.checks import refuse
-from slide_env._utils.paths import as_path
+from slide_env._utils.files import as_path
 
 _MAX_BYTES = 1 << 20
 

@@ -141,7 +141,7 @@ class Curriculum:
         """A callback takes over from our stages."""
         if self._function is not None:
             raise ValueError(f"a callback cannot set scramble_depth: {self._function.label} does")
-        self._env.set_scramble_depth(depth)
+        self._env.lasting_starts_at(depth)
         if self._state.depth:
             notice("a callback has set scramble_depth, so the built-in curriculum stops")
         self._state.depth, self._state.chosen_depth = 0, as_depth(depth)

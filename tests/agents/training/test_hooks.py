@@ -13,6 +13,7 @@ import onnxruntime
 import own_code
 import pytest
 import torch
+from mirroring import mirror_tables
 from own_code import Awkward, Mlp, Pixels
 from sb3_contrib import MaskablePPO
 from tiny import (
@@ -209,7 +210,7 @@ def test_a_network_gets_the_frames_under_pixels():
 
 def test_a_network_can_be_folded():
     agent = quick(**NO_SIZES, size=3, network=Mlp, fold=True, reward="step")
-    tiles, (cells, names) = uniform_tiles((3, 3), 20), rules.mirror_tables((3, 3))
+    tiles, (cells, names) = uniform_tiles((3, 3), 20), mirror_tables((3, 3))
     assert (agent.policy_value(tiles)[1] == agent.policy_value(names[tiles[:, cells]])[1]).all()
 
 

@@ -141,6 +141,6 @@ def test_a_board_too_deep_to_prove_is_refused_before_the_rest_are_tried():
 
 
 def test_more_rows_than_fit_in_memory_are_refused(monkeypatch):
-    monkeypatch.setattr("slide_env._utils.limits.free_memory", lambda: 1 << 26)
+    monkeypatch.setattr("slide_env._utils.checks.free_memory", lambda: 1 << 26)
     with pytest.raises(ValueError, match="boards=20,000 needs about"):
         demonstrations(np.tile([8, 6, 7, 2, 5, 4, 3, 0, 1], (20_000, 1)), epsilon=1)

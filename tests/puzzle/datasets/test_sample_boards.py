@@ -227,6 +227,6 @@ def test_whole_demonstrations_as_exclude_get_a_hint():
 
 
 def test_a_count_that_does_not_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("slide_env._utils.limits.free_memory", lambda: 1 << 30)
+    monkeypatch.setattr("slide_env._utils.checks.free_memory", lambda: 1 << 30)
     with pytest.raises(ValueError, match="count=10,000,000 needs about"):
         sample_boards(15, 10_000_000)

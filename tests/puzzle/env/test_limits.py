@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from slide_env._utils import limits
+from slide_env._utils import checks
 
 
 @pytest.fixture
@@ -39,8 +39,8 @@ def test_a_batch_that_cannot_fit_is_refused_before_memory_is_taken(traced, count
 )
 def test_the_limit_that_is_named_really_fits(traced, monkeypatch, mode, arguments):
     free = 16 << 20
-    monkeypatch.setattr(limits, "free_memory", lambda: free)
-    monkeypatch.setattr(limits, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(checks, "free_memory", lambda: free)
+    monkeypatch.setattr(checks, "_ALWAYS_FITS", 0)
     with pytest.raises(ValueError, match="the limit here is") as refusal:
         gym.make_vec("SlidePuzzle-v0", 10**9, **arguments)
     count = int(re.search(r"[\d,]+$", str(refusal.value))[0].replace(",", ""))
@@ -64,8 +64,8 @@ def test_a_slow_scramble_is_refused_later_too():
 
 def test_a_containers_limit_counts(monkeypatch, tmp_path):
     limit = tmp_path / "memory.max"
-    monkeypatch.setattr(limits, "_CONTAINER_LIMITS", [tmp_path / "absent", limit])
+    monkeypatch.setattr(checks, "_CONTAINER_LIMITS", [tmp_path / "absent", limit])
     limit.write_text("max\n")
-    assert limits.free_memory() > 1 << 20
+    assert checks.free_memory() > 1 << 20
     limit.write_text(f"{1 << 20}\n")
-    assert limits.free_memory() < 1 << 20
+    assert checks.free_memory() < 1 << 20

@@ -100,7 +100,7 @@ def test_a_bad_image_size_is_refused(size):
 
 
 def test_a_folder_that_cannot_fit_is_refused(greys, monkeypatch):
-    monkeypatch.setattr("slide_env._utils.limits.free_memory", lambda: 100 << 20)
+    monkeypatch.setattr("slide_env._utils.checks.free_memory", lambda: 100 << 20)
     with pytest.raises(ValueError, match=r"pictures in image=40 .* the limit here is 2"):
         Pictures((3, 3), greys, 4096)
 

@@ -90,7 +90,7 @@ def test_a_vector_env_renders_each_board():
 def test_more_frames_than_fit_are_refused(monkeypatch):
     envs = gym.make_vec("SlidePuzzle-v0", num_envs=5000, render_mode="rgb_array")
     envs.reset(seed=0)
-    monkeypatch.setattr("slide_env._utils.limits.free_memory", lambda: 100 << 20)
+    monkeypatch.setattr("slide_env._utils.checks.free_memory", lambda: 100 << 20)
     with pytest.raises(ValueError, match="num_envs=5,000 needs"):
         envs.render()
 

@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from mirroring import mirror_tables
 
 from slide_env import Action, Board, rules, scramble
 
@@ -30,7 +31,7 @@ def test_a_mirrored_walk_makes_the_mirrored_board(shape):
     mirrored = Board.goal(shape[::-1])
     for move in moves:
         mirrored = mirrored.move(move ^ 2)
-    cells, names = rules.mirror_tables(shape)
+    cells, names = mirror_tables(shape)
     assert tuple(names[np.array(board.tiles)[cells]]) == mirrored.tiles
 
 

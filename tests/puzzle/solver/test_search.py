@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mirroring import mirror_tables
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
 from slide_env.arrays import moved
@@ -110,7 +111,7 @@ def test_the_table_finds_those_moves_too(shuffled):
 
 def test_a_board_and_its_mirror_image_are_equally_far(shuffled):
     for shape in [(3, 4), (2, 6)]:
-        tiles, (cells, names) = shuffled(shape, 300), rules.mirror_tables(shape)
+        tiles, (cells, names) = shuffled(shape, 300), mirror_tables(shape)
         assert (distances(tiles, shape) == distances(names[tiles[:, cells]], shape[::-1])).all()
 
 
