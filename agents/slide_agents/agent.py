@@ -14,14 +14,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from slide_agents import hooks, migrations, storage
-from slide_agents.devices import as_device
-from slide_agents.games import Games
-from slide_agents.hooks import Hook, UserCode
-from slide_agents.messages import notice, spell
+from slide_agents import migrations, storage
+from slide_agents._utils import hooks
+from slide_agents._utils.devices import as_device
+from slide_agents._utils.hooks import Hook, UserCode
+from slide_agents._utils.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.networks.values import PolicyValue
 from slide_agents.search.beam import search_many
+from slide_agents.search.games import Games
 from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out
 from slide_agents.search.heuristic import AgentHeuristic, best_successors
 from slide_agents.spec import AgentSpec

@@ -111,6 +111,7 @@ _MOVED = {
     "networks._residual.Block": "networks.residual:Block",
     "networks._table.Table": "networks.table:Table",
     "greedy.Attempts": "search.greedy:Attempts",
+    "hooks.UserCode": "_utils.hooks:UserCode",
     "network.Block": "networks.residual:Block",
     "network.PixelNetwork": "networks.cnn:Network",
     "network.TileNetwork": "networks.mlp:Network",

@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from torch import Tensor, nn
 
 from slide_agents import migrations
-from slide_agents.hooks import UserCode
+from slide_agents._utils.hooks import UserCode
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.spec import AgentSpec
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from slide_agents import migrations, networks, storage
-from slide_agents.hooks import is_hook
-from slide_agents.messages import spell, spell_setting, spelling
+from slide_agents._utils.hooks import is_hook
+from slide_agents._utils.messages import spell, spell_setting, spelling
 from slide_agents.networks.features import row_count
 from slide_env._utils.checks import one_of, refuse
 from slide_env.env.config import EnvConfig

@@ -5,26 +5,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import ObservationWrapper, spaces
-from gymnasium.vector import VectorEnv, VectorObservationWrapper
+from gymnasium.vector import VectorObservationWrapper
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from slide_env import rng
 from slide_env._utils.checks import flag, refuse
 from slide_env.env.observers import Observer, TileObserver
-from slide_env.env.single import SlidePuzzleEnv
-
-
-def puzzle_in(env: object, wrapper: str) -> SlidePuzzleEnv:
-    """The single puzzle env under any other wrappers."""
-    if isinstance(env, VectorEnv):
-        raise ValueError(
-            f"{wrapper} wraps a single env, not a vector env: use one of wrappers.vector, "
-            f"or gym.make_vec(..., vectorization_mode='sync', wrappers=[{wrapper}])"
-        )
-    puzzle = getattr(env, "unwrapped", None)
-    if not isinstance(puzzle, SlidePuzzleEnv):
-        raise refuse(f"the env in {wrapper}", "from gym.make('SlidePuzzle-v0')", env)
-    return puzzle
 
 
 class MaskKeys:

@@ -8,11 +8,13 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import DTypeLike, NDArray
 
+from slide_env._utils.checks import refuse
 from slide_env.board import Board
 from slide_env.env.attributes import IndependentCopies
+from slide_env.env.single import SlidePuzzleEnv
 from slide_env.goals import Goal
 from slide_env.solver.solving import optimal_play
-from slide_env.wrappers.base import GoalKeys, MaskKeys, puzzle_in
+from slide_env.wrappers.base import GoalKeys, MaskKeys
 
 _Step: TypeAlias = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 
@@ -23,7 +25,15 @@ class PuzzleWrapper(
     """The base of a single env's wrappers. `arguments` go into the env's spec."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], **arguments: Any) -> None:
-        self._puzzle = puzzle_in(env, type(self).__name__)
+        name, puzzle = type(self).__name__, getattr(env, "unwrapped", None)
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            raise ValueError(
+                f"{name} wraps a single env, not a vector env: use one of wrappers.vector, "
+                f"or gym.make_vec(..., vectorization_mode='sync', wrappers=[{name}])"
+            )
+        if not isinstance(puzzle, SlidePuzzleEnv):
+            raise refuse(f"the env in {name}", "from gym.make('SlidePuzzle-v0')", env)
+        self._puzzle = puzzle
         RecordConstructorArgs.__init__(self, **arguments)
         super().__init__(env)
 

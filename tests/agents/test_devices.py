@@ -8,7 +8,8 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from slide_agents import Agent, TrainConfig, devices, export_onnx, load
+from slide_agents import Agent, TrainConfig, export_onnx, load
+from slide_agents._utils import devices
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.training.distributed import training_device
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from slide_agents._utils.messages import flag_of, spelling
 from slide_agents.cli.pipes import discard, outliving_the_reader
-from slide_agents.messages import flag_of, spelling
 from slide_env._utils.escaping import for_terminal
 
 COMMANDS = {
@@ -56,7 +56,7 @@ def _main(command: str = "", *arguments: str) -> int:
         discard(sys.stdout)
         return 0
     except (ValueError, OSError, ImportError, FloatingPointError) as error:
-        if import_module("slide_agents.hooks").is_from_user_code(error):
+        if import_module("slide_agents._utils.hooks").is_from_user_code(error):
             raise  # its traceback is what they need
         lines = [*f"error: {error}".split("\n"), *getattr(error, "__notes__", [])]
         print(*map(for_terminal, lines), sep="\n", file=sys.stderr)

@@ -9,9 +9,9 @@ from typing import Annotated
 import numpy as np
 from tyro.conf import FlagCreatePairsOff, UseAppendAction, arg
 
+from slide_agents._utils.messages import notice
+from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.distance import Distance, parse_distance
-from slide_agents.messages import notice
-from slide_agents.outputs import check_outputs
 from slide_env import Board, text
 from slide_env._utils.checks import refuse, require_memory
 from slide_env._utils.escaping import for_terminal

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 
+from slide_agents._utils.messages import notice
+from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import NETWORK, network_files
 from slide_agents.cli.distance import Distance, parse_distance
 from slide_agents.cli.pipes import outliving_the_reader
-from slide_agents.messages import notice
-from slide_agents.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 from slide_env.rules import parse_shape
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 import slide_agents
+from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import Network, network_files
-from slide_agents.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 
 

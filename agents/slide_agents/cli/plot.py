@@ -6,7 +6,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from slide_agents.outputs import check_outputs
+from slide_agents._utils.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 import slide_env
+from slide_agents._utils.messages import notice
+from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import Network, load_agent, network_files
-from slide_agents.messages import notice
-from slide_agents.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 from slide_env.board import Board
 from slide_env.goals import as_goal, why_unsolvable

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from tyro.conf import FlagCreatePairsOff, OmitArgPrefixes, Suppress, arg
 
-from slide_agents.messages import flag_of
+from slide_agents._utils.messages import flag_of
 from slide_agents.training.config import DEFAULTS, GROUPS, KINDS, NOT_STORED, TrainConfig
 from slide_agents.training.config_files import as_toml
 from slide_agents.training.configure import combine, configure

@@ -7,8 +7,8 @@ import torch
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor
 
+from slide_agents._utils.hooks import UserCode
 from slide_agents.envs.sb3 import SlideVecEnv
-from slide_agents.hooks import UserCode
 from slide_env.env.batch import Batch
 from slide_env.env.config import EnvConfig
 

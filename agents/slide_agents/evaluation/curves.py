@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slide_agents import storage
+from slide_agents._utils.messages import notice
 from slide_agents.evaluation import plots
 from slide_agents.evaluation.runs import Run, as_groups, name_group, notes_on
-from slide_agents.messages import notice
 from slide_env._utils.checks import one_of
 
 if TYPE_CHECKING:

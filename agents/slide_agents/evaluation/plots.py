@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from slide_agents._utils.outputs import write_output
 from slide_agents.evaluation.tables import Summary, label
-from slide_agents.outputs import write_output
 from slide_env._utils.checks import one_of
 from slide_env._utils.escaping import for_terminal
 from slide_env._utils.files import as_path

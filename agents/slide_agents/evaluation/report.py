@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from slide_agents._utils.outputs import write_output
 from slide_agents.evaluation.boards import UNKNOWN, BoardSet
 from slide_agents.evaluation.plots import plot_scores
 from slide_agents.evaluation.solvers import UNREADABLE
 from slide_agents.evaluation.tables import label, report_table
-from slide_agents.outputs import write_output
 from slide_agents.search.greedy import Attempts
 from slide_env import Board
 from slide_env._utils.escaping import for_markdown, for_spreadsheet, for_terminal

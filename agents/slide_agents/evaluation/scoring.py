@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from slide_agents import hooks, storage
+from slide_agents import storage
+from slide_agents._utils import hooks
+from slide_agents._utils.messages import spell
 from slide_agents.evaluation import players, runs
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
-from slide_agents.messages import spell
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env._utils.progress import progress_bar

@@ -1,4 +1,4 @@
-"""Our networks, one a module. A new module here is a new name for `network=`.
+"""Our networks, one a module. List a new module in `NAMES`, and `network=` takes its name.
 
 Each has a class `Network(goal, frame, width, hidden, blocks)` with a bool `reads_pixels`. It maps
 int64 `(N, cells)` tiles or uint8 `(N, *frame)` pixels to `(N, 4)` logits and `(N,)` values. Boards

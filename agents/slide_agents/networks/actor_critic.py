@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from slide_agents.hooks import UserCode, describe
-from slide_agents.messages import spell_setting
+from slide_agents._utils.hooks import UserCode, describe
+from slide_agents._utils.messages import spell_setting
 from slide_agents.networks.table import can_use_kernels
 from slide_agents.spec import AgentSpec
 from slide_env import scrambling

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from slide_agents.hooks import Hook
+from slide_agents._utils.hooks import Hook
+from slide_agents._utils.option_types import count, hook_or
 from slide_agents.networks import NAMES
-from slide_agents.options import count, hook_or
 
 LAYERS = ("width", "hidden", "blocks")
 """The sizes of our networks. They are None for a user's own network."""

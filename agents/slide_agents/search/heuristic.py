@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.hooks import UserCode
+from slide_agents._utils.hooks import UserCode
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.arrays import as_tiles, moved, require_solvable

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from pathlib import Path
 
-from slide_agents import hooks
-from slide_agents.hooks import is_hook, name_of
-from slide_agents.messages import spell, spell_setting
+from slide_agents._utils import hooks
+from slide_agents._utils.hooks import is_hook, name_of
+from slide_agents._utils.messages import spell, spell_setting
 from slide_agents.networks.options import LAYERS
 from slide_agents.spec import PPO, AgentSpec
 from slide_agents.training.config import (

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, fields
 from typing import Any, Self, TypeAlias
 
-from slide_agents.hooks import HOOKS, is_hook, name_of
-from slide_agents.messages import spell, spell_setting
+from slide_agents._utils.hooks import HOOKS, is_hook, name_of
+from slide_agents._utils.messages import spell, spell_setting
+from slide_agents._utils.option_types import choice, kind_of
 from slide_agents.networks.options import LAYERS, NetworkOptions
-from slide_agents.options import choice, kind_of
 from slide_agents.training.options import (
     CurriculumOptions,
     EnvOptions,

@@ -4,8 +4,9 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from slide_agents import hooks, storage
-from slide_agents.messages import notice, spell, spell_setting
+from slide_agents import storage
+from slide_agents._utils import hooks
+from slide_agents._utils.messages import notice, spell, spell_setting
 from slide_agents.spec import AgentSpec
 from slide_agents.training.agent_spec import inheriting
 from slide_agents.training.config import (

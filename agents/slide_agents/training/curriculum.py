@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.hooks import UserCode, describe
-from slide_agents.messages import notice
-from slide_agents.options import DEPTH
+from slide_agents._utils.hooks import UserCode, describe
+from slide_agents._utils.messages import notice
+from slide_agents._utils.option_types import DEPTH
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_env.env.config import EnvConfig

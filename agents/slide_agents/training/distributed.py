@@ -9,9 +9,9 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from slide_agents.devices import as_device, local_rank
-from slide_agents.hooks import is_hook
-from slide_agents.messages import spell
+from slide_agents._utils.devices import as_device, local_rank
+from slide_agents._utils.hooks import is_hook
+from slide_agents._utils.messages import spell
 from slide_agents.training.config import TrainConfig
 
 

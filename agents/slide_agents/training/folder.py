@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 import slide_env
 from slide_agents import migrations, storage
-from slide_agents.messages import notice, spell, words_of
+from slide_agents._utils.messages import notice, spell, words_of
 from slide_agents.training.config import MAY_CHANGE, Options, TrainConfig, overridden, storable
 from slide_env._utils.files import leftovers, write_atomically, writing
 from slide_env.env.starts import given_starts

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slide_agents import hooks
-from slide_agents.messages import is_command_line
+from slide_agents._utils import hooks
+from slide_agents._utils.messages import is_command_line
 from slide_agents.training.config import Options, TrainConfig, storable
 from slide_agents.training.configure import combine, configure
 from slide_agents.training.folder import claimed, train_command

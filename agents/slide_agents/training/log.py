@@ -20,8 +20,8 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from slide_agents import migrations, storage
+from slide_agents._utils.messages import notice
 from slide_agents.evaluation import plot_curves
-from slide_agents.messages import notice
 from slide_env._utils.escaping import for_spreadsheet
 from slide_env._utils.files import write_atomically
 

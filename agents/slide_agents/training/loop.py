@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from slide_agents import storage
+from slide_agents._utils.hooks import UserCode, is_hook
+from slide_agents._utils.messages import notice, spell
 from slide_agents.agent import Agent
-from slide_agents.hooks import UserCode, is_hook
-from slide_agents.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.training.agent_spec import spec_of
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.configure import budget_of
 from slide_agents.training.distributed import Distributed, spread_seed
 from slide_agents.training.folder import RunFolder
+from slide_agents.training.greedy_test import GreedyTest
 from slide_agents.training.log import Log
-from slide_agents.training.testing import GreedyTest
 from slide_agents.training.trainer import Figures, make_trainer
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.progress import progress_bar

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Annotated, Any
 
-from slide_agents import options
-from slide_agents.hooks import Hook
-from slide_agents.options import choice, count, hook_or, real, text
+from slide_agents._utils import option_types
+from slide_agents._utils.hooks import Hook
+from slide_agents._utils.option_types import choice, count, hook_or, real, text
 from slide_env.env.arguments import EnvArguments
 from slide_env.env.rewards import REWARDS
 from slide_env.env.starts import Depth
@@ -22,7 +22,7 @@ _Path = str | PathLike[str] | None
 class RunOptions:
     """What to train, for how long, and where to keep it."""
 
-    size: Annotated[Size | str, options.SIZE] = 3
+    size: Annotated[Size | str, option_types.SIZE] = 3
     """The size of the board, such as 4 or 3x4."""
     algo: str = "ppo"
     """The algorithm. ppo learns a policy. vi (value iteration) learns a heuristic for search."""
@@ -50,7 +50,7 @@ class RunOptions:
 class MachineOptions:
     """The hardware that trains. These may change when a run is resumed."""
 
-    device: Annotated[str, options.DEVICE] = "auto"
+    device: Annotated[str, option_types.DEVICE] = "auto"
     """Where to train. auto takes a GPU if one works, unless the job is tiny."""
     threads: Annotated[int | None, count(1, 1024)] = None
     """The number of CPU threads for torch. Larger jobs get one for each core, up to 4."""
@@ -63,15 +63,15 @@ class EnvOptions(EnvArguments):
     """The env to train in."""
 
     # Every argument of the env is an option. These have another default here, or are read as text.
-    goal: Annotated[Any, options.GOAL] = BLANK_LAST
+    goal: Annotated[Any, option_types.GOAL] = BLANK_LAST
     """The solved board: blank-last, blank-first, spiral, or one such as '1 2 3/8 0 4/7 6 5'."""
-    scramble_depth: Annotated[Depth, options.DEPTH] = "uniform"
+    scramble_depth: Annotated[Depth, option_types.DEPTH] = "uniform"
     """The scramble depth at which our curriculum ends, or at which your own begins."""
-    start_boards: Annotated[Any, options.BOARDS] = None
+    start_boards: Annotated[Any, option_types.BOARDS] = None
     """Start every episode from one of these boards, with no curriculum."""
     image: Annotated[_Path, text("PATH")] = None
     """For pixels: a picture to cut into tiles, or a folder of pictures."""
-    image_size: Annotated[int | tuple[int, int] | None, options.FRAME] = None
+    image_size: Annotated[int | tuple[int, int] | None, option_types.FRAME] = None
     """For pixels: the side of a frame, or its height and width. The default is 84."""
     reward: Annotated[Hook, hook_or(REWARDS)] = "manhattan"  # type: ignore[assignment]
     """One of the env's rewards, or your own function f(before, after)."""
@@ -85,7 +85,7 @@ class EnvOptions(EnvArguments):
 class TestingOptions:
     """The tests of greedy play that draw the learning curve."""
 
-    test_boards: Annotated[Any, options.BOARDS] = None
+    test_boards: Annotated[Any, option_types.BOARDS] = None
     """The boards to test on. By default a fixed sample of the boards that the run ends on."""
     test_image: Annotated[_Path, text("PATH")] = None
     """For pixels: a picture, or a folder of pictures, to test on. By default the run's own."""

@@ -10,11 +10,11 @@ import torch
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
-from slide_agents.devices import require_room
+from slide_agents._utils.devices import require_room
+from slide_agents._utils.hooks import is_hook
+from slide_agents._utils.messages import notice, spell
 from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.envs.torch_env import TorchVecEnv
-from slide_agents.hooks import is_hook
-from slide_agents.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.storage import prefixed, under
 from slide_agents.training import cuda

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from slide_agents import compare, evaluate, export_onnx, storage
+from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli import main
-from slide_agents.outputs import check_outputs
 from slide_env import solve, write_gif
 from slide_env._utils.escaping import for_terminal
 from slide_env.notation import read_listing

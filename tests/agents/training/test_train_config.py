@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from tiny import ROLLOUT, TINY, TINY_FLAGS, quick, same_weights, settings_in, weights_of
 
 from slide_agents import TrainConfig, load, train
+from slide_agents._utils.messages import flag_of
 from slide_agents.cli import main
-from slide_agents.messages import flag_of
 from slide_agents.networks.options import LAYERS
 from slide_agents.training.config import DEFAULTS, KINDS, NOT_STORED
 from slide_agents.training.config_files import as_toml

@@ -4,8 +4,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from slide_agents.messages import spell_setting
-from slide_agents.options import real
+from slide_agents._utils.messages import spell_setting
+from slide_agents._utils.option_types import real
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,9 @@ import torch
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
+from slide_agents._utils.hooks import UserCode, is_hook
 from slide_agents.envs.batch_env import BatchEnv, Outcome
 from slide_agents.envs.torch_env import TorchVecEnv
-from slide_agents.hooks import UserCode, is_hook
 from slide_agents.networks.actor_critic import ActorCritic, mask_logits
 from slide_agents.training import cuda
 from slide_agents.training.config import TrainConfig

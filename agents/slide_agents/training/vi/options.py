@@ -4,7 +4,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from slide_agents.options import real
+from slide_agents._utils.option_types import real
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from slide_agents._utils.messages import spell_setting
 from slide_agents.envs.batch_env import BatchEnv
-from slide_agents.messages import spell_setting
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.distributed import Distributed

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import gymnasium
 
+from slide_agents._utils.messages import spell
 from slide_agents.agent import Agent
 from slide_agents.evaluation import evaluate
 from slide_agents.evaluation.boards import BoardSet, gather
-from slide_agents.messages import spell
 from slide_agents.spec import AgentSpec
 from slide_agents.training.config import TrainConfig
 

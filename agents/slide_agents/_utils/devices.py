@@ -6,8 +6,8 @@ import warnings
 
 import torch
 
-from slide_agents.messages import notice, spell
-from slide_agents.options import DEVICE
+from slide_agents._utils.messages import notice, spell
+from slide_agents._utils.option_types import DEVICE
 from slide_env._utils.checks import require_memory
 
 # PyPI's torch for Windows is such a build. NVIDIA's driver installs nvidia-smi on every system.

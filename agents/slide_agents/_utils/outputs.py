@@ -12,7 +12,7 @@ from slide_env._utils.files import as_path, write_atomically
 
 _SIGNS_OF_A_RUN = (storage.WEIGHTS, storage.CHECKPOINT, storage.LOCK)
 _RUN_FILES = (*storage.RUN_FILES, storage.LOCK)
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def write_output(path: Any, data: bytes) -> None:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from slide_agents import hooks
+from slide_agents._utils import hooks
 from slide_env import Board
 from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
 from slide_env.env.starts import as_depth

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.messages import spell, spell_setting
+from slide_agents._utils.messages import spell, spell_setting
 from slide_env import Board, notation
 from slide_env._utils.checks import refuse
 from slide_env.rules import Shape, Tiles
