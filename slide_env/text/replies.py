@@ -2,17 +2,29 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from slide_env.rules import Action
-from slide_env.text.moves import has_words, parse_moves
+from slide_env.text.moves import has_words, names_a_move, parse_moves
 
-_END_OF_TURN = re.compile(r"</s>|<eos>|<end_of_turn>|<[|\uff5c](?:im_end|eot|end[_\u2581]?of)")
-# Reasoning and tools' output, as different models mark them.
-_ASIDE = r"(?:(?:\w++:)?+think(?:ing)?+|thoughts?+|reasoning|scratchpad|tool_(?:call|response))"
-_ASIDE_OPENS = re.compile(rf"< ?{_ASIDE} ?>|\[think\]|<\|channel\|>analysis")
-_ASIDE_CLOSES = re.compile(rf"< ?/{_ASIDE} ?>|\[/think\]|<\|channel\|>final")
-_ANSWER_MARK = re.compile(r"\\boxed\s*+\{|<\s*+/?+\s*+answer\s*+>(?!\W{1,2}tags?\b)")
+_END_OF_TURN = re.compile(
+    r"</s>|<eos>|<end_of_turn>|<[|\uff5c](?:im_end|eot|end.?of.?(?:text|sentence|turn|solution))"
+)
+# What opens and what closes reasoning, or a tool's text, as different models mark them.
+_TAGS = r"think(?:ing)? thoughts? reason(?:ing)? analysis reflection scratchpad tool_\w++"
+_ASIDES = [
+    *((rf"< ?(?:\w++:)?{tag} ?>", rf"< ?/(?:\w++:)?{tag} ?>") for tag in _TAGS.split()),
+    (r"\[think\]", r"\[/think\]"),
+    (r"\u25c1think\u25b7", r"\u25c1/think\u25b7"),
+    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+    (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),
+    (r"<\|channel\|>analysis", r"<\|channel\|>final"),
+    (r"<\|channel>thought", r"<channel\|>"),
+]
+# The empty group after each mark tells which one matched.
+_ASIDE_MARK = re.compile("|".join(f"{mark}()" for pair in _ASIDES for mark in pair))
+_ANSWER_MARK = re.compile(r"\\boxed\s*+\{|<\s*+/?+\s*+answer\s*+>")
 
 
 def read_moves(reply: object) -> list[Action]:
@@ -21,7 +33,11 @@ def read_moves(reply: object) -> list[Action]:
     Raises:
         ValueError: The moves cannot be read. The message says why.
     """
-    text = _without_reasoning(_assistant_text(reply).lower())
+    pieces = _outside_reasoning(_assistant_text(reply).lower())
+    if len(pieces) > 1 and has_words(pieces[-1]):
+        with suppress(ValueError):  # bare moves after the reasoning are the last answer
+            return parse_moves(pieces[-1])
+    text = " ".join(pieces)
     # A reply may go on to mention the tags, or to box a number. Those are not answers.
     answer = next(filter(has_words, _answers(text)), None)
     if answer is None:
@@ -37,14 +53,14 @@ def read_moves(reply: object) -> list[Action]:
 
 
 def is_reply(value: object) -> bool:
-    """Whether a value is text, a chat message or a list of messages, and not a list of actions."""
+    """Whether a value is text, or one or more messages or parts, and not a list of actions."""
     if isinstance(value, list | tuple):
-        return bool(value) and _is_message(value[-1])
-    return isinstance(value, str) or _is_message(value)
+        return bool(value) and _is_record(value[-1])
+    return isinstance(value, str) or _is_record(value)
 
 
-def _is_message(value: object) -> bool:
-    return isinstance(value, Mapping) or hasattr(value, "content") or hasattr(value, "role")
+def _is_record(value: object) -> bool:
+    return isinstance(value, Mapping) or any(hasattr(value, n) for n in ("content", "role", "text"))
 
 
 def _field(item: object, name: str) -> Any:
@@ -56,7 +72,10 @@ def _assistant_text(reply: object) -> str:
         return reply
     if not is_reply(reply):
         raise ValueError(f"the reply is {type(reply).__name__}, not text")
-    for message in reversed(reply if isinstance(reply, list | tuple) else [reply]):
+    items = reply if isinstance(reply, list | tuple) else [reply]
+    if all(_field(i, "type") and not (_field(i, "role") or _field(i, "content")) for i in items):
+        return _content_text(items)  # the parts of one message
+    for message in reversed(items):
         role = _field(message, "role") or _field(message, "type")  # LangChain has a type
         if role in ("assistant", "ai", "model", None):
             return _content_text(_field(message, "content"))
@@ -71,34 +90,46 @@ def _content_text(content: object) -> str:
     if content is None:
         raise ValueError("the message's content is missing, not text")
     # Other parts hold reasoning, pictures and calls of tools.
-    is_text = _field(content, "type") in ("text", "output_text") and not _field(content, "thought")
-    return str(_field(content, "text")) if is_text else ""
+    is_text = _field(content, "type") in ("text", "output_text", None)
+    return str(_field(content, "text") or "") if is_text and not _field(content, "thought") else ""
 
 
-def _without_reasoning(text: str) -> str:
+def _outside_reasoning(text: str) -> list[str]:
+    """The pieces of text before, between and after the blocks of reasoning."""
     text = _END_OF_TURN.split(text, 1)[0]
-    # The opening tag may be in the prompt, so a closing tag alone is enough.
-    first, *later = _ASIDE_CLOSES.split(text)
-    if later and later[-1].strip():
-        first = later[-1]
-    elif later and not _ASIDE_OPENS.search(first):
-        first = ""
-    outside, *reasoning = _ASIDE_OPENS.split(first, 1)
-    if (later or reasoning) and not outside.strip():
+    pieces: list[str] = []
+    opened: list[int] = []
+    start = 0
+    for mark in _ASIDE_MARK.finditer(text):
+        kind, closes = divmod(mark.groups().index(""), 2)
+        if not opened:
+            pieces.append(text[start : mark.start()])
+        start = mark.end()
+        if closes and kind in opened:
+            del opened[opened.index(kind) :]
+        elif closes:  # the block was opened in the prompt
+            pieces.clear()
+        elif kind not in opened:
+            opened.append(kind)
+    pieces.append("" if opened else text[start:])
+    if start and not "".join(pieces).strip():
         raise ValueError("the reply ends in its reasoning, with no answer")
-    return outside
+    return pieces
 
 
 def _answers(text: str) -> Iterator[str]:
     """The text in each tag and box, last first. Generation may stop before the closing mark."""
     tag_end = box_end = len(text)
+    closed = False
     for mark in reversed(list(_ANSWER_MARK.finditer(text))):
         if mark[0].endswith("{"):
             yield _before_closing_brace(text[mark.end() : box_end])
         else:
-            if "/" not in mark[0]:
-                yield text[mark.end() : tag_end]
-            tag_end = mark.start()
+            inside = text[mark.end() : tag_end]
+            # A lone tag that stands as a word in a sentence with no move is only mentioned.
+            if "/" not in mark[0] and (closed or inside[:1].isalnum() or names_a_move(inside)):
+                yield inside
+            tag_end, closed = mark.start(), "/" in mark[0]
         box_end = mark.start()
 
 

@@ -1,5 +1,7 @@
 import pickle
+import re
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -68,6 +70,17 @@ BOARD = Board.parse("1 2 3/4 0 6/7 5 8")
         "U (tile 5 up) L (tile 8)",
         "UL (up, left)",
         "U => L",
+        "<answer>U L</answer> I used <answer></answer> tags as asked.",
+        "<answer>U L</answer> I put it in <answer> and </answer> tags.",
+        "<answer>U L</answer> I used the <answer> format.",
+        "<answer>U L</answer>\n<reasoning>5 goes up.</reasoning>\nDone.",
+        "<think>x</think><answer>U L</answer> I used <think></think> and <answer></answer> too.",
+        "\\boxed{\\textstyle U L}",
+        "```yaml\nU L\n```",
+        "```UL\n```",
+        [{"type": "text", "text": "<answer>U L</answer>"}],
+        [SimpleNamespace(type="text", text="U L"), SimpleNamespace(type="thinking", text="D")],
+        {"role": "assistant", "content": [{"text": "U L"}, {"text": "D", "thought": True}]},
         "U, left",
         "Move tile 5 up, then tile 8 left",
         {"role": "assistant", "content": "UL"},
@@ -115,6 +128,14 @@ def test_replies_as_models_write_them(reply):
         ("<answer>\u4e0a\ud800</answer>", "'\\u4e0a'"),
         ("<answer>" + "x" * 999, "x" * 20 + "...'"),
         ("<answer> </answer>", "no moves"),
+        ("<answer>U L</answer> No: <answer>unsolvable", "'unsolvable'"),
+        ("<answer>U L</answer> No: <answer> blank down", "'blank'"),
+        ("<think><reason>x</reason><answer>U L</answer>", "ends in its reasoning"),
+        ("<answer>U L</answer> <analysis> No.</think>D R", "ends in its reasoning"),
+        ([{"type": "reasoning", "text": "U L"}], "no moves"),
+        ([{"type": "tool_result", "content": "U L"}], "no message from the assistant"),
+        ({"role": "user", "content": [{"text": "U L"}]}, "no message from the assistant"),
+        ({"from": "human", "text": "U L"}, "missing"),
         ("", "no moves"),
         ("0 2", "no moves"),
         (None, "NoneType, not text"),
@@ -134,6 +155,8 @@ def test_a_reply_that_fails_earns_nothing_and_is_told_why(reply, reason):
         *("U L^{2}", "U L\u00b2", "U L \u00d7 2", "U L x2", "U 2L", "U, 2 left", "U L (2)"),
         *("(U L)2", "U L^{-1}", "up, left 3 steps", "up, move 3 steps left", "Up 2. Left 3."),
         *("U up L left", "UL up left", "U (down) L (right)", "U L: up, left", "U - up"),
+        *("Up, tile 5 up, Left, tile 8 left", "Up -> tile 5 up", "U L -> UL", "Up, move up"),
+        "1. **Up**\n - Move tile 5 up\n2. **Left**\n - Move tile 8 left",
         *("U \u2190", "U \\leftarrow", "U \\textuparrow", "~~D R~~ U L", "<u>U L</u>"),
     ],
 )
@@ -142,6 +165,36 @@ def test_an_answer_that_could_mean_other_moves_gets_a_reason_and_no_moves(answer
         verdict = text.verify(BOARD, reply)
         assert (verdict.moves, verdict.reward) == ((), 0)
         assert "the answer" in verdict.reason
+
+
+@pytest.mark.parametrize("answer", ["Move up, up", "Move tile 5 up, then tile 8 up", "U -> U"])
+def test_a_move_that_is_written_twice_alike_counts_twice(answer):
+    assert text.verify(BOARD, answer).moves == (Action.UP, Action.UP)
+
+
+@pytest.mark.parametrize(
+    ("opens", "closes"),
+    [
+        *((f"<{tag}>", f"</{tag}>") for tag in ("analysis", "reason", "reflection", "seed:think")),
+        ("<|begin_of_thought|>", "<|end_of_thought|>"),
+        ("\u25c1think\u25b7", "\u25c1/think\u25b7"),
+        ("<|START_THINKING|>", "<|END_THINKING|>"),
+        ("<|channel>thought", "<channel|>"),
+    ],
+)
+def test_other_models_reasoning_is_not_the_answer(opens, closes):
+    assert "ends in its reasoning" in text.verify(BOARD, f"{opens}<answer>U L</answer> hm").reason
+    for start in (opens, ""):
+        assert text.verify(BOARD, f"{start}<answer>U L</answer>? No{closes}D R").reward == 0
+        assert text.verify(BOARD, f"{start}<answer>D R</answer>? No{closes}U L").reward == 1
+
+
+def test_the_manuals_reward_function_uses_the_goal_column():
+    manual = (Path(__file__).parents[3] / "docs/language-models.md").read_text("utf-8")
+    names = {"text": text}
+    exec(re.search(r"def puzzle_reward.*\n(?: .*\n)+", manual)[0], names)
+    assert names["puzzle_reward"](["R"], board=["1 0 2/3 4 5/6 7 8"], goal=["blank-first"]) == [1]
+    assert names["puzzle_reward"](["U L"], board=[str(BOARD)]) == [1]
 
 
 PIECES = ["<answer>", "</answer>", "\\boxed{", "{", "}", "U", "L", "down", "right", " ", "\\", "("]
@@ -176,7 +229,9 @@ def test_a_walk_undone_earns_the_optimum_over_its_length(seed, goal, separator, 
     assert text.verify(board, reply, goal) == text.Verdict(True, moves, reward, "")
 
 
-@pytest.mark.parametrize("piece", [*PIECES, "<", "< ", "<|", "1", "\\text", "u (", "`", "a:"])
+@pytest.mark.parametrize(
+    "piece", [*PIECES, "<", "< ", "<|", "1", "\\text", "u (", "`", "a:", "tile "]
+)
 def test_long_replies_are_read_to_the_end(piece):
     """A reader that backtracks would take minutes over these."""
     filler = piece * 20_000
