@@ -7,13 +7,12 @@ from contextlib import suppress
 
 from slide_env.notation.blocks import grid_height, read_block, read_lines
 from slide_env.notation.entries import Entry, LineError, agreed_size, readings
+from slide_env.notation.labels import refuse_labelled_goal, under_headers
 from slide_env.notation.rows import EMPTY, Row, read_runs
 from slide_env.rules import MAX_SIDE, SIDES, Shape
 
 _COUNT = re.compile(r"[\s,;]*+(?:(\d\d?)[\s,;]++(\d\d?)[\s,;]++)?(\d{1,6})[\s,;]*+")
 _SIZE = re.compile(r"[\s,;]*+(?:size|n)?[\s:=]*+(\d\d?)(?:[\s,;x\u00d7]++(\d\d?))?[\s,;]*+", re.I)
-# Under a header that ends like this, the number after a board is not its optimal length.
-_OTHER_LENGTH = re.compile(r"(?<!optimal )\b(?!opt)\w*?(?:len|length|moves|steps|cost|depth)\W*+$")
 
 
 def read_plain(text: str, size: Shape | None) -> list[Entry]:
@@ -26,7 +25,14 @@ def read_plain(text: str, size: Shape | None) -> list[Entry]:
         "grids or lines": lambda runs, _, size: _read_blocks(runs, size),
         "grids with gaps between their rows": _split_grids,
     }
-    return next(iter(readings(readers, runs, rows, size).values()), [])
+    entries = next(iter(readings(readers, runs, rows, size).values()), [])
+    if len(entries) > 1:
+        refuse_labelled_goal(text)
+    if all(entry.length is None for entry in entries):
+        return entries
+    top = enumerate(text.split("\n", entries[0].line - 1)[:-1], 1)  # with its comments
+    titles = [(row.line, row.text) for run in runs for row in run if not row.cells]
+    return under_headers(entries, [*top, *titles])
 
 
 def _split_grids(runs: list[list[Row]], rows: list[Row], size: Shape | None) -> list[Entry]:
@@ -56,12 +62,11 @@ def _counted(runs: list[list[Row]], rows: list[Row], size: Shape | None) -> list
 
 def _read_blocks(runs: list[list[Row]], size: Shape | None) -> list[Entry]:
     entries: list[Entry] = []
-    stated, has_optimum, above = None, True, list[Row]()
+    stated, above = None, list[Row]()
     for run in runs:
         for block, shape in _blocks(run):
             if shape or not block[0].cells:
                 stated = agreed_size(shape, size, block[0].line) if shape else stated
-                has_optimum = has_optimum and not _OTHER_LENGTH.search(block[0].text.lower())
                 above += block
                 continue
             titles = [row for row in above if not _SIZE.fullmatch(row.text)]
@@ -70,8 +75,7 @@ def _read_blocks(runs: list[list[Row]], size: Shape | None) -> list[Entry]:
                 raise _not_a_board(titles[0])  # amid a list, it may be a damaged board
             # A size is for the boards under it, and for later ones that do not show their own.
             needs_size = len(titles) < len(above) or not (is_grid or block[0].widths)
-            found = read_block(block, stated if stated and needs_size else size)
-            entries += found if has_optimum else [entry._replace(length=None) for entry in found]
+            entries += read_block(block, stated if stated and needs_size else size)
             above = []
     if above:
         raise _not_a_board(above[0])

@@ -39,10 +39,10 @@ _NEXT_VALUE = re.compile(r"[^\s,]")
 
 
 @lru_cache(maxsize=1024)
-def _role(name: str) -> str:
+def role(name: str) -> str:
     """What a field holds, by its name in any case and spacing. Empty for an unknown name."""
     plain = "no" if name == "#" else re.sub(r"[\W_]", "", name.lower())
-    return next((role for role, names in _ROLES.items() if re.fullmatch(names, plain)), "")
+    return next((kind for kind, names in _ROLES.items() if re.fullmatch(names, plain)), "")
 
 
 def _text(value: object) -> str:
@@ -55,7 +55,7 @@ def _fields_with_boards(records: Iterable[Record]) -> dict[str, int]:
     for name, value in (field for record in records for field in record.items()):
         with contextlib.suppress(LineError):
             cells = [max(cell, 0) for cell in read_row(unwrap(_text(value)), 0).cells]
-            if len(cells) > 3 and is_arrangement(cells) and _role(name) not in ("id", "result"):
+            if len(cells) > 3 and is_arrangement(cells) and role(name) not in ("id", "result"):
                 found[name] = len(cells)
     return found
 
@@ -64,7 +64,7 @@ def _choose_fields(names: Iterable[str], boards: dict[str, int], line: int) -> d
     """The names for each role, best first. An unused board is an error: it may be the goal."""
     fields = defaultdict(list)
     for name in sorted(names, key=lambda n: (n not in boards, not re.match("(?i)id|opt", n))):
-        fields[_role(name)].append(name)
+        fields[role(name)].append(name)
     start = fields["board"][:1]
     for name, cells in boards.items():
         if name not in start + fields["goal"] and all(boards.get(n, cells) == cells for n in start):
@@ -102,7 +102,7 @@ def read_table(text: str, size: Shape | None) -> list[Entry] | None:
             continue
         top = [record for _, record in islice(_table_records(lines, at), 20) if record]
         boards = _fields_with_boards(top)
-        is_table = any(_role(name) == "board" or _SEPARATOR.search(line) for name in boards)
+        is_table = any(role(name) == "board" or _SEPARATOR.search(line) for name in boards)
         if line.startswith(",0,1"):  # from pandas if rows are numbered, and else a grid's margin
             is_table = bool(top) and not lines[at + 1].startswith(",")
         if is_table:
@@ -122,9 +122,7 @@ def _table_records(lines: list[str], at: int) -> Iterator[tuple[int, Record]]:
     _, header = next(rows)
     columns, count = _columns(header), len(header)
     for line, cells in rows if columns else ():
-        if len(cells) < count and (
-            mark == " " or (len(cells) == 1 and _role(header[0]) != "board")
-        ):
+        if len(cells) < count and (mark == " " or (len(cells) == 1 and role(header[0]) != "board")):
             yield line, {}
         elif cells != header:
             cells += [""] * (count - len(cells))  # some programs leave out empty cells at the end
@@ -142,12 +140,12 @@ def _columns(header: list[str]) -> dict[str, list[int]]:
     # pandas numbers its columns. Only their order and the other names tell them from tiles.
     numbers = [header[at] for at in families.pop("", []) if header[at]]
     in_order = numbers in ([str(first + n) for n in range(len(numbers))] for first in (0, 1))
-    is_header = any(map(_role, header)) or header[:3] == ["", "0", "1"]
+    is_header = any(map(role, header)) or header[:3] == ["", "0", "1"]
     columns = {"tiles ": [header.index(number) for number in numbers]} if numbers else {}
     for family, where in families.items():
         if len(where) > 3 and family[0].isalpha():
             where.sort(key=lambda at: [int(n[:9]) for n in re.findall(r"[0-9]+", header[at])])
-            is_first = "tiles " not in columns and _role(family) != "goal"
+            is_first = "tiles " not in columns and role(family) != "goal"
             columns["tiles " if is_first else family], is_header = where, True
         else:  # spaces keep repeated names apart
             columns |= {header[at] + " " * header[:at].count(header[at]): [at] for at in where}
@@ -214,14 +212,14 @@ def _flatten(value: Any, outer: Record) -> Iterator[Record]:
     check_count(len(items))
     for item in items:
         record = item if isinstance(item, dict) else {"board": item}
-        nested = [name for name in record if _role(name) == "list" or _has_objects(record[name])]
-        has_board = any(_role(name) == "board" and name not in nested for name in record)
+        nested = [name for name in record if role(name) == "list" or _has_objects(record[name])]
+        has_board = any(role(name) == "board" and name not in nested for name in record)
         if has_board or len(nested) != 1:
             notes = [record[name] for name in nested if isinstance(record[name], dict)]
-            yield outer | record | {f"{n} ": d[n] for d in notes for n in d if _role(n) == "goal"}
+            yield outer | record | {f"{n} ": d[n] for d in notes for n in d if role(n) == "goal"}
         else:
             inner = record.pop(nested[0])
-            kept = {f"_{n}": record[n] for n in record if _role(n) in ("goal", "size", "")}
+            kept = {f"_{n}": record[n] for n in record if role(n) in ("goal", "size", "")}
             yield from _flatten(inner, outer | kept)
 
 

@@ -15,7 +15,7 @@ from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.rules import NO_MOVE, Action, Size, Tiles, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
-from slide_env.solver.search import BUDGET, NO_BUDGET, Search, prove
+from slide_env.solver.search import BUDGET, NO_BUDGET, Search, is_always_optimal, prove
 from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 _GLANCE = 20_000  # the nodes that every large board of a crowd gets first
@@ -101,12 +101,21 @@ def _solve_group(
         moves, shortened = shorten(search.boards[row], goal.shape, moves, hurry)
         keep(row, moves, placed + shortened)
 
-    try:
-        prove(search, goal.standard, clock=clock)
-    finally:
-        for row in np.flatnonzero(search.solved).tolist():
-            keep(row, search.solution(row))
-    rest = np.flatnonzero(~search.solved).tolist()
+    # Under a limit, large boards are finished a few at a time, so that Ctrl-C keeps them. That has
+    # a clock of its own: it must neither take the search's seconds nor delay the end without bound.
+    is_whole = is_always_optimal(goal.shape) or clock.left == math.inf
+    step, finishing, hurry = len(group) if is_whole else 2 * CORES, Clock(clock.left), False
+    for start in range(0, len(group), step):
+        part = Search._make(field[start : start + step] for field in search)
+        try:
+            prove(part, goal.standard, clock=clock)
+        finally:
+            for row in np.flatnonzero(part.solved).tolist():
+                keep(start + row, part.solution(row))
+        if clock.left <= 0:
+            break
+        spread(construct, (start + np.flatnonzero(~part.solved)).tolist(), finishing)
+    rest = [row for row, (index, _) in enumerate(group) if index not in solutions]
     hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
     spread(construct, rest, Clock())
 

@@ -220,3 +220,18 @@ def test_reading_loads_neither_numba_nor_torch():
         "assert not {'numba', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("mark", ["", "# "])
+@pytest.mark.parametrize(
+    ("header", "length"),
+    [
+        *[(names, None) for names in ("t0,t1,...,t8,moves", "t0 t1 ... t8 score", "board length")],
+        *[(names, None) for names in ("board,moves", "input,output", "input output")],
+        *[(names, 4) for names in ("t0,t1,...,t8,optimal", "board optimal length", "a,distance")],
+        *[(title, 4) for title in ("Easy puzzle", "Some that I made on Friday", "Korf, 1985")],
+    ],
+)
+def test_under_a_header_the_number_is_the_optimum_only_by_name(mark, header, length):
+    listing = parse_listing(f"{mark}{header}\n1,2,3,4,0,6,7,5,8,4", goal="blank-last")
+    assert (listing.boards, listing.lengths) == ([BOARD], [length])

@@ -111,7 +111,21 @@ def test_prose_and_unrelated_columns_open_with_a_warning(text):
 def test_other_talk_of_goals_is_left_alone():
     assert parse_listing(f"# The goal is near\n{LINE}").goal is None
     assert parse_listing(json.dumps({"prompt": "## Goal: 1 2 3 3", "board": LINE})).goal is None
-    assert parse_listing(f"3\n{START}\nGoal:\n{SPIRAL}").boards == [START, SPIRAL]
+
+
+@pytest.mark.parametrize("label", ["goal", "Target", "goal_state", "Final state"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"start: {LINE}\n{{}}: 1 2 3/8 0 4/7 6 5",
+        f"{{}}: 123804765\n{LINE}",
+        f"Start:\n{START}\n\n{{}}:\n{SPIRAL}",
+        f"start = {list(START.tiles)}\n{{}} = {list(SPIRAL.tiles)}",
+    ],
+)
+def test_a_labelled_goal_is_not_a_second_puzzle(text, label):
+    with pytest.raises(ValueError, match=f"labelled '{label}' is a goal.* # goal: "):
+        parse_listing(text.format(label))
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (2, 3), (3, 2), (3, 3), (4, 4), (15, 15)])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from slide_env import Action, Board, distance, scramble, solve, solve_many
-from slide_env.solver import distances
+from slide_env.solver import distances, solving
 
 NEAR = [[1, 2, 3], [4, 0, 6], [7, 5, 8]]
 SWAPPED = [[2, 1, 3], [4, 5, 6], [7, 8, 0]]
@@ -99,3 +99,18 @@ def test_distances_checks_its_tiles(tiles, cause):
 @pytest.mark.parametrize("side", [3, 4, 5])
 def test_distances_of_no_boards(side):
     assert distances(np.empty((0, side * side), np.uint8), side).shape == (0,)
+
+
+def test_large_boards_are_finished_as_the_search_goes(monkeypatch, replay):
+    boards, solutions = {row: scramble(5, 9, row)[0] for row in range(3)}, {}
+
+    def prove_none(search, *unused, **options):
+        if boards[2].tiles in map(tuple, search.boards.tolist()):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(solving, "CORES", 1)
+    monkeypatch.setattr(solving, "prove", prove_none)
+    with pytest.raises(KeyboardInterrupt):
+        solving.solve_into(solutions, boards, None, 300)
+    assert sorted(solutions) == [0, 1]
+    assert all(replay(solutions[row], boards[row]) for row in solutions)
