@@ -69,7 +69,7 @@ def agent_of(ppo):
 
 def iterate(ppo, times=1, progress=0):
     for _ in range(times):
-        ppo.step(progress)
+        ppo.iterate(progress)
     return ppo
 
 

@@ -25,8 +25,9 @@ WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", 
 CONFIG, PROGRESS, CURVE, LOCK = "config.json", "progress.csv", "curve.png", ".lock"
 EVENTS = "events.out.tfevents.*slide"
 _KEPT = "kept-*-" + "[0-9a-f]" * 16 + "*"
+BOARDS = {"start_boards": "start_boards.txt", "test_boards": "kept-test-boards.txt"}
 RUN_FILES = [CONFIG, WEIGHTS, MODEL_ZIP, CHECKPOINT, PROGRESS, CURVE, EVENTS]
-RUN_FILES += ["start_boards.txt", "test_boards.txt", _KEPT]
+RUN_FILES += [*BOARDS.values(), _KEPT]
 """Patterns for a run's own files. Whatever else the user keeps in its folder is left alone."""
 INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""

@@ -81,6 +81,7 @@ Options = make_dataclass(
 
 
 def prepare(arguments: Sequence[str]) -> list[str]:
+    """The command line calls this before it parses the flags."""
     off = ("--no-curriculum", "--no_curriculum")
     return [word for a in arguments for word in (["--curriculum", "False"] if a in off else [a])]
 
@@ -118,7 +119,8 @@ def _parsed(name: str, value: Any) -> Any:
 
 
 def _score(summary: dict[str, Any]) -> str:
-    lines = [f"Greedy play solves {summary['solved']:,} of {summary['boards']:,} boards."]
+    share = f"{summary['solved']:,} of {summary['boards']:,} boards"
+    lines = [f"Greedy play solves {share} in the standard test set."]
     if summary["solved"]:
         lines.append(f"Its solutions take {summary['mean_length']:.1f} moves on average.")
     if summary["ratio_to_best_known"]:

@@ -63,7 +63,7 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
             *options_of_others(algo),
             *ALGORITHMS[algo][0].REQUIRES.keys() - {"observation"},
         ]
-    if not hooks.is_same(given.get("reward", reward), reward):
+    if "reward" in dropped or not hooks.is_same(given.get("reward", reward), reward):
         dropped += ["gamma", "reward_scale"]  # they were chosen for the parent's reward
     own = {name: value for name, value in own.items() if name not in dropped}
     own = checked(hooks.left_to_give(own, given, f"the {spell('from_')} agent"))

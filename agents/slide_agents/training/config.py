@@ -84,7 +84,7 @@ MAY_CHANGE = ("steps", "minutes", "device", "threads", "compile")
 """The settings that resuming can change."""
 NOT_STORED = ("out", "resume", "overwrite", "quiet")
 
-# The two options of a pair cannot both take effect. A network or curriculum counts if it is a hook.
+# Only one option of each pair may be set. A network or curriculum counts only if it is the user's.
 _EXCLUSIVE = [
     ("steps", "minutes"),
     ("resume", "overwrite"),
@@ -115,7 +115,7 @@ def checked(options: Mapping[str, Any]) -> Options:
 
 
 def overridden(base: Options, options: Options) -> Options:
-    """`options` on top of `base`. They also remove what they rule out, as minutes do steps."""
+    """`options` on top of `base`, less what they rule out: `minutes` removes `steps`."""
     dropped = _ruled_out_by(options) & _in_use(base)
     return {name: value for name, value in base.items() if name not in dropped} | options
 
@@ -133,7 +133,7 @@ def options_of_others(algo: str) -> list[str]:
 
 def recipe_for(given: Options) -> Options:
     """The value that each option has when the user leaves it out."""
-    settings = DEFAULTS | given
+    settings = DEFAULTS | _with_size(given)
     rows, cols = shape = as_shape(settings["size"])
     by_cells = ALGORITHMS[settings["algo"]][0].recipes(settings)
     recipe = DEFAULTS | {"curriculum_depth": rows * cols * (rows + cols)}
@@ -160,9 +160,12 @@ def recipe_for(given: Options) -> Options:
     return recipe
 
 
+def _with_size(given: Options) -> Options:
+    return given if "size" in given else given | {"size": sized_goal(given.get("goal")).shape}
+
+
 def _resolved(given: Options) -> Options:
-    if "size" not in given:
-        given = given | {"size": sized_goal(given.get("goal")).shape}
+    given = _with_size(given)
     algo: str = given.get("algo") or DEFAULTS["algo"]
     _refuse_what_does_not_apply(algo, given)
 

@@ -32,7 +32,9 @@ def combine(config: Any, options: Options) -> Options:
     if config is None:
         given = {name: value for name, value in given.items() if value is not None}
     else:
-        given = overridden(read_config(config, given), given)
+        base = read_config(config, given)
+        _point_out_held(base, given)
+        given = overridden(base, given)
     for name in ("resume", "overwrite"):
         if given.get(name) and given.get("out") is None:
             raise ValueError(f"{spell(name)} needs {spell('out')}, the run's folder")
@@ -68,21 +70,21 @@ def _resumed(given: Options, folder: Path) -> TrainConfig:
         stored[name] = given[name]
     if given.get("image") and stored.get("image") and not Path(stored["image"]).exists():
         stored["image"] = given["image"]  # the picture has moved
-    run = TrainConfig(**stored)
-    for name, value in storable(vars(run)).items():
-        if value and record["settings"].get(name) is None:  # it came from today's recipe
+    earlier = TrainConfig(**stored)
+    for name, value in storable(vars(earlier)).items():
+        if value and record["settings"].get(name) is None:  # so the recipe filled it in
             raise ValueError(f"{path} is damaged: it lacks the setting {name}")
 
     changes = {name: given[name] for name in given if name in (*MAY_CHANGE, *NOT_STORED)}
     for name in given.keys() - changes.keys():  # a script repeats the run's own options
-        if not _is_unchanged(name, given[name], run, record["options"]):
-            raise _cannot_change(name, storable(vars(run))[name])
+        if not _is_unchanged(name, given[name], earlier, record["options"]):
+            raise _cannot_change(name, storable(vars(earlier))[name])
     for budget in ("steps", "minutes"):
         if given.get(budget) and given[budget] < (stored.get(budget) or 0):
             raise refuse(spell(budget), f"at least this run's {stored[budget]:,}", given[budget])
     config = TrainConfig(**overridden(stored, changes))
-    if budget_of(config) != budget_of(run):
-        notice(f"the budget was {budget_of(run)}, and is now {budget_of(config)}")
+    if budget_of(config) != budget_of(earlier):
+        notice(f"the budget was {budget_of(earlier)}, and is now {budget_of(config)}")
     return config
 
 
@@ -90,19 +92,19 @@ def budget_of(config: TrainConfig) -> str:
     return f"{config.steps:,} steps" if config.steps else f"{config.minutes:g} minutes"
 
 
-def _is_unchanged(name: str, value: Any, run: TrainConfig, first_given: Options) -> bool:
-    own = getattr(run, name)
+def _is_unchanged(name: str, value: Any, earlier: TrainConfig, first_given: Options) -> bool:
+    own = getattr(earlier, name)
     if name == "goal":
-        return Board.goal(as_shape(run.size), value) == Board.goal(as_shape(run.size), own)
+        return Board.goal(as_shape(earlier.size), value) == Board.goal(as_shape(earlier.size), own)
     if name not in storage.INPUTS:
-        return bool(getattr(dataclasses.replace(run, **{name: value}), name) == own)
+        return bool(getattr(dataclasses.replace(earlier, **{name: value}), name) == own)
     if value is None or own is None:
         return value is own
     # The original may be gone, and a parent may be the very run that this one replaced.
     is_same_name = isinstance(value, str) and value in (first_given.get(name), own)
     if is_same_name and (name == "from_" or not Path(value).expanduser().exists()):
         return True
-    return contents_of(name, value, run) == contents_of(name, own, run)
+    return contents_of(name, value, earlier) == contents_of(name, own, earlier)
 
 
 def _cannot_change(name: str, stored: Any) -> ValueError:
@@ -111,6 +113,16 @@ def _cannot_change(name: str, stored: Any) -> ValueError:
         f"this run has {has}, and resuming cannot change {spell(name)}. "
         f"Start a new run, with this one as {spell('from_')}"
     )
+
+
+def _point_out_held(base: Options, options: Options) -> None:
+    """An option such as `size` brings another recipe, but not for what the config has set."""
+    merged = overridden(base, options)
+    before, after = recipe_for(base), recipe_for(merged)
+    held = [n for n in merged if n not in options and merged[n] == before[n] != after[n]]
+    if held:
+        names = ", ".join(map(spell, held))
+        notice(f"the config sets {names}, so these do not follow the other options that you gave")
 
 
 def _point_out_unused(given: Options, config: TrainConfig) -> None:

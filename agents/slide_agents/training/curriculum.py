@@ -162,6 +162,7 @@ class Curriculum:
     def _apply(self) -> None:
         env, state = self._env, self._state
         depth = (1, state.depth) if state.depth else state.chosen_depth
+        depth = depth and as_depth(depth)  # a checkpoint holds a pair as a list
         if depth != self._applied_depth:
             env.starts = self._final_starts if depth is None else env.starts_at(depth)
             self._applied_depth, self._changed_in_rollout = depth, True

@@ -37,14 +37,18 @@ class RunFolder:
         self.replaced: Path | None = None
 
     def begin(self, config: TrainConfig, hardware: str) -> Options:
-        """Keep copies of the run's inputs and write `config.json`. Returns the copies' names."""
+        """Make the folder this run's. The loop calls it just before the first checkpoint.
+
+        It sets any old run aside, keeps copies of the inputs, and writes `config.json`.
+        Returns the copies' names.
+        """
         copies, boards = {}, {}
         for name in storage.INPUTS:
             value = getattr(config, name)
             if value is None or (name == "from_" and config.resume):
                 copies[name] = value and value.removeprefix(f"{self.path}{os.sep}")
             elif name == "start_boards" or not isinstance(value, str):
-                copies[name], boards[name] = f"{name}.txt", _read_boards(value, config)
+                copies[name], boards[name] = storage.BOARDS[name], _read_boards(value, config)
             else:
                 copies[name] = storage.keep(name.rstrip("_"), _file_of(name, value), self.path).name
         if config.overwrite and self.earlier_files:
@@ -107,6 +111,7 @@ def claimed(given: Options) -> Iterator[RunFolder]:
         for leftover in leftovers(path / storage.CHECKPOINT):
             leftover.unlink()
         folder = RunFolder(path, given)
+        _refuse_other_files(path, folder.earlier_files)
         if folder.earlier_files and not (given.get("resume") or given.get("overwrite")):
             raise ValueError(
                 f"{path} already holds a run ({folder.earlier_files[0].name}). Add "
@@ -122,6 +127,21 @@ def claimed(given: Options) -> Iterator[RunFolder]:
                     stray.unlink()
                 if is_new and not any(each.name != storage.LOCK for each in path.iterdir()):
                     shutil.rmtree(path, ignore_errors=True)
+
+
+def _refuse_other_files(folder: Path, files: list[Path]) -> None:
+    """Names such as `config.json` are common, so they are ours only in the folder of a run."""
+    if (folder / storage.WEIGHTS).exists() or (folder / storage.CHECKPOINT).exists():
+        return
+    with contextlib.suppress(OSError, ValueError):
+        storage.read_config(folder / storage.CONFIG)
+        return
+    for file in files:
+        if file.name in storage.RUN_FILES:  # the other patterns match only names that we make
+            raise ValueError(
+                f"{file} is not a run's file, and training would replace it: "
+                f"move it, or choose another {spell('out')}"
+            )
 
 
 def contents_of(name: str, value: Any, config: TrainConfig) -> object:

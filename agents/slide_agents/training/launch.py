@@ -60,10 +60,9 @@ def launch(given: Options, callback: Any = None) -> "tuple[Agent, Path | None]":
 
     if not run.stop_signal:
         return agent, folder.path if distributed.is_main else None
-    if distributed.is_main and run.progress < 1:
-        print(
-            f"Stopped and saved. To go on: {_way_to_resume(folder.path, config)}", file=sys.stderr
-        )
+    if distributed.is_main:
+        stopped = f"Stopped and saved. To go on: {_way_to_resume(folder.path, config)}"
+        print(stopped if run.progress < 1 else f"Finished in {folder.path}", file=sys.stderr)
     raise (
         KeyboardInterrupt if run.stop_signal == signal.SIGINT else SystemExit(128 + run.stop_signal)
     )

@@ -94,12 +94,12 @@ class Run:
         with progress_bar(delay=math.inf if is_quiet else 0) as show:
             while (before := self.progress) < 1:
                 steps, started = self.trainer.steps, time.monotonic()
-                figures = self.trainer.step(before)
+                figures = self.trainer.iterate(before)
                 if figures is None:  # a callback has stopped the run
                     self._log({}, with_test=True)
                     break
-                own = [time.monotonic() - started if self.distributed.is_main else 0]
-                took, is_stopped = self.distributed.all_reduce([*own, self.stop_signal])
+                took = time.monotonic() - started if self.distributed.is_main else 0
+                took, is_stopped = self.distributed.all_reduce([took, self.stop_signal])
                 if saved_at is not None:  # the first iteration waits for code to be compiled
                     self.seconds += took
                 figures["time/fps"] = round((self.trainer.steps - steps) / max(took, 1e-6))

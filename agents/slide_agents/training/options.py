@@ -27,7 +27,7 @@ class RunOptions:
     algo: str = "ppo"
     """The algorithm. ppo learns a policy. vi (value iteration) learns a heuristic for search."""
     steps: int | None = 5_600_000
-    """The budget in env steps. It is rounded up to a whole rollout."""
+    """The budget in env steps. It is rounded up to a whole rollout of n_envs * n_steps."""
     minutes: Annotated[float | None, real(1e-6)] = None
     """The budget in minutes of training, in place of steps."""
     seed: Annotated[int, count(0)] = 0
@@ -53,7 +53,7 @@ class MachineOptions:
     device: Annotated[str, option_types.DEVICE] = "auto"
     """Where to train. auto takes a GPU if one works, unless the job is tiny."""
     threads: Annotated[int | None, count(1, 1024)] = None
-    """The number of CPU threads for torch. Larger jobs get one for each core, up to 4."""
+    """CPU threads for torch. A small job gets 1, and a larger one gets all cores, up to 4."""
     compile: bool = True
     """On a GPU, use torch.compile and CUDA graphs."""
 
@@ -66,7 +66,7 @@ class EnvOptions(EnvArguments):
     goal: Annotated[Any, option_types.GOAL] = BLANK_LAST
     """The solved board: blank-last, blank-first, spiral, or one such as '1 2 3/8 0 4/7 6 5'."""
     scramble_depth: Annotated[Depth, option_types.DEPTH] = "uniform"
-    """The scramble depth at which our curriculum ends, or at which your own begins."""
+    """The scramble depth of the last stage. With your own curriculum, the depth to start at."""
     start_boards: Annotated[Any, option_types.BOARDS] = None
     """Start every episode from one of these boards, with no curriculum."""
     image: Annotated[_Path, text("PATH")] = None
@@ -105,7 +105,7 @@ class CurriculumOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class LearningOptions:
-    """How rollouts are collected and learned from, under any algorithm."""
+    """Every algorithm plays a batch of steps, called a rollout, and then learns from it."""
 
     n_envs: int = 1024
     """The number of envs that play at once, in each process."""

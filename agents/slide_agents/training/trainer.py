@@ -31,6 +31,7 @@ Figures: TypeAlias = dict[str, float]
 def make_trainer(
     config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any = None
 ) -> "Trainer":
+    """`PPO` from `ppo/trainer.py`, or the `TRAINER` of whichever algorithm the config names."""
     module = import_module(f"{__package__}.{config.algo}.trainer")
     trainer: Trainer = module.TRAINER(config, actor_critic, distributed, callback)
     return trainer
@@ -75,7 +76,7 @@ class Trainer:
         self.env_config = EnvConfig(**env_kwargs)
         self.curriculum = Curriculum(config, self.env_config, distributed)
 
-    def step(self, progress: float) -> Figures | None:
+    def iterate(self, progress: float) -> Figures | None:
         """One iteration, with this share of the budget used. None stops the run."""
         self.curriculum.before_rollout(self.steps, progress)
         if self.steps == 0:  # the first boards, too, have the depth that the curriculum chose
@@ -86,7 +87,7 @@ class Trainer:
             if not self.collect(progress):
                 return None
             self.actor_critic.train()
-            figures = self.learn(1 - progress)
+            figures = self.learn(progress)
             self.actor_critic.eval()
         if not all(map(math.isfinite, figures.values())):
             own = self.actor_critic.factory
@@ -99,13 +100,13 @@ class Trainer:
         """Play a rollout, add to `steps`, and call `curriculum.record`. False stops the run."""
         raise NotImplementedError
 
-    def learn(self, left: float) -> Figures:
-        """Learn from that rollout, with this share of the budget left."""
+    def learn(self, progress: float) -> Figures:
+        """Learn from that rollout. `progress` is the share of the budget that is used."""
         raise NotImplementedError
 
     @contextlib.contextmanager
     def running(self, logger: Logger) -> Iterator[None]:
-        """Surrounds all the calls of `step`."""
+        """Surrounds all the calls of `iterate`."""
         yield
         if (depth := self.curriculum.stage) and self.distributed.is_main and not self.config.quiet:
             notice(f"the curriculum is unfinished: it has reached a scramble depth of {depth}")
@@ -123,7 +124,7 @@ class Trainer:
             yield from order.split(size)[: total // size]
 
     def state_dict(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """All that the next `step` depends on, except the network: tensors, and plain values."""
+        """All that the next iteration depends on, except the network: tensors, and plain values."""
         own = {"generator": self.generator.get_state()} | prefixed("boards", self.envs.state_dict())
         tensors = prefixed("optimizer", self.optimizer.state_dict())
         tensors |= prefixed("members", {k: self.distributed.all_gather(t) for k, t in own.items()})

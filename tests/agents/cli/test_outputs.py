@@ -78,7 +78,7 @@ def test_no_command_writes_over_a_run_or_an_input(line, run, tmp_path, capsys):
 
 
 def test_every_file_of_a_run_is_guarded_and_no_other(run):
-    for path in [*run.rglob("*"), run / "test_boards.txt"]:
+    for path in [*run.rglob("*"), run / "kept-test-boards.txt"]:
         with pytest.raises(ValueError, match="a file of the run"):
             check_outputs({"--csv": path})
     with pytest.raises(ValueError, match="a part of the slide-env package"):

@@ -79,8 +79,10 @@ def test_seeds_share_a_line_and_a_band():
 
 def test_runs_with_other_test_boards_are_not_averaged():
     for seed, board in enumerate(["1 2 3/4 0 5", "1 2 3/0 4 5"]):
-        name = make_run(f"r{seed}", NEW, "10,,,0,0,,", seed=seed, test_boards="test_boards.txt")
-        Path(name, "test_boards.txt").write_text(board)
+        name = make_run(
+            f"r{seed}", NEW, "10,,,0,0,,", seed=seed, test_boards="kept-test-boards.txt"
+        )
+        Path(name, "kept-test-boards.txt").write_text(board)
     assert len(plot_curves(["r0", "r1"]).axes[0].lines) == 2
 
 

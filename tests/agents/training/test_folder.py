@@ -228,3 +228,26 @@ def test_a_file_system_without_flock_will_do(monkeypatch, capsys, number):
     quick(out="run", steps=1)
     assert train(out="run", resume=True, steps=2 * ROLLOUT).model.num_timesteps == 2 * ROLLOUT
     assert "cannot be locked" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.zip", "progress.csv", "start_boards.txt"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_users_file_with_the_name_of_a_runs_file_is_never_replaced(name, overwrite):
+    Path("mine").mkdir()
+    Path("mine", name).write_text('{"my": "own"}')
+    with pytest.raises(ValueError, match=f"{name} is not a run's file"):
+        quick(out="mine", overwrite=overwrite)
+    assert contents("mine") == {Path("mine", name): b'{"my": "own"}'}
+
+
+def test_overwriting_a_run_keeps_the_users_own_test_boards():
+    quick(out="run")
+    Path("run/test_boards.txt").write_text("1 2 3/0 4 5\n")
+    quick(out="run", overwrite=True, test_boards=[[1, 2, 3, 4, 0, 5]])
+    assert Path("run/test_boards.txt").read_text() == "1 2 3/0 4 5\n"
+
+
+def test_ctrl_c_in_the_last_iteration_says_that_the_run_is_finished(capsys):
+    with pytest.raises(KeyboardInterrupt):
+        quick(out="run", steps=ROLLOUT, callback=At(0, press_ctrl_c))
+    assert "Finished in run" in capsys.readouterr().err

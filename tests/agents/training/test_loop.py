@@ -32,7 +32,7 @@ class Counting(Trainer):
         return True
 
     @torch.no_grad()
-    def learn(self, left):
+    def learn(self, progress):
         self.updates += 1
         self.actor_critic.network.head.bias += self.updates
         if self.updates == self.config.seed:

@@ -18,14 +18,14 @@ def test_that_share_of_the_boards_begins_each_rollout_afresh(algo):
 @pytest.mark.parametrize("algo", ["ppo", "vi"])
 def test_only_the_boards_that_play_whole_episodes_are_counted(algo):
     assert (
-        trainer(algo=algo, **UNIFORM | {"size": 4}, max_steps=4).step(0)["rollout/episodes"]
+        trainer(algo=algo, **UNIFORM | {"size": 4}, max_steps=4).iterate(0)["rollout/episodes"]
         == 4 * 2
     )
 
 
 def test_it_waits_for_uniform_boards(capsys, tmp_path):
     assert TrainConfig().restart_share > 0
-    assert trainer(size=3).step(0)["curriculum/depth"] == 3
+    assert trainer(size=3).iterate(0)["curriculum/depth"] == 3
     assert iterate(trainer(size=3)).curriculum.restarts == 0
     for options in ({"curriculum": False}, {"scramble_depth": 9}, {"network": "mlp"}):
         assert TrainConfig(**options).restart_share == 0

@@ -240,3 +240,23 @@ def test_a_stored_setting_that_has_gone_is_not_made_up(spoil):
     Path("run/config.json").write_text(json.dumps(config))
     with pytest.raises(ValueError, match=r"config\.json is damaged.*vf_coef"):
         train(out="run", resume=True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "held"),
+    [
+        (["--recipe", "large"], "--width"),
+        (["--reward", "sparse"], "--gamma"),
+        (["--seed", "1"], ""),
+    ],
+)
+def test_a_config_that_keeps_a_setting_from_following_a_flag_says_so(capsys, flags, held):
+    Path("all.toml").write_text(as_toml(TrainConfig()))
+    assert main(["train", "--print-config", "--config", "all.toml", *flags]) == 0
+    note = capsys.readouterr().err
+    assert held in note if held else not note
+
+
+def test_another_algorithms_reward_gets_its_own_scale(capsys):
+    quick(reward="sparse", out="sparse")
+    assert printed(capsys, "--from", "sparse", "--algo", "vi")["reward_scale"] == 0.1

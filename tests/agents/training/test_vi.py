@@ -69,7 +69,7 @@ def collected(error=0, **options):
         record(lengths, solved)
 
     model.curriculum.record, model.learn = count, lambda left: {}
-    model.step(0)
+    model.iterate(0)
     tiles, targets = model.tiles, model.targets
     moves = network.potential(tiles.numpy()) - targets.numpy() / network.scale
     rows = options.get("n_steps", 12), -1

@@ -27,7 +27,7 @@ class PPOOptions:
     barrier_coef: float = 0.04
     """The initial weight of the log barrier: the sum of log p(move) over the allowed moves."""
     ent_decay: Annotated[float, real(0, 1)] = 0.2
-    """Both of those weights fall linearly to this share of their initial value."""
+    """The entropy and barrier weights fall linearly to this share of their initial value."""
     vf_coef: float = 2.0
     """The weight of the value loss."""
 

@@ -31,17 +31,18 @@ class PPO(Trainer):
         super().__init__(config, actor_critic, distributed, distributed.device)
         device, spec, has_callback = self.device, actor_critic.spec, callback is not None
         self.hyper = Hyperparameters._make(getattr(config, n) for n in Hyperparameters._fields)
-        self.bonuses = torch.zeros(2, device=device)
+        self.bonuses = torch.zeros(2, device=device)  # the weights of the entropy and the barrier
 
         # These tensors are made once and refilled, since a CUDA graph reads them by address.
         def zeros(dtype: torch.dtype, *shape: int) -> Tensor:
             return torch.zeros(config.n_steps, config.n_envs, *shape, dtype=dtype, device=device)
 
         inputs, reached = (zeros(torch.uint8, *spec.frame) for _ in range(2))
-        floats = [zeros(torch.float32) for _ in range(5)]
-        self.samples = Samples(inputs, zeros(torch.bool, 4), zeros(torch.int64), *floats[:4])
-        ends = zeros(torch.bool), zeros(torch.bool)
-        self.outcomes = Outcome(floats[4], *ends, zeros(torch.int64), reached)
+        masks, actions, lengths = zeros(torch.bool, 4), zeros(torch.int64), zeros(torch.int64)
+        log_probs, values, advantages, returns, rewards = (zeros(torch.float32) for _ in range(5))
+        self.samples = Samples(inputs, masks, actions, log_probs, values, advantages, returns)
+        solved, truncated = zeros(torch.bool), zeros(torch.bool)
+        self.outcomes = Outcome(rewards, solved, truncated, lengths, reached)
 
         # Frames, a user's reward and callbacks need the boards in NumPy at each step.
         reward = UserCode("reward", config.reward) if is_hook(config.reward) else None
@@ -72,10 +73,9 @@ class PPO(Trainer):
             inputs, masks = self.envs.observe()
             masks = masks if config.masks else torch.ones_like(masks)
             actions, log_probs, values = self._fast_act(inputs, masks, draws[step])
-            for rows, row in zip(
-                samples, (inputs, masks, actions, log_probs, values), strict=False
-            ):
-                rows[step] = row
+            samples.inputs[step], samples.masks[step] = inputs, masks
+            samples.actions[step], samples.log_probs[step] = actions, log_probs
+            samples.values[step] = values
             for rows, row in zip(outcomes, self.envs.step(actions), strict=True):
                 rows[step] = row
             self.steps += config.n_envs * world_size
@@ -120,8 +120,8 @@ class PPO(Trainer):
         torch.add(samples.values, samples.advantages, out=samples.returns)
         return rewards
 
-    def learn(self, left: float) -> Figures:
-        config, samples = self.config, self.samples
+    def learn(self, progress: float) -> Figures:
+        config, samples, left = self.config, self.samples, 1 - progress
         rate, muon_rate = config.learning_rate * left, config.muon_rate * left
         if self.callbacks:
             self.hyper = self.callbacks.hyperparameters()

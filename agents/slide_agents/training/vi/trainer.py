@@ -69,7 +69,7 @@ class ValueIteration(Trainer):
             outcome = batch.step(actions)
             done = outcome.solved | outcome.truncated
             lengths[step], solved[step] = batch.steps * done, outcome.solved
-            # A move and its undo cost 2 together, and this board's target saves an evaluation.
+            # A move and its undo cost 2 together, and the undo leads back to this board.
             undo = np.where(done, np.inf, 2 - costs[each, actions] + targets[step])
             batch.restart(np.flatnonzero(done))
 
@@ -101,8 +101,8 @@ class ValueIteration(Trainer):
             estimates.put(wanted, values.cpu().numpy() / -self.config.reward_scale)
         return np.where(masks, costs.astype(np.float32), np.inf), estimates
 
-    def learn(self, left: float) -> Figures:
-        config, optimizer, losses = self.config, self.optimizer, []
+    def learn(self, progress: float) -> Figures:
+        config, optimizer, losses, left = self.config, self.optimizer, [], 1 - progress
         rate = config.learning_rate * left
         optimizer.set_rates(rate, config.muon_rate * left)
         for rows in self.minibatches(config.batch_size, config.n_epochs):
