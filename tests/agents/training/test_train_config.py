@@ -137,7 +137,7 @@ def test_a_printed_config_fixes_every_setting(capsys):
     for flags, note in [
         ("--invalid-penalty 3", "--invalid-penalty has no effect"),
         ("--seed 1 --no-curriculum", ""),
-        ("--from 4x4", ""),
+        ("--from 4x4", "the config sets --learning-rate, --muon-rate,"),
     ]:
         assert main(["train", "--print-config", "--config", "a.toml", *flags.split()]) == 0
         said = capsys.readouterr().err
