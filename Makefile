@@ -14,7 +14,7 @@ train: setup
 test: setup
 	$(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
-# The notebooks, the browser, and installs into new environments.
+# The notebooks, the browser, torchrun, and installs into new environments.
 test-slow: setup
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow $(ARGS)
 

@@ -1,4 +1,5 @@
 import os
+import pkgutil
 import signal
 from pathlib import Path
 from unittest import mock
@@ -34,16 +35,25 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+# A run's tests and its picture take several times as long as a tiny run itself.
+CHEAPER_CURVES = {
+    "slide_agents.training.log.plot_curves": lambda runs: mock.Mock(),
+    "slide_agents.training.loop._TESTS": 2,
+    "slide_agents.training.greedy_test._BOARDS": 8,
+    "slide_agents.training.greedy_test._FEWER_BOARDS": 2,
+}
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _no_learning_curves():
-    """Drawing one takes several times as long as a tiny run. `with_learning_curves` asks."""
+def _cheaper_curves():
+    real = {name: pkgutil.resolve_name(name) for name in CHEAPER_CURVES}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("slide_agents.training.log.plot_curves", lambda runs: mock.Mock())
-        yield
+        for name, value in CHEAPER_CURVES.items():
+            patch.setattr(name, value)
+        yield real
 
 
 @pytest.fixture
-def with_learning_curves(monkeypatch):
-    from slide_agents import plot_curves
-
-    monkeypatch.setattr("slide_agents.training.log.plot_curves", plot_curves)
+def with_learning_curves(monkeypatch, _cheaper_curves):
+    for name, value in _cheaper_curves.items():
+        monkeypatch.setattr(name, value)

@@ -20,7 +20,7 @@ from slide_env._utils.checks import refuse, whole_number
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 from slide_env.play.advice import agent_for_goal, own_goal
-from slide_env.rules import GOALS, Tiles, source_cells
+from slide_env.rules import Tiles, source_cells
 from slide_env.solver import has_table, solve_many
 
 _STARTS = ("scramble_depth", "exact_depth", "start_boards")
@@ -93,9 +93,6 @@ def from_solver(solver: Any, options: Options) -> Player:
     owner: Any = getattr(solver, "__self__", None)
     if _is_instance(owner, "slide_agents.agent", "Agent") and solver == owner.solve:
         return _trained(_name(solver), owner, options)  # so that it brings its size and goal
-    if isinstance(options.goal, str) and options.goal in GOALS:
-        # It sees only a board, so the goal named for it is its own, and no file is turned.
-        options = replace(options, env_kwargs={"goal": options.goal, **(options.env_kwargs or {})})
     return _replayed(_name(solver), lambda _: (lambda boards: [solver(boards[0])], 1), options)
 
 

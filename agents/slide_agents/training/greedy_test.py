@@ -12,6 +12,8 @@ from slide_agents.spec import AgentSpec
 from slide_agents.training.config import TrainConfig
 
 _SEED = 0x7E57_0000_0000_0001  # far from any seed that a person would give an env
+# A weak agent plays long episodes, so on larger boards a test must be small to be quick.
+_BOARDS, _FEWER_BOARDS = 1000, 100
 
 
 class GreedyTest:
@@ -45,8 +47,7 @@ def _test_boards(config: TrainConfig, spec: AgentSpec) -> BoardSet:
     env, boards = spec.env, config.test_boards
     if boards is not None:
         return gather(boards, env.shape, None, str(env.goal), None)
-    # A weak agent plays long episodes, so on larger boards a test must be small to be quick.
-    count = 100 if spec.sees_pixels or env.cells > 10 else 1000
+    count = _FEWER_BOARDS if spec.sees_pixels or env.cells > 10 else _BOARDS
     if spec.env_kwargs.get("scramble_depth") != "uniform":
         starts = {name: value for name, value in spec.env_kwargs.items() if "depth" in name}
         starts |= {"size": env.shape, "goal": config.goal, "start_boards": config.start_boards}

@@ -178,13 +178,3 @@ def test_a_solved_board_keeps_its_place():
     assert [row.moves for row in report.rows] == ["L", "", "LL"]
     assert report.summary()["ratio"] == 1
     assert evaluate("random", [Board.goal(3)]).summary()["ratio"] is None
-
-
-def test_a_solver_gets_a_file_as_written_for_the_goal_given(tmp_path):
-    path, goal = tmp_path / "boards.txt", "blank-first"
-    boards = [other_goal(board) for board in ANSWERS]
-    write_boards(path, boards, goal=goal)
-    report = evaluate(solver=lambda board: str(solve(board, goal=goal)), boards=path, goal=goal)
-    assert [row.board for row in report.rows if row.solved] == boards
-    turned = evaluate(solver=solve, boards=path, goal=goal, env_kwargs={"goal": "blank-last"})
-    assert [row.board for row in turned.rows if row.solved] == list(ANSWERS)

@@ -115,7 +115,7 @@ def test_a_rate_covers_exactly_the_episodes_that_began_one_limit_ago(n_steps, li
 
 
 @pytest.mark.parametrize("algo", ["ppo", "vi"])
-def test_it_is_tested_twenty_times_on_the_final_task_as_evaluate_would(algo):
+def test_it_is_tested_twenty_times_on_the_final_task_as_evaluate_would(algo, with_learning_curves):
     agent = quick(algo=algo, steps=50 * ROLLOUT, curriculum_threshold=1, out="run")
     assert len(log_of("run")) == 50
     assert len(column("run", "test/solve_rate")) == 20
@@ -123,7 +123,7 @@ def test_it_is_tested_twenty_times_on_the_final_task_as_evaluate_would(algo):
 
 
 @pytest.mark.parametrize("starts", [{"scramble_depth": 2}, {"start_boards": ["1 2 3/0 4 5"]}])
-def test_the_default_boards_are_those_that_the_run_ends_on(starts):
+def test_the_default_boards_are_those_that_the_run_ends_on(starts, with_learning_curves):
     quick(**starts, steps=8 * ROLLOUT, out="run")
     rate, length, ratio = last_test("run")
     assert rate > 0
@@ -161,7 +161,7 @@ def test_other_pictures_can_be_tested_on():
     assert kept.read_bytes() == Path("unseen.png").read_bytes()
 
 
-def test_a_run_that_a_callback_stops_ends_with_a_test():
+def test_a_run_that_a_callback_stops_ends_with_a_test(with_learning_curves):
     agent = quick(steps=10**9, callback=lambda names, _: names["iteration"] < 3, out="run")
     assert last_test("run") == figures(evaluate(agent))
 

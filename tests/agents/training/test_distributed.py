@@ -6,10 +6,13 @@ import socket
 import subprocess
 import sys
 
+import pytest
 import torch
 from tiny import ROLLOUT, TINY, log_of, same_weights, weights_of
 
 from slide_agents import train
+
+pytestmark = pytest.mark.slow
 
 SCRIPT = """
 import json, os, sys, torch
