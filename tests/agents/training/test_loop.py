@@ -46,7 +46,7 @@ def _another_algorithm(monkeypatch):
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: Counting.clock))
 
 
-def test_another_trainer_is_budgeted_logged_tested_stopped_and_resumed():
+def test_another_trainer_is_budgeted_logged_tested_stopped_and_resumed(with_learning_curves):
     with pytest.raises(KeyboardInterrupt):
         quick(out="run", steps=50, seed=2)
     assert train(out="run", resume=True).steps == 50

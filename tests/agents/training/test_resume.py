@@ -30,7 +30,7 @@ from tiny import (
 import slide_agents
 from slide_agents import load, storage, train
 from slide_agents.cli import main
-from slide_agents.training import loop
+from slide_agents.training import greedy_test, loop
 from slide_env._utils.files import write_atomically
 
 STEPS = 60 * ROLLOUT
@@ -86,6 +86,8 @@ def test_rows_after_the_checkpoint_and_a_torn_row_are_dropped(unbroken, tmp_path
 
 def test_a_killed_process_is_resumed(unbroken, tmp_path):
     code = "import sys; from slide_agents.cli import main; from slide_agents.training import loop; "
+    code += "from slide_agents.training import greedy_test; "
+    code += f"loop._TESTS, greedy_test._BOARDS = {loop._TESTS}, {greedy_test._BOARDS}; "
     code += "loop.CHECKPOINT_SECONDS = 0; main(sys.argv[1:])"
     arguments = ["train", *TINY_FLAGS, "--steps", str(STEPS), "--out", str(tmp_path)]
     with subprocess.Popen([sys.executable, "-c", code, *arguments]) as process:
