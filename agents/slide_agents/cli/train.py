@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ABOUT = """Train an agent, by masked PPO or by value iteration.
 
 For example:
-  slide-puzzle train                          a 3x3 agent, in about a minute
+  slide-puzzle train                          a 3x3 agent, in a minute or two
   slide-puzzle train --size 4 --minutes 10    a 4x4 agent
   slide-puzzle train --size 4 --algo vi       a heuristic for search
   slide-puzzle train --out runs/001 --resume  go on after any stop
