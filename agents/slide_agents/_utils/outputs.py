@@ -64,6 +64,8 @@ def _files_of(name: Any) -> Iterator[Path]:
         if not any((path / sign).exists() for sign in _SIGNS_OF_A_RUN):
             yield from photos.files_in(path) if path.is_dir() else [path]
         weights = storage.locate(name)
+        if weights.suffix != ".safetensors":
+            return
         yield from filter(_owner, weights.parent.iterdir())
         if image := storage.read_metadata(weights)["spec"]["env_kwargs"].get("image"):
             yield from _files_of(weights.parent / image)
