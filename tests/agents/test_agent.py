@@ -141,7 +141,7 @@ def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(name):
 
 
 @pytest.mark.parametrize("width", [1, 3])
-def test_each_board_is_played_with_its_own_picture(tmp_path, width):
+def test_each_board_is_played_with_its_own_picture(tmp_path, width, in_an_empty_folder):
     rng = np.random.default_rng(0)
     for name in "ab":
         Image.fromarray(rng.integers(256, size=(36, 36, 3), dtype=np.uint8)).save(
