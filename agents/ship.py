@@ -2,16 +2,23 @@
 
 import sys
 
+import numpy as np
+
 from slide_agents import load, storage
 from slide_env.rules import shape_name
+from slide_env.solver import guided
 
 if __name__ == "__main__":
     agent = load(sys.argv[1])
     suffix = "-vi" if agent.spec.algo == "vi" else ""
-    folder = storage.SHIPPED_FOLDER / f"{shape_name(agent.shape)}{suffix}"
+    name = "any-size" if agent.spec.is_compiled else f"{shape_name(agent.shape)}{suffix}"
+    folder = storage.SHIPPED_FOLDER / name
     folder.mkdir(exist_ok=True)
     stored = storage.under("network", storage.read_tensors(storage.locate(sys.argv[1]))[0])
     weights = storage.prefixed("network", {name: tensor.half() for name, tensor in stored.items()})
+    if agent.spec.is_compiled:  # `solve` needs no torch, so it has a copy of its own
+        rows, numbers = (stored[name].half().numpy() for name in ("rows", "numbers"))
+        np.savez_compressed(guided.WEIGHTS, rows=rows, numbers=numbers)
     spec = agent.spec.for_folder(folder)
     # However its training episodes were cut, a shipped agent plays whole ones from any board.
     spec["env_kwargs"].pop("max_steps", None)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, reduce
+from typing import Any
+
+import numpy as np
 
 from slide_env._utils.checks import refuse
 from slide_env.board import Board
-from slide_env.goals import Goal
+from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action, Shape, as_action, source_cells
 
 LETTERS = "UDLR"
@@ -25,6 +28,8 @@ class Solution:
         nodes: How many boards the search looked at.
         board: The board that they start from, where known.
         goal: The goal that they are for. None is `1, 2, ..., 0`.
+        lower_bound: It is proven that no solution has fewer moves. Where `optimal` is True, this
+            is the length.
     """
 
     moves: tuple[Action, ...]
@@ -32,7 +37,8 @@ class Solution:
     optimal: bool
     nodes: int
     board: Board | None
-    goal: Board | None = None  # a default on the class serves pickles that have none
+    goal: Board | None
+    lower_bound: int = field(compare=False)
 
     def __init__(
         self,
@@ -43,6 +49,7 @@ class Solution:
         board: Board | None = None,
         *,
         goal: Board | None = None,
+        lower_bound: int | None = None,
     ) -> None:
         fits = isinstance(goal, Board) and goal.shape == (board or goal).shape
         if goal is not None and not fits:
@@ -55,6 +62,14 @@ class Solution:
         goal = None if goal is None or goal.is_solved else goal
         vars(self).update(moves=actions, solved=bool(solved), optimal=bool(optimal))
         vars(self).update(nodes=int(nodes), board=board, goal=goal)
+        if optimal:
+            lower_bound = len(actions)
+        elif lower_bound is None and isinstance(board, Board):
+            lower_bound = int(as_goal(goal, board.shape).manhattan(np.array(board.tiles)))
+        vars(self)["lower_bound"] = int(lower_bound or 0)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Solution.__init__(self, **state)  # it fills in what an older pickle lacks
 
     def __str__(self) -> str:
         return "".join(LETTERS[move] for move in self.moves)

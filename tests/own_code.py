@@ -91,3 +91,17 @@ def stop_at_first(stats):
     if stats.steps == 0:
         signal.raise_signal(signal.SIGINT)
     return 3
+
+
+class AnySize(nn.Module):
+    """It reads each tile's offset from home, so its weights fit every size."""
+
+    def __init__(self, shape):
+        super().__init__()
+        places = torch.cartesian_prod(*map(torch.arange, shape)).float()
+        self.register_buffer("homes", places.roll(1, 0))
+        self.layers = nn.Sequential(nn.Linear(2, 16), nn.ReLU(), nn.Linear(16, 5))
+
+    def forward(self, tiles):
+        outputs = self.layers(self.homes[tiles] - self.homes.roll(-1, 0)).mean(dim=1)
+        return outputs[:, :4], outputs[:, 4]

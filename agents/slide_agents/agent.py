@@ -5,9 +5,9 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -32,10 +32,12 @@ from slide_env._utils.files import write_atomically
 from slide_env.arrays import as_tiles, is_one_board, require_solvable
 from slide_env.board import as_board
 from slide_env.rng import SplitMix64
-from slide_env.rules import NO_MOVE, Tiles, as_action, shape_name
+from slide_env.rules import NO_MOVE, Shape, Size, Tiles, as_action, shape_name
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
+
+    from slide_env.solver.local.estimate import Weights
 
 _FLOATS_ON_CPU, _FLOATS_ON_GPU = 1 << 21, 1 << 26  # in one layer, for one call of the network
 _GAMES_TO_FIT = 1024
@@ -91,7 +93,7 @@ class Agent:
         self._trained_steps = whole_number("steps", steps, 0)
         self._fitted_steps: int | None = None
         self._model: MaskablePPO | None = None
-        self._games = Games()
+        self._games, self._other_sizes = Games(), dict[Shape, Agent]()
 
     def __repr__(self) -> str:
         goal = "" if self.goal.is_solved else f" to the goal {self.spec.env.goal}"
@@ -139,6 +141,15 @@ class Agent:
         """
         return self._with_spec(self.spec.for_goal(goal))
 
+    def for_size(self, size: Size | str) -> "Agent":
+        """An agent with these weights that plays boards of another size, such as 6 or `"3x5"`.
+
+        The `local` network fits every size. So does your own, if its weights have the same shapes
+        on both. Any other raises `ValueError`.
+        """
+        other = self._actor_critic.for_size(size)
+        return self if other is self._actor_critic else Agent(other, self.steps, self.source)
+
     def with_image(self, image: Any) -> "Agent":
         """An agent with these weights that is shown other pictures, given as the env's `image`."""
         if isinstance(image, str | os.PathLike):
@@ -157,7 +168,9 @@ class Agent:
                 it out, the agent follows its own games: when its latest move in a game leads to
                 `board`, that was the last move.
         """
-        board, spec = as_board(board, self.shape), self.spec
+        board, spec = self.spec.reading(partial(as_board, board)), self.spec
+        if board.shape != self.shape:
+            return self._for_shape(board.shape).act(board, last_move)
         follows = last_move is ... and spec.masks and spec.env.mask_undo
         if last_move is ...:
             last_move = self._games.last_move(board)
@@ -189,10 +202,12 @@ class Agent:
     def solve(self, board: Board, beam_width: int = 1) -> Solution:
         """Play the best move each time, or with a wider beam, `beam_search` by `heuristic`.
 
-        If the agent loops or runs out of steps, the solution has `solved=False`.
+        If the agent loops or runs out of steps, the solution has `solved=False`. A board of another
+        size is played by `for_size`, here and in `act`.
         """
-        board = as_board(board, self.shape)
-        return self.play(np.array([board.tiles], np.uint8), beam_width).solution(0, board)
+        board = self.spec.reading(partial(as_board, board))
+        tiles = np.array([board.tiles], np.uint8)
+        return self._for_shape(board.shape).play(tiles, beam_width).solution(0, board)
 
     def play(self, tiles: Tiles, beam_width: int = 1, *, pictures: Any = None) -> Attempts:
         """`solve` for `(N, cells)` boards at once, with the results as arrays.
@@ -272,6 +287,12 @@ class Agent:
         shared = ActorCritic(spec, own.factory, network=own.network).to(own.device)
         return Agent(shared, self.steps, self.source)
 
+    def _for_shape(self, shape: Shape) -> "Agent":
+        """`for_size`, kept from one move to the next."""
+        if shape != self.shape and shape not in self._other_sizes:
+            self._other_sizes[shape] = self.for_size(shape)
+        return self._other_sizes.get(shape, self)
+
     def _sb3_policy(self) -> Any:
         if self.spec.algo != "ppo":
             raise AttributeError(
@@ -294,7 +315,17 @@ class Agent:
         return self._ask(self._answers.outputs, tiles, pictures=pictures)[0]
 
     def _estimate(self, tiles: Tiles, pictures: Array | None) -> NDArray[np.float32]:
+        if self.spec.is_compiled:
+            from slide_env.solver.local.estimate import moves_to_go  # it loads numba
+
+            return moves_to_go(self._weights, self.spec.env.goal, tiles)
         return self._ask(self._fitted().moves_to_go, tiles, pictures=pictures)[0]
+
+    @cached_property
+    def _weights(self) -> "Weights":
+        """For the kernels, if the spec `is_compiled`."""
+        network: Any = self._actor_critic.network
+        return cast("Weights", network.compiled())
 
     def _fitted(self) -> PolicyValue:
         """The agent's answers. Under a user's reward, they are fitted to its own solutions."""

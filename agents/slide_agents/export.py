@@ -12,12 +12,14 @@ from slide_agents._utils.hooks import Hook
 from slide_agents._utils.outputs import check_outputs
 from slide_agents.agent import Agent, load
 from slide_env._utils.files import as_path, write_atomically
+from slide_env.rules import Size
 
 
 def export_onnx(
     agent: Agent | str | os.PathLike[str],
     path: str | os.PathLike[str],
     *,
+    size: Size | str | None = None,
     goal: Any = None,
     network: Hook | None = None,
 ) -> None:
@@ -26,6 +28,7 @@ def export_onnx(
     Args:
         agent: An `Agent`, a run folder, or a shipped agent's name.
         path: The file to write or replace. A run's own files are refused.
+        size: Another size that its weights fit, as in `Agent.for_size`. The file plays one size.
         goal: Another goal that the agent serves, as in `Agent.for_goal`.
         network: For a run that has your own network, as in `load`.
     """
@@ -35,6 +38,7 @@ def export_onnx(
         agent = load(agent, network=network)
     elif network is not None:
         raise ValueError("network is for an agent given by name: an Agent has its own")
+    agent = agent if size is None else agent.for_size(size)
     agent = agent if goal is None else agent.for_goal(goal)
     # The file is the same from any device, so the CPU traces a copy.
     module = Agent(agent._actor_critic.clone(), agent.steps)._fitted().eval()

@@ -1,23 +1,29 @@
 """Everything about an agent except its weights."""
 
+import contextlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from slide_agents import migrations, networks, storage
 from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell, spell_setting, spelling
+from slide_agents._utils.option_types import SIZE
 from slide_agents.networks.features import row_count
 from slide_env._utils.checks import one_of, refuse
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
+from slide_env.rules import BLANK_LAST, GOALS, Shape, shape_name
+from slide_env.solver.local.layout import ROWS
 
 PPO = ["learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "max_grad_norm"]
 PPO += ["clip_range", "clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"]
 PPO += ["target_kl"]
 """The settings of a run that `Agent.model` needs."""
 _SMALLEST_FRAME = 36
+_Read = TypeVar("_Read")
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,35 @@ class AgentSpec:
             f"Train one with {spell_setting('goal', str(wanted))}"
         )
 
+    def for_size(self, size: Any) -> "AgentSpec":
+        """The same kind of network on another size. `ActorCritic` checks that its weights fit."""
+        if (shape := SIZE.check("size", size)) == self.env.shape:
+            return self
+        if not self.may_fit_other_sizes:
+            raise self.cannot_play(shape, f"the weights of the {self.network} network fit one size")
+        kept = {key: value for key, value in self.env_kwargs.items() if key != "max_steps"}
+        if kept.get("goal", BLANK_LAST) not in GOALS:  # a board has only its own size
+            if not self.seen_goal.is_default:
+                raise self.cannot_play(shape, f'its goal is "{self.env.goal}"')
+            del kept["goal"]
+        return replace(self, env_kwargs=kept | {"size": list(shape)})
+
+    def reading(self, read: Callable[[Shape | None], _Read]) -> _Read:
+        """`read(shape)` of boards at this size, or else at their own if the weights may fit it.
+
+        A flat board that is not square has no size of its own, so this size comes first.
+        """
+        if self.may_fit_other_sizes:
+            with contextlib.suppress(ValueError):
+                return read(self.env.shape)
+        return read(None if self.may_fit_other_sizes else self.env.shape)
+
+    def cannot_play(self, shape: Shape, cause: str) -> ValueError:
+        own, other = shape_name(self.env.shape), shape_name(shape)
+        return ValueError(
+            f"this agent was trained on {own} boards and cannot play {other}: {cause}"
+        )
+
     def __post_init__(self) -> None:
         if not is_hook(self.network):
             one_of("network", self.network, networks.NAMES)
@@ -118,6 +153,15 @@ class AgentSpec:
     @property
     def sees_pixels(self) -> bool:
         return self.env.observation == "pixels"
+
+    @property
+    def may_fit_other_sizes(self) -> bool:
+        return self.network == "local" or is_hook(self.network)
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether kernels give its estimates, and run its beam search."""
+        return self.network == "local" and self.algo == "vi"
 
     @property
     def turns_boards(self) -> bool:
@@ -145,4 +189,6 @@ class AgentSpec:
         inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * cells
         if self.network == "relational":
             inputs = row_count(self.seen_goal)
+        if self.network == "local":
+            inputs = ROWS // 2 + 15 * width
         return width * (inputs + 2 * hidden * blocks)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,15 +16,15 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     """Compile on first call: serial, free of the GIL, and cached on disk where that is possible.
 
-    The cache only notices changes in the kernel's own file, so keep its callees there and pass
-    tables as arguments. Kernels check no bounds: check every value before it reaches one.
+    The cache notices changes in the kernel's file and in the modules that it imports from, so pass
+    other tables as arguments. Kernels check no bounds: check every value before it reaches one.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     uncached: Any = numba.njit(**options)(function)
     try:
         # numba names its files after the function, and writes the index before the machine code.
         # With the source's hash in the name, no index can point to the code of another version.
-        source = Path(inspect.getfile(function)).read_bytes() + numba.__version__.encode()
+        source = b"".join(map(Path.read_bytes, _sources(function))) + numba.__version__.encode()
         function.__qualname__ += f"_{hashlib.sha256(source).hexdigest()[:12]}"
         cached: Any = numba.njit(cache=True, **options)(function)
         load_or_compile, folder = cached.compile, Path(cached.stats.cache_path)
@@ -47,11 +48,26 @@ def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     return cast(_Function, cached)
 
 
+def _sources(function: Callable[..., Any]) -> list[Path]:
+    """The function's file, and those of our own modules that its module imports from."""
+    names = {
+        str(getattr(each, "__module__", getattr(each, "__name__", "")))
+        for each in function.__globals__.values()
+    }
+    ours = sorted(name for name in names if name.startswith(("slide_env", "slide_agents")))
+    files = [inspect.getfile(function), *(inspect.getfile(sys.modules[name]) for name in ours)]
+    return list(map(Path, files))
+
+
 def summing_kernel(function: _Function) -> _Function:
     """A `kernel` that may add floats in any order, as SIMD needs. NaNs still spread."""
     return kernel(function, {"reassoc", "contract"})
 
 
 def inline(function: _Function) -> _Function:
-    """A helper that is compiled into the kernels that call it."""
-    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+    """A helper that is compiled into the kernels that call it. It can make no new array.
+
+    It counts no references to its arrays, which would cost more than most helpers' own work.
+    """
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))

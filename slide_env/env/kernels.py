@@ -39,7 +39,7 @@ def walk_routes(shape: Shape, home: int) -> NDArray[np.uint16]:
 
 
 @inline
-def _below(stream: Any, count: Any) -> tuple[Any, Any]:
+def below(stream: Any, count: Any) -> tuple[Any, Any]:
     """`rng.SplitMix64.below`: the stream's next state, and the number drawn."""
     stream += np.uint64(0x9E3779B97F4A7C15)
     z = (stream ^ (stream >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -68,7 +68,7 @@ def _walk(tiles: Array, env: Any, goal: Array, depth: int, stream: Any, routes: 
     route = index(routes[-1])
     blank = route >> index(_ROUTE_BITS)
     while depth > 0 or _is_goal(tiles, env, goal):
-        stream, face = _below(stream, _FACES)
+        stream, face = below(stream, _FACES)
         route = index(routes[route + index(face)])
         source = route >> index(_ROUTE_BITS)
         tiles[env, blank] = tiles[env, source]
@@ -85,7 +85,7 @@ def _shuffle(tiles: Array, env: Any, goal: Array, home: Any, cols: int, stream: 
     while _is_goal(tiles, env, goal):
         parity = home // cols + home % cols
         for cell in range(cells - 1, 0, -1):
-            stream, other = _below(stream, cell + 1)
+            stream, other = below(stream, cell + 1)
             one, two = index(cell), index(other)
             tiles[env, one], tiles[env, two] = tiles[env, two], tiles[env, one]
             parity += other != cell
@@ -108,11 +108,11 @@ def draw(boards: Group, envs: Array, starts: Group, goal: Array, cols: int, rout
         env = index(number)
         stream, depth = streams[env], low
         if high > low:
-            stream, extra = _below(stream, high - low + 1)
+            stream, extra = below(stream, high - low + 1)
             depth += extra
         if depth - low + 1 < len(offsets):
             first = offsets[depth - low]
-            stream, row = _below(stream, offsets[depth - low + 1] - first)
+            stream, row = below(stream, offsets[depth - low + 1] - first)
             for cell in range(tiles.shape[1]):
                 tiles[env, cell] = pool[first + row, cell]
         elif depth == 0:
@@ -134,7 +134,7 @@ def begin(boards: Group, envs: Array, distances: Array, no_move: int, pictures: 
                 state[BLANK, env] = cell
         state[LAST, env], state[STEPS, env], state[MANHATTAN, env] = no_move, 0, manhattan
         if pictures > 1:
-            streams[env], state[PICTURE, env] = _below(streams[env], pictures)
+            streams[env], state[PICTURE, env] = below(streams[env], pictures)
 
 
 @kernel

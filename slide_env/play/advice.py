@@ -11,7 +11,7 @@ from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action
 from slide_env.solution import Solution, why_not_solved
 
-# Long enough to prove any ordinary 4x4 board. Larger ones are rarely proven however long we wait.
+# Long enough to prove any ordinary 4x4 board. On larger ones, more time would save few moves.
 _SECONDS_UP_TO_4X4, _SECONDS_BEYOND = 20.0, 1.0
 _PROVABLE = 24  # a distance this short can be proven on a board of any size
 _Answer = TypeVar("_Answer")

@@ -92,6 +92,8 @@ class Game:
                 size = as_board(board).shape
         if size is None and agent is not None:
             size = agent.shape
+        if hasattr(agent, "for_size"):
+            agent = agent.for_size(size)
         goal = own_goal(agent) if goal is None else goal
         self._goal = sized_goal(goal, None if size is None else as_shape(size), default=(4, 4))
         self.shape = self._goal.shape

@@ -8,6 +8,7 @@
 """
 
 import math
+from collections.abc import Callable
 from functools import partial, reduce
 from itertools import pairwise
 
@@ -21,10 +22,10 @@ from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action, Shape, Tiles
 from slide_env.solver import short_search
 from slide_env.solver.search import Search, prove, run_each
-from slide_env.solver.threads import Clock
+from slide_env.solver.threads import Clock, Flag
 
 # As many tiles are placed at once as keep a search within this many states.
-_STATES, _HURRIED_STATES = 400_000, 10_000
+_STATES = 400_000
 _WINDOW = 5
 _MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step further from home
 _STRETCHES = (12, 20, 28, 36)  # the lengths of the stretches that are solved again
@@ -32,41 +33,64 @@ _SHIFTS = 3  # passes at each length, so that what one cuts in two, another sees
 _NODES_A_PASS = 400_000
 
 Cells = NDArray[np.intp]
+Found = tuple[list[int], int]  # moves, and the nodes that it took to find them
+Guide = Callable[[Tiles, Shape], Found]
 
 
-def place(tiles: Tiles, goal: Goal, hurry: bool) -> tuple[list[int], int]:
-    """The moves that solve a solvable board, and the nodes that it took to find them."""
+def place(tiles: Tiles, goal: Goal, stop: Flag, guide: Guide | None = None) -> Found:
+    """Solve a solvable board, unless `stop` is set.
+
+    `guide` gets the block that is left as a puzzle of its own, and makes any moves that it likes.
+    If they do not solve it, a line is placed, and the guide is asked again.
+    """
     # Solve for the goal with its blank taken to the last cell, and then bring the blank back.
     shape, (row, col) = goal.shape, divmod(goal.blank, goal.shape[1])
     away = [Action.UP] * (shape[0] - 1 - row) + [Action.LEFT] * (shape[1] - 1 - col)
     tiles = as_goal(reduce(Board.move, away, goal.board), shape).to_standard.tiles(tiles)
     moves: list[int] = []
-    nodes, block = 0, np.arange(tiles.size).reshape(shape)
+    nodes, block, is_new = 0, np.arange(tiles.size).reshape(shape), True
     while block.size > 9:
+        if guide and is_new:
+            guided, searched = guide(_as_puzzle(tiles, block), (len(block), len(block[0])))
+            _play(tiles, shape, guided)
+            moves, nodes = moves + guided, nodes + searched
+        if stop[0]:
+            return moves, nodes
         is_row = block.shape[0] >= block.shape[1]
         grid = block if is_row else block.T
-        ways = [grid] if hurry else [grid, grid[:, ::-1]]  # from either end of the line
-        tries = [_Line(tiles, shape, way, _HURRIED_STATES if hurry else _STATES) for way in ways]
-        best = min(tries, key=_Line.cost)
-        tiles, moves = best.tiles, moves + best.moves
-        nodes += sum(line.nodes for line in tries)
+        if is_new := (tiles[grid[0]] != grid[0] + 1).any():
+            tries = [_Line(tiles, shape, way) for way in (grid, grid[:, ::-1])]  # from either end
+            best = min(tries, key=_Line.cost)
+            tiles, moves = best.tiles, moves + best.moves
+            nodes += sum(line.nodes for line in tries)
         block = block[1:] if is_row else block[:, 1:]
 
-    # The block's tiles, renamed in rising order, are a small puzzle of their own.
-    small = tiles[block.ravel()].argsort().argsort().astype(np.uint8)
-    ending = prove(Search.of(small[None]), as_goal(None, (len(block), len(block[0])))).solution(0)
+    small = Search.of(_as_puzzle(tiles, block)[None])
+    ending = prove(small, as_goal(None, (len(block), len(block[0])))).solution(0)
     return moves + ending + [int(move.opposite) for move in reversed(away)], nodes + len(ending)
+
+
+def _as_puzzle(tiles: Tiles, block: Cells) -> Tiles:
+    """The block's tiles, renamed in rising order."""
+    return tiles[block.ravel()].argsort().argsort().astype(np.uint8)
+
+
+def _play(tiles: Tiles, shape: Shape, moves: list[int]) -> None:
+    sources, blank = rules.source_cells(shape), tiles.argmin()
+    for move in moves:
+        source = sources[blank, move]
+        tiles[blank], tiles[source], blank = tiles[source], 0, source
 
 
 class _Line:
     """One try at placing a line. Tile `cell + 1` belongs in `cell`."""
 
-    def __init__(self, tiles: Tiles, shape: Shape, grid: Cells, states: int) -> None:
+    def __init__(self, tiles: Tiles, shape: Shape, grid: Cells) -> None:
         """Fill `grid[0]` from its start, within `grid`, which has three rows or more."""
         self.tiles, self.shape, self.nodes = tiles.copy(), shape, 0
         self.moves: list[int] = []
         line, free = grid[0], grid.ravel()
-        at_once = max(1, int(math.log(states, len(free))) - 1)
+        at_once = max(1, int(math.log(_STATES, len(free))) - 1)
         last = max(2, at_once)
         while len(line) > last:
             count = (len(line) - last - 1) % at_once + 1
@@ -92,13 +116,8 @@ class _Line:
         cells = self.tiles.argsort()[[0, *(homes + 1)]]
         wanted = np.array([np.isin(free, some) for some in (blank_targets, *targets)])
         moves, nodes = _steer(numbers[sources[free]], numbers[cells], wanted)
-        blank = cells[0]
-        for move in moves:
-            source = sources[blank, move]
-            self.tiles[blank], self.tiles[source] = self.tiles[source], 0
-            self.moves.append(move)
-            blank = source
-        self.nodes += nodes
+        _play(self.tiles, self.shape, moves)
+        self.moves, self.nodes = self.moves + moves, self.nodes + nodes
 
 
 @kernel
@@ -146,11 +165,11 @@ def _steer(
     return moves[::-1], tail
 
 
-def shorten(tiles: Tiles, shape: Shape, moves: list[int], hurry: bool) -> tuple[list[int], int]:
+def shorten(tiles: Tiles, shape: Shape, moves: list[int], stop: Flag) -> Found:
     """Moves that lead from `tiles` to the same board and are no longer, and the nodes searched."""
     kernel, nodes = partial(short_search.run, short_search.tables(shape, np.arange(tiles.size))), 0
-    for width in _STRETCHES[: 1 if hurry else None]:
-        for shift in range(_SHIFTS):
+    for width in _STRETCHES:
+        for shift in range(0 if stop[0] else _SHIFTS):
             cuts = [0, *range(width - shift * width // _SHIFTS, len(moves), width), len(moves)]
             stretches = [moves[start:end] for start, end in pairwise(cuts)]
             search = Search.of(_as_puzzles(int(tiles.argmin()), shape, stretches), width - 2)

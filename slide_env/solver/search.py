@@ -21,6 +21,7 @@ from slide_env.solver import cache, tables
 from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 BUDGET = 8_000_000  # the nodes that a large board may take before it counts as too deep
+GLANCE = 20_000  # and those that every large board of a crowd gets first
 NO_BUDGET = 1 << 62
 _BEFORE_LOADING, _BEFORE_BUILDING = 400_000, 8_000_000  # nodes spent to do without the databases
 _ONE_CORE = 1_000_000  # a board that takes more nodes is split over the cores

@@ -1,7 +1,7 @@
 """The solver's front door: it checks the boards, and shows them to the search in standard form."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,30 +12,28 @@ from slide_env._utils.checks import is_many, real_number, refuse
 from slide_env.arrays import moved, require_solvable, tiles_and_shape
 from slide_env.board import Board, as_board, as_boards
 from slide_env.goals import Goal, as_goal, why_unsolvable
-from slide_env.rules import NO_MOVE, Action, Size, Tiles, shape_name
+from slide_env.rules import NO_MOVE, Size, Tiles, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
-from slide_env.solver.search import BUDGET, NO_BUDGET, Search, is_always_optimal, prove
-from slide_env.solver.threads import CORES, Clock, Flag, spread
+from slide_env.solver.jobs import Group, Job, solve_in_time
+from slide_env.solver.search import BUDGET, GLANCE, NO_BUDGET, Search, prove
+from slide_env.solver.threads import CORES, Clock
 
-_GLANCE = 20_000  # the nodes that every large board of a crowd gets first
-_SHARED = 40_000_000  # and those that `distances` then shares among the ones still open
-_CAREFUL_BOARDS = 4  # when time is up, careful solutions for more boards would take too long
-
-Group = list[tuple[int, Board]]  # boards of one size, each with its index
+_SHARED = 40_000_000  # the nodes that `distances` shares among the boards that a glance leaves open
 
 
 def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> Solution:
     """Solve one board.
 
     The solution is optimal on sizes of up to 12 cells, on 4x4, and on any board near its goal.
-    Otherwise it is a valid one with `optimal=False`. An unsolvable board raises `ValueError`.
+    Otherwise it is a short one from a beam search, with `optimal=False` and a proven `lower_bound`.
+    An unsolvable board raises `ValueError`.
 
     Args:
         board: A `Board`, nested rows, a flat sequence or text.
         goal: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board.
-        time_limit: Seconds of optimal search, after which the solution may be longer. Compiling
-            and building tables on first use do not count.
+        time_limit: Seconds to search for, on every core. You get the best solution found by then.
+            Compiling and building tables on first use do not count.
 
     >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
     'UL'
@@ -71,8 +69,12 @@ def solve_into(
 ) -> None:
     """Solve solvable boards. `solutions` is filled in place, so that Ctrl-C loses none."""
     clock = _as_clock(time_limit)
-    for group, tiles, own_goal in _by_size(boards, goal):
-        _solve_group(solutions, group, tiles, own_goal, clock)
+    jobs = [Job(solutions, *each) for each in _by_size(boards, goal)]
+    if time_limit is None:
+        for job in jobs:
+            job.solve()
+    else:
+        solve_in_time(jobs, clock)
 
 
 def _by_size(boards: dict[int, Board], goal: Any) -> Iterator[tuple[Group, Tiles, Goal]]:
@@ -80,44 +82,6 @@ def _by_size(boards: dict[int, Board], goal: Any) -> Iterator[tuple[Group, Tiles
     for shape in sorted({board.shape for board in boards.values()}, key=math.prod):
         group = [(index, board) for index, board in boards.items() if board.shape == shape]
         yield group, np.array([board.tiles for _, board in group], np.uint8), as_goal(goal, shape)
-
-
-def _solve_group(
-    solutions: dict[int, Any], group: Group, tiles: Tiles, goal: Goal, clock: Clock
-) -> None:
-    search = Search.of(goal.to_standard.tiles(tiles))
-    actions = [Action(move) for move in goal.from_standard.actions.tolist()]
-    end = None if goal.is_default else goal.board
-
-    def keep(row: int, moves: list[int], more_nodes: int = 0) -> None:
-        (index, board), nodes = group[row], search.nodes.item(row) + more_nodes
-        written, optimal = [actions[move] for move in moves], len(moves) == search.bounds.item(row)
-        solutions[index] = Solution(written, True, optimal, nodes, board, goal=end)
-
-    def construct(row: int, _: Flag) -> None:
-        from slide_env.solver.constructing import place, shorten  # it loads numba
-
-        moves, placed = place(search.boards[row], goal.standard, hurry)
-        moves, shortened = shorten(search.boards[row], goal.shape, moves, hurry)
-        keep(row, moves, placed + shortened)
-
-    # Under a limit, large boards are finished a few at a time, so that Ctrl-C keeps them. That has
-    # a clock of its own: it must neither take the search's seconds nor delay the end without bound.
-    is_whole = is_always_optimal(goal.shape) or clock.left == math.inf
-    step, finishing, hurry = len(group) if is_whole else 2 * CORES, Clock(clock.left), False
-    for start in range(0, len(group), step):
-        part = Search._make(field[start : start + step] for field in search)
-        try:
-            prove(part, goal.standard, clock=clock)
-        finally:
-            for row in np.flatnonzero(part.solved).tolist():
-                keep(start + row, part.solution(row))
-        if clock.left <= 0:
-            break
-        spread(construct, (start + np.flatnonzero(~part.solved)).tolist(), finishing)
-    rest = [row for row, (index, _) in enumerate(group) if index not in solutions]
-    hurry = clock.left <= 0 and len(rest) > _CAREFUL_BOARDS
-    spread(construct, rest, Clock())
 
 
 def distance(board: Any, *, goal: Any = None, time_limit: float | None = None) -> int:
@@ -154,7 +118,7 @@ def distances(tiles: Any, size: Size, *, goal: Any = None) -> NDArray[np.int64]:
     tiles = _standard(tiles, goal, "tiles")
     if tables.has_table(shape):
         return tables.look_up(tiles, goal.standard)
-    search = prove(Search.of(tiles), goal.standard, _GLANCE)
+    search = prove(Search.of(tiles), goal.standard, GLANCE)
     prove(search, goal.standard, min(BUDGET, _SHARED // max(len(search.open_rows()), 1)))
     return np.where(search.solved, search.bounds, -1)
 
@@ -169,26 +133,20 @@ def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[n
     if tables.has_table(goal.shape):
         lengths, marks = tables.look_up(tiles, goal), tables.look_up_moves(tiles, goal)
     else:
-        search = prove_all(tiles, goal, lambda row: f"this {shape_name(goal.shape)} board")
+        search = prove(Search.of(tiles), goal, GLANCE)
+        rest = np.flatnonzero(~search.solved)
+        for start in range(0, len(rest), CORES):  # a few at a time, so that a refusal comes soon
+            rows = rest[start : start + CORES]
+            deep = prove(Search.of(tiles[rows]), goal)
+            if not deep.solved.all():
+                raise ValueError(
+                    f"this {shape_name(goal.shape)} board is too far from the goal: its distance "
+                    "is too large to prove. sample_boards(distance=...) gives nearer boards"
+                )
+            search.bounds[rows], search.moves[rows] = deep.bounds, deep.moves
         lengths = search.bounds
         marks = optimal_moves(tiles, goal, lengths, search.moves[:, 0])
     return lengths, marks.take(view.actions, axis=1)
-
-
-def prove_all(tiles: Tiles, goal: Goal, name: Callable[[int], str]) -> Search:
-    """Solve boards optimally under a standard goal. The first too deep one raises `ValueError`."""
-    search = prove(Search.of(tiles), goal, _GLANCE)
-    rest = np.flatnonzero(~search.solved)
-    for start in range(0, len(rest), CORES):
-        rows = rest[start : start + CORES]
-        deep = prove(Search.of(tiles[rows]), goal)
-        if not deep.solved.all():
-            raise ValueError(
-                f"{name(rows[deep.solved.argmin()])} is too far from the goal: its distance is too "
-                "large to prove. sample_boards(distance=...) gives boards that are near enough"
-            )
-        search.bounds[rows], search.moves[rows] = deep.bounds, deep.moves
-    return search
 
 
 def optimal_moves(

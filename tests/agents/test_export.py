@@ -18,6 +18,7 @@ from slide_agents.cli import main
         {"size": 3, "mirror": True, "network": "mlp"},
         {"observation": "pixels", "masks": False, "gamma": 0.9},
         {"size": 3, "algo": "vi", "goal": "spiral"},
+        {"size": "2x7", "network": "local"},
     ],
 )
 def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):

@@ -1,32 +1,42 @@
-"""Search the standard set, and keep each solution that beats the best known one.
+"""Search a standard set, and keep each solution that beats the best known one.
 
-python tests/benchmarks/best_known.py AGENT WIDTH
+python tests/benchmarks/best_known.py SIZE WIDTH [BOARDS]
+
+It gives the first boards to the solver's beam search. By default these are all that have a best
+known solution, or else 100.
 """
 
 import sys
 
-from slide_agents import evaluate, load
+import numpy as np
+
 from slide_agents.evaluation import standard
+from slide_env import Solution
 from slide_env._utils.files import write_atomically
+from slide_env.goals import as_goal
+from slide_env.rules import parse_shape
+from slide_env.solver import guided, is_always_optimal
+from slide_env.solver.threads import Clock, spread
 
 
-def main(name, width):
-    agent = load(name)
-    report = evaluate(agent, beam_width=int(width), name=name)
-    if any(row.optimal is not None for row in report.rows):
+def main(size, width, count=None):
+    if is_always_optimal(shape := parse_shape(size)):
         sys.exit("this size has proven lengths")
-    path = standard.best_known_file(agent.shape)
-    known = path.read_text("ascii").split() if path.exists() else [""] * len(report.rows)
-    best = [
-        min(filter(None, [moves, row.moves * row.solved]), key=len, default="")
-        for moves, row in zip(known, report.rows, strict=True)
-    ]
-    if not all(best):
-        sys.exit("a new set needs a search that solves every board")
-    text = "".join(f"{moves}\n" for moves in best)
-    write_atomically(path, text.encode())
-    print(report.table(by_distance=False))
-    print(f"Shortened {sum(map(str.__ne__, known, best))}: now {sum(map(len, best)):,} moves")
+    path, goal = standard.best_known_file(shape), as_goal(None, shape)
+    known = path.read_text("ascii").split() if path.exists() else []
+    boards = standard.standard_boards(shape)[: int(count or len(known) or 100)]
+    best = dict(enumerate(known))
+
+    def search(row, stop):
+        moves, _ = guided.carefully(np.array(boards[row].tiles, np.uint8), goal, stop, int(width))
+        found = str(Solution(moves))
+        best[row] = min(best.get(row, found), found, key=len)
+
+    spread(search, range(len(boards)), Clock())
+    best = [best[row] for row in range(len(best))]
+    write_atomically(path, "".join(f"{moves}\n" for moves in best).encode())
+    shortened = sum(map(str.__ne__, known, best))
+    print(f"Shortened {shortened}. {len(best):,} boards take {np.mean(list(map(len, best))):.2f}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from slide_agents import evaluate, load
+from slide_agents.evaluation import standard_boards
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 PUBLISHED = {(4, 4): "korf100.txt", (5, 5): "korf_felner50.txt"}
@@ -18,6 +19,10 @@ def main(name, device="cpu", *widths):
             sets[path.name] = {"boards": path, "goal": "blank-first"}
         else:
             print(f"Skipping {path.name}, which is not in ../shared/data", file=sys.stderr)
+    if agent.spec.network == "local":
+        sets = {name: {"boards": DATA / name, "goal": "blank-first"} for name in PUBLISHED.values()}
+        sets = sets if DATA.exists() else {}
+        sets |= {f"{n}x{n}": {"boards": standard_boards(n)[:20]} for n in (6, 7, 8, 10)}
     for label, boards in sets.items():
         for width in map(int, widths or (1, 16, 256)):
             report = evaluate(agent, beam_width=width, name=name, **boards)

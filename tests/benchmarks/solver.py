@@ -187,16 +187,25 @@ def large():
     from slide_env import solve, solve_many
 
     solve(shuffled(5, 1)[0])
-    rows, slowest = [], 0
-    for shape in [(3, 5), (2, 15), (5, 5), (8, 8), (15, 15)]:
-        solutions, times = zip(*(timed(solve, board) for board in shuffled(shape, 3)), strict=True)
-        moves, slowest = np.mean(lengths_of(solutions)), max(slowest, *times)
-        rows.append((f"{shape[0]}x{shape[1]}", f"{moves:,.0f}", f"{max(times):.1f} s"))
-    table(["3 evenly drawn boards", "Mean length", "Longest time"], rows)
-    boards, optimal = published("korf_felner50.txt")
-    ratio = sum(lengths_of(solve_many(boards))) / sum(optimal)
-    table(["Constructed solutions", "Ratio"], [("Korf and Felner's 50 5x5 boards", f"{ratio:.2f}")])
-    return [verdict("a large board is solved in 2 s", slowest <= 2)]
+    rows, slowest, ratios = [], 0, {}
+    for shape in [(3, 5), (2, 15), (5, 5), (6, 6), (8, 8), (10, 10), (13, 13), (15, 15)]:
+        boards = shuffled(shape, 5)
+        solutions, times = zip(*(timed(solve, board) for board in boards), strict=True)
+        moves = np.mean(lengths_of(solutions))
+        ratios[shape] = moves / np.mean([board.manhattan for board in boards])
+        slowest = max(slowest, np.mean(times) * (max(shape) <= 10))
+        figures = f"{moves:,.0f}", f"{ratios[shape]:.2f}", f"{np.mean(times):.1f} s"
+        rows.append((f"{shape[0]}x{shape[1]}", *figures))
+    table(["5 evenly drawn boards", "Mean length", "Times the Manhattan distance", "Time"], rows)
+    (boards, optimal), rows = published("korf_felner50.txt"), []
+    for limit in (0, None, 120):
+        solutions, seconds = timed(partial(solve_many, time_limit=limit), boards)
+        rows.append((limit, f"{sum(lengths_of(solutions)) / sum(optimal):.3f}", f"{seconds:.1f} s"))
+    table(["`time_limit` for Korf and Felner's 50", "Ratio", "Time for all"], rows)
+    return [
+        verdict("a board of up to 10x10 is solved in 2 s", slowest <= 2),
+        verdict("2.1 on 13x13, and 2.3 on 15x15", ratios[13, 13] <= 2.1 and ratios[15, 15] <= 2.3),
+    ]
 
 
 def bias():

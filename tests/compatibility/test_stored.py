@@ -82,7 +82,8 @@ def test_value_iteration_can_be_extended(name, tmp_path):
     rows = log_of(folder := copy_of(name, tmp_path))
     train(out=folder, resume=True, steps=2 * int(rows[-1]["time/total_timesteps"]))
     assert begins_with(log_of(folder), rows)
-    assert len(log_of(folder)) == 2 * len(rows)
+    # Where episodes end early, a rollout has fewer steps.
+    assert len(log_of(folder)) - 2 * len(rows) in ((-1, 0, 1) if "sizes" in name else (0,))
 
 
 @pytest.mark.parametrize("record", RECORDS)
@@ -102,6 +103,7 @@ def test_pickles_go_on_as_they_did(record):
         assert play(values[name]) == steps, name
     assert values["single"].render().split() == str(values["single"].unwrapped.board).split()
     assert values["solution"] == solve(values["board"])
+    assert values["solution"].lower_bound == len(values["solution"].moves)
     recorded = json_of(STORED / record / "finished" / "answers.json")
     probs = np.array(recorded["probabilities"])
     models = [values["agent"].model, model_inside(STORED / record / "values.pickle")]

@@ -29,6 +29,8 @@ def words_of(option: str, value: object) -> list[str]:
     """The command-line arguments that give an option this value."""
     if isinstance(value, bool) or value is None:
         return [flag_of(option if value else f"no_{option}")]
+    if option == "sizes" and isinstance(value, tuple | list):
+        return [flag_of(option), *(f"{rows}x{cols}" for rows, cols in value)]
     if isinstance(value, tuple | list):
         value = ("-" if option == "scramble_depth" else "x").join(map(str, value))
     return [flag_of(option), str(value)]

@@ -16,10 +16,12 @@ import numpy as np
 
 from slide_agents._utils import hooks
 from slide_env import Board
-from slide_env._utils.checks import flag, one_of, real_number, refuse, whole_number
+from slide_env._utils.checks import flag, is_many, one_of, real_number, refuse, whole_number
 from slide_env.env.starts import as_depth
 from slide_env.notation import MAX_BOARDS, one_line
 from slide_env.rules import as_shape, parse_shape
+
+_MOST_SIZES = 256
 
 
 class Kind(NamedTuple):
@@ -72,6 +74,15 @@ def _size(name: str, value: Any) -> tuple[int, int]:
     return parse_shape(value) if isinstance(value, str) else as_shape(value)
 
 
+def _sizes(name: str, value: Any) -> tuple[tuple[int, int], ...]:
+    sizes = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not (is_many(sizes) and (sizes := list(islice(sizes, _MOST_SIZES + 1)))):
+        raise refuse(name, "a list of sizes, such as 4, 5 and 3x5", value)
+    if len(sizes) > _MOST_SIZES:
+        raise ValueError(f"{name} lists more than {_MOST_SIZES} sizes, which is the limit")
+    return tuple(_size(name, size) for size in sizes)
+
+
 def _depth(name: str, value: Any) -> Any:
     match = isinstance(value, str) and re.fullmatch(r"(\d{1,9})(?:[-,: ](\d{1,9}))?", value)
     return as_depth((int(match[1]), int(match[2] or match[1])) if match else value)
@@ -112,6 +123,7 @@ def _boards(name: str, value: Any) -> Any:
 
 SWITCH = Kind("", flag)
 SIZE = Kind("N|RxC", _size)
+SIZES = Kind("N|RxC ...", _sizes)
 DEPTH = Kind("N|LOW-HIGH|uniform", _depth)
 GOAL = Kind("NAME|BOARD", _goal)
 FRAME = Kind("N|HxW", _frame)

@@ -20,6 +20,8 @@ class Options:
     """A run folder, or a shipped agent, such as 4x4 or 5x5-vi."""
     file: Annotated[Positional[Path], arg(metavar="FILE.onnx")]
     """Where to write it."""
+    size: str | None = None
+    """The size that the file plays, such as 6 or 3x5. By default the agent's own."""
     goal: str | None = None
     """blank-last, blank-first, spiral or a board. By default the agent's own."""
     network: Network = None
@@ -32,6 +34,8 @@ def run(options: Options) -> int:
     check_outputs({"FILE.onnx": path}, [options.agent, *network_files(options.network)])
     if path.is_file() and not options.overwrite:
         raise ValueError(f"{path} exists: add --overwrite to replace it")
-    slide_agents.export_onnx(options.agent, path, goal=options.goal, network=options.network)
+    slide_agents.export_onnx(
+        options.agent, path, size=options.size, goal=options.goal, network=options.network
+    )
     print(f"Wrote {for_terminal(path)}")
     return 0

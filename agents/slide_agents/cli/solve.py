@@ -6,6 +6,7 @@ import reprlib
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +21,7 @@ from slide_env._utils.escaping import for_terminal
 from slide_env.board import Board
 from slide_env.goals import as_goal, why_unsolvable
 from slide_env.notation import MAX_BYTES, Listing, parse_listing, read_listing
-from slide_env.rules import BLANK_FIRST, Shape, parse_shape, shape_name
+from slide_env.rules import BLANK_FIRST, Shape, parse_shape
 from slide_env.solution import Solution
 from slide_env.solver.solving import solve_into, unsolvable
 
@@ -35,7 +36,7 @@ Answers = dict[int, Solution | str]
 class Options:
     """Solve boards. U, D, L and R name the way a tile slides into the blank.
 
-    The solutions are optimal up to 12 cells and on 4x4, and valid on any size. The exit status is
+    The solutions are optimal up to 12 cells and on 4x4, and short on any size. The exit status is
     1 if a board is left unsolved. After Ctrl-C, the boards that were finished are still printed.
     """
 
@@ -44,14 +45,14 @@ class Options:
     size: str | None = None
     """The size, such as 3x4, for a board in one line that is not square. --goal can give it too."""
     agent: str | None = None
-    """A run folder or a shipped agent to play. On deep 5x5 boards, 5x5-vi beats the solver."""
+    """A run folder or a shipped agent to play."""
     goal: str | None = None
     """blank-last (unless the file or agent has another), blank-first, spiral or a board."""
     network: Network = None
     beam_width: int = 1
     """How widely the agent searches. 1 is its policy alone."""
     time_limit: float | None = None
-    """Seconds of search for all the boards. Any left then get a solution that may be longer."""
+    """Seconds of search for all the boards together. More time gives shorter solutions."""
     json: FlagCreatePairsOff[bool] = False
     """Print one JSON object a line, for each board."""
     gif: Path | None = None
@@ -65,14 +66,14 @@ def run(options: Options) -> int:
         raise ValueError("--time-limit is for the solver: an agent's effort is --beam-width")
     size = None if options.size is None else parse_shape(options.size)
     agent = load_agent(options.agent, options.beam_width, options.network)
-    if agent and size not in (None, agent.shape):
-        raise ValueError(f"the agent plays {shape_name(agent.shape)}, not {shape_name(size)}")
+    agent = agent.for_size(size) if agent and size else agent
     if agent and (count := agent.spec.env.picture_count) > 1:
         notice(f"the agent is shown the first of its {count:,} pictures. evaluate shows it all")
-    listing = _read(options, agent.shape if agent else size)
-    boards, goal = listing.written, listing.goal or (agent.goal if agent else None)
-    if agent and not (goal == BLANK_FIRST and agent.goal.is_solved):  # `_play` turns those boards
-        agent = agent.for_goal(goal)
+    read = partial(_read, options, _piped() if options.board == ("-",) else None)
+    listing = agent.spec.reading(read) if agent and not size else read(size)
+    boards, goal = listing.written, listing.goal
+    shapes = dict.fromkeys(board.shape for board in boards) if agent else {}
+    agents = {shape: _for_boards(agent.for_size(shape), goal) for shape in shapes if agent}
     if options.gif is not None and len(boards) > 1:
         raise ValueError(f"--gif shows one board, but there are {len(boards):,}")
 
@@ -85,11 +86,12 @@ def run(options: Options) -> int:
     try:
         for start in range(0, len(boards), step):
             batch = dict(enumerate(boards[start : start + step], start))
-            for index in unsolvable(batch, goal):
-                answers[index] = why_unsolvable(batch.pop(index), goal)
-            if agent:
-                _play(answers, batch, agent, goal, options.beam_width)
-            else:
+            for shape, own in agents.items():
+                fitting = {index: board for index, board in batch.items() if board.shape == shape}
+                _drop_unsolvable(answers, fitting, goal or own.goal)
+                _play(answers, fitting, own, goal or own.goal, options.beam_width)
+            if not agent:
+                _drop_unsolvable(answers, batch, goal)
                 solve_into(answers, batch, goal, options.time_limit)
             if options.gif is not None and isinstance(answers[0], Solution):
                 slide_env.write_gif(answers[0], options.gif)
@@ -102,16 +104,29 @@ def run(options: Options) -> int:
     return 0 if all(solved) else 1
 
 
-def _read(options: Options, size: Shape | None) -> Listing:
+def _for_boards(agent: "Agent", goal: Any) -> "Agent":
+    is_turned = goal == BLANK_FIRST and agent.goal.is_solved  # `_play` turns those boards
+    return agent if goal is None or is_turned else agent.for_goal(goal)
+
+
+def _drop_unsolvable(answers: Answers, boards: dict[int, Board], goal: Any) -> None:
+    for index in unsolvable(boards, goal):
+        answers[index] = why_unsolvable(boards.pop(index), goal)
+
+
+def _piped() -> Any:
+    return getattr(sys.stdin, "buffer", sys.stdin).read(MAX_BYTES + 1)
+
+
+def _read(options: Options, piped: Any, size: Shape | None) -> Listing:
     goal, parts = options.goal and options.goal.replace("\\n", "\n"), options.board
     with suppress(ValueError):  # the goal is a name, or has a fault that the reader reports
         rows, cols = Board.parse(goal or "").shape
         size = size or (None if rows == cols else (rows, cols))
     if not parts:
         raise ValueError('give a board such as "1 2/0 3", a file, or - for standard input')
-    if parts == ("-",):
-        stream: Any = getattr(sys.stdin, "buffer", sys.stdin)
-        return parse_listing(stream.read(MAX_BYTES + 1), size, goal)
+    if piped is not None:
+        return parse_listing(piped, size, goal)
     # Path.exists raises on a name as long as a large board.
     if all(os.path.exists(os.path.expanduser(part)) for part in parts):  # noqa: PTH110, PTH111
         if len(parts) > 1:
@@ -155,10 +170,16 @@ def _print(answers: Answers, solved: list[bool], listing: Listing, as_json: bool
 
 def _record(answer: Solution | str) -> dict[str, Any]:
     if isinstance(answer, str):
-        unknown = {"moves": None, "length": None, "optimal": False, "nodes": None}
+        unknown = {
+            "moves": None,
+            "length": None,
+            "optimal": False,
+            "nodes": None,
+            "lower_bound": None,
+        }
         return {"solved": False, **unknown, "reason": answer}
     found = {"moves": str(answer), "length": len(answer.moves), "optimal": answer.optimal}
-    return {"solved": True, **found, "nodes": answer.nodes}
+    return {"solved": True, **found, "nodes": answer.nodes, "lower_bound": answer.lower_bound}
 
 
 def _text(answer: Solution | str) -> str:

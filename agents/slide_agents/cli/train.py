@@ -25,6 +25,7 @@ For example:
   slide-puzzle train                          a 3x3 agent, in a minute or two
   slide-puzzle train --size 4 --minutes 10    a 4x4 agent
   slide-puzzle train --size 4 --algo vi       a heuristic for search
+  slide-puzzle train --algo vi --sizes 4 5 6  one heuristic for every size
   slide-puzzle train --out runs/001 --resume  go on after any stop
 
 The defaults below are those of PPO on 3x3. Other sizes have their own, which --print-config shows.
@@ -42,6 +43,8 @@ def _flag(name: str, default: Any) -> tuple[str, Any, Any]:
     about: dict[str, Any] = {"name": flag_of(name)[2:], "metavar": KINDS[name].metavar or None}
     about["help_behavior_hint"] = "" if default is None else f"(default: {shown})"
     kind: Any = str if KINDS[name].metavar else bool
+    if name == "sizes":
+        kind = tuple[str, ...]
     if name == "curriculum":  # a switch that may take a value
         kind = tuple[str, ...]
         about |= {"metavar": "[MODULE:NAME]", "aliases": ["--no-curriculum"]}
@@ -108,6 +111,8 @@ def run(options: Any) -> int:
 
 def _parsed(name: str, value: Any) -> Any:
     """What was typed, as Python would have it. `TrainConfig` refuses what makes no sense."""
+    if name == "sizes":
+        return " ".join(value)
     if name == "curriculum":
         text = " ".join(value)
         return {"": True, "True": True, "False": False}.get(text, text)

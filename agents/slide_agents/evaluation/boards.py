@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.evaluation.standard import COUNT, SEED, best_known_file, standard_set
+from slide_agents.evaluation.standard import COUNT, SEED, best_known_lengths, standard_set
 from slide_env import Board
 from slide_env._utils.checks import refuse, whole_pair
 from slide_env.arrays import as_tiles, require_solvable, tiles_and_shape
@@ -31,7 +32,6 @@ class BoardSet:
     tiles: Tiles
     optimal: NDArray[np.int64]  # a length for each board, or UNKNOWN
     ids: Sequence[str | None] | None = None
-    best_known: NDArray[np.int64] | None = None  # lengths that are not proven optimal
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -43,9 +43,16 @@ class BoardSet:
     def take(self, rows: Any) -> "BoardSet":
         """The boards that a slice, a mask or an array of indices selects. They keep their ids."""
         ids = [self.id(row) for row in np.arange(len(self))[rows].tolist()]
-        best_known = None if self.best_known is None else self.best_known[rows]
-        tiles, optimal = self.tiles[rows], self.optimal[rows]
-        return replace(self, tiles=tiles, optimal=optimal, ids=ids, best_known=best_known)
+        return replace(self, tiles=self.tiles[rows], optimal=self.optimal[rows], ids=ids)
+
+    @cached_property
+    def best_known(self) -> NDArray[np.int64] | None:
+        """For boards of a standard set whose optimum is not proven: a length each, or UNKNOWN."""
+        if not (known := best_known_lengths(self.goal.standard)):
+            return None
+        turned = self.goal.to_standard.tiles(self.tiles)
+        lengths = np.array([known.get(bytes(row), UNKNOWN) for row in turned])
+        return None if (lengths == UNKNOWN).all() else lengths
 
     def same_as(self, other: "BoardSet") -> bool:
         return self.goal == other.goal and np.array_equal(self.tiles, other.tiles)
@@ -77,15 +84,7 @@ def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance:
 
 def _standard(goal: Goal) -> BoardSet:
     boards, lengths = standard_set(goal)
-    found = BoardSet("the standard set", goal, as_tiles(goal.shape, boards), _as_array(lengths))
-    if goal.standard.is_default and best_known_file(goal.shape).exists():
-        solutions = best_known_file(goal.shape).read_text("ascii").split()
-        found.best_known = np.array(list(map(len, solutions)))
-        found.notes.append(
-            '"Best known" is the shortest solution that our searches have found. It is not proven '
-            "optimal, so the true ratio may be higher."
-        )
-    return found
+    return BoardSet("the standard set", goal, as_tiles(goal.shape, boards), _as_array(lengths))
 
 
 def _all_unsolved(goal: Goal) -> BoardSet:

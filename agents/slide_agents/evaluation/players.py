@@ -16,12 +16,14 @@ from slide_agents.evaluation.runs import BASELINES, Run
 from slide_agents.evaluation.solvers import awaited, replay
 from slide_agents.search.greedy import Attempts, play_out
 from slide_agents.search.heuristic import AgentHeuristic
+from slide_agents.spec import AgentSpec
 from slide_env._utils.checks import refuse, whole_number
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 from slide_env.play.advice import agent_for_goal, own_goal
-from slide_env.rules import Tiles, source_cells
+from slide_env.rules import BLANK_LAST, Tiles, source_cells
 from slide_env.solver import has_table, solve_many
+from slide_env.solver.threads import CORES
 
 _STARTS = ("scramble_depth", "exact_depth", "start_boards")
 _BATCH_BYTES = 1 << 26  # of observations and moves
@@ -68,6 +70,7 @@ class Player:
     notes: Sequence[str] = ()
     unfinished: bool = False
     is_our_solver: bool = False
+    resizable: AgentSpec | None = None  # that of an agent whose weights may fit other sizes
 
 
 def from_agent(agent: Any, options: Options, network: Any) -> Player:
@@ -131,13 +134,14 @@ def _from_name(name: Any, options: Options, network: Any) -> Player:
 
 def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Player:
     """An `Agent` in its own env. With `search`, its heuristic plays in place of its policy."""
-    width, env = options.beam_width, agent.env_kwargs | {"size": agent.shape, "goal": agent.goal}
+    width, env = options.beam_width, {"goal": BLANK_LAST} | agent.env_kwargs | {"size": agent.shape}
+    resizable = agent.spec if agent.spec.may_fit_other_sizes else None
     uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
     shows = agent.spec.sees_pixels and options.image is not None
     shown = agent.with_image(options.image) if shows else agent
 
     def prepare(goal: Goal) -> Play:
-        own = shown.for_goal(goal)
+        own = shown.for_size(goal.shape).for_goal(goal)
         config, deal = own.spec.env, _dealer(own.spec.env.picture_count, options.seed)
 
         def attempt(tiles: Tiles) -> Any:
@@ -148,15 +152,16 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 
         # Greedy play asks the network once about boards that meet, so a large batch is faster.
         batch = _most_boards(config) if width == 1 else max(1, _BATCH_BEAM // width)
+        batch = max(batch, 2 * CORES) if own.spec.is_compiled else batch
         return Play(attempt, batch, _settings(config), in_step=width == 1)
 
     run = Run.find(agent.source)
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
-        return Player(name, prepare, env, uses)
+        return Player(name, prepare, env, uses, resizable=resizable)
     if as_goal(run.settings.get("goal"), agent.shape).board == agent.goal:
         env["start_boards"] = run.file_of("start_boards")
     notes = [f"The run is unfinished: it has trained for {run.shortfall}."] if run.shortfall else []
-    return Player(name, prepare, env, uses, notes, unfinished=bool(notes))
+    return Player(name, prepare, env, uses, notes, bool(notes), resizable=resizable)
 
 
 def _model(model: Any, options: Options) -> Player:

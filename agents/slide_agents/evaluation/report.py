@@ -131,6 +131,12 @@ class Report:
         """What a reader must know to trust the figures."""
         results = self.results[self.results["played"]]
         optimal, notes = results["optimal"], self.player_notes + self.board_set.notes
+        if known := (results["best_known"] != UNKNOWN).sum():
+            notes.append(
+                '"Best known" is the shortest solution that our searches have found. It is not '
+                "proven optimal, so the true ratio may be higher."
+                + (f" It covers {known:,} of the boards." if known < len(results) else "")
+            )
         in_play = (results["reason"] == _INTERRUPTED).sum()
         if self.partial:
             finished = len(results) - in_play
@@ -157,7 +163,8 @@ class Report:
         """The figures, as `evaluate --json` prints them. The guide to evaluation defines each."""
         results = self.results[self.results["played"]]
         distances = np.unique(results["optimal"][results["optimal"] != UNKNOWN]).tolist()
-        mean_best_known, ratio_to_best_known = _against(results, "best_known")
+        known = results[results["best_known"] != UNKNOWN]  # the first boards, not the easiest
+        mean_best_known, ratio_to_best_known = _against(known, "best_known")
         return {
             "size": shape_name(self.board_set.goal.shape),
             "goal": str(self.board_set.goal),

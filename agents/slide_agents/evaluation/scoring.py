@@ -13,6 +13,7 @@ import numpy as np
 from slide_agents import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import spell
+from slide_agents._utils.option_types import BOARDS
 from slide_agents.evaluation import players, runs
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
@@ -23,7 +24,7 @@ from slide_env._utils.checks import refuse
 from slide_env._utils.progress import progress_bar
 from slide_env.env.starts import as_depth, given_starts
 from slide_env.goals import as_goal, sized_goal
-from slide_env.rules import Size, as_shape, shape_name
+from slide_env.rules import Shape, Size, as_shape, shape_name
 from slide_env.solver import is_always_optimal
 
 _Game = tuple[Report, Play | None]  # a report and its player, which a finished report lacks
@@ -79,7 +80,8 @@ def evaluate(
             that `slide_env.text.verify` would read, or None. It may be an `async def`.
         heuristic: In place of `agent`, a function `(N, cells) tiles -> (N,) moves to go`.
         env_kwargs: The env that a policy or baseline plays in, or changes to a model's own env.
-        size: The size, where neither the player nor the boards give one. The default is 3.
+        size: The size to play. By default that of the boards or the player, or else 3. An agent
+            plays another size than its own if its weights fit, as in `Agent.for_size`.
         goal: A name or a board. The default is the file's goal, or else the player's own.
         device: Where to load an agent that is given by name.
         seed: The seed of the `"random"` baseline, and for dealing pictures to boards.
@@ -185,9 +187,8 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
         is_set = value is not None if default is None else value != default
         if is_set and not any(name in player.uses for player in to_play):
             raise ValueError(f"{spell(name)} {purpose}")
-    claims = {
-        as_shape(one.env["size"]): f"{one.name} plays" for one in to_play if "size" in one.env
-    }
+    fixed = [one for one in to_play if "size" in one.env and not one.resizable]
+    claims = {as_shape(one.env["size"]): f"{one.name} plays" for one in fixed}
     if options.size is not None:
         claims.setdefault(as_shape(options.size), "the size given is")
     if len(claims) > 1:
@@ -199,8 +200,15 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
         boards = done[0]
     goals = [one.env["goal"] for one in to_play if one.env.get("goal") is not None]
     goals += [each.goal for each in done]
-    own_goal = str(sized_goal(goals[0], shape)) if goals else None
-    found = gather(boards, shape, options.goal, own_goal, options.distance)
+
+    def boards_of(shape: Shape | None) -> BoardSet:
+        own_goal = str(sized_goal(goals[0], shape)) if goals else None
+        return gather(boards, shape, options.goal, own_goal, options.distance)
+
+    specs = [one.resizable for one in to_play if one.resizable and shape is None]
+    if specs and isinstance(boards, Iterator):  # they may be read twice
+        boards = BOARDS.check("boards", boards)
+    found = specs[0].reading(boards_of) if specs else boards_of(shape)
     return [_prepare(one, found, options.beam_width) for one in members]
 
 
@@ -213,7 +221,7 @@ def _prepare(player: Player | Report, boards: BoardSet, beam_width: int) -> _Gam
     notes = [*player.notes, *_notes_on_starts(player.env, boards)]
     if player.is_our_solver and not is_always_optimal(boards.goal.shape):
         name = "solver"
-        notes.append("On this size, the solver's solutions are valid but seldom the shortest.")
+        notes.append("On this size, the solver's solutions are short but seldom proven optimal.")
     width = beam_width if "beam_width" in player.uses else 1
     return Report(name, boards, width, play.settings, notes, player.unfinished), play
 
@@ -221,8 +229,9 @@ def _prepare(player: Player | Report, boards: BoardSet, beam_width: int) -> _Gam
 def _notes_on_starts(env: Mapping[str, Any], boards: BoardSet) -> list[str]:
     """An env's starts never choose the boards, so that all players get the same test."""
     starts, depth, goal = env.get("start_boards"), env.get("scramble_depth"), boards.goal
-    has_this_goal = env.get("goal") is None or as_goal(env["goal"], goal.shape) == goal
-    if starts is not None and has_this_goal:
+    shape = as_shape(env.get("size", goal.shape))
+    own_goal = goal if env.get("goal") is None else env["goal"]
+    if starts is not None and shape == goal.shape and as_goal(own_goal, shape) == goal:
         known = set(map(bytes, given_starts(goal, starts).pool))
         shared = sum(bytes(row) in known for row in boards.tiles)
         return [f"Its env has start_boards, and {shared:,} of the test boards are among them."]

@@ -5,6 +5,7 @@ solver's time, and `python -m slide_agents.evaluation` writes them again.
 """
 
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,18 @@ def standard_set(goal: Goal) -> _BoardsAndLengths:
 
 
 def best_known_file(shape: Shape) -> Path:
-    """Where no optimum is proven, this has a line for each board: its shortest known solution."""
+    """Where no optimum is proven, the shortest known solutions of the first boards, one a line."""
     return FOLDER / f"{shape_name(shape)}-best-known.txt"
+
+
+@cache
+def best_known_lengths(goal: Goal) -> dict[bytes, int]:
+    """By the board's tiles, for a standard goal."""
+    if not (goal.is_default and (path := best_known_file(goal.shape)).exists()):
+        return {}
+    solutions = path.read_text("ascii").split()
+    boards = _draw(goal, len(solutions))[0]
+    return {bytes(board.tiles): len(moves) for board, moves in zip(boards, solutions, strict=True)}
 
 
 def write_sets(folder: Path = FOLDER, count: int = COUNT) -> None:

@@ -108,6 +108,26 @@ class ActorCritic(nn.Module):
         """A copy on the CPU."""
         return ActorCritic(self.spec, self.factory).with_weights(self.network.state_dict())
 
+    def for_size(self, size: Any) -> "ActorCritic":
+        """The network as it is built for another size, sharing these weights."""
+        if (spec := self.spec.for_size(size)) is self.spec:
+            return self
+        fresh, other = (ActorCritic(each, self.factory) for each in (self.spec, spec))
+        ours, theirs = (
+            {n: [*w.shape] for n, w in each.named_parameters()} for each in (self, other)
+        )
+        for name in ours | theirs:
+            if (has := ours.get(name, "missing")) != (needs := theirs.get(name, "missing")):
+                cause = f"its weight {name} is {has}, and would have to be {needs}"
+                raise self.spec.cannot_play(spec.env.shape, cause)
+        # A buffer that differs between two new networks describes the board, and is not shared.
+        shared, new = self.state_dict(keep_vars=True), dict(other.named_buffers())
+        for name, buffer in fresh.named_buffers():
+            if name not in new or not buffer.equal(new[name]):
+                shared.pop(name, None)
+        other.to(self.device).load_state_dict(shared, strict=False, assign=True)
+        return other
+
     def with_weights(self, weights: Mapping[str, Tensor]) -> "ActorCritic":
         self.network.load_state_dict(weights)
         return self

@@ -6,13 +6,20 @@ from typing import Any
 import numpy as np
 
 from slide_agents.search.greedy import Array, Attempts, play_out
-from slide_agents.search.heuristic import Heuristic, best_successors, checked, search_inputs
+from slide_agents.search.heuristic import (
+    AgentHeuristic,
+    Heuristic,
+    best_successors,
+    checked,
+    search_inputs,
+)
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import require_memory, whole_number
 from slide_env.board import as_board
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal
 from slide_env.rules import Tiles
+from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 _BOARDS_AT_ONCE = 1 << 12  # narrow beams search from several starts together
 _DEEPEST = 10  # times the env's default step limit
@@ -60,6 +67,9 @@ def search_many(
         choose = partial(best_successors, estimate, goal)
         return play_out(choose, tiles, config, True, looks_ahead=True, pictures=pictures)
 
+    if isinstance(heuristic, AgentHeuristic) and heuristic.agent.spec.is_compiled:
+        return _compiled(tiles, goal, heuristic.agent._weights, width, limit, name)
+
     from slide_agents.search import kernels  # greedy play need not wait for numba
 
     moves, (lengths, nodes) = np.zeros((count, limit), np.uint8), np.zeros((2, count), np.int64)
@@ -103,6 +113,31 @@ def search_many(
     for first in range(0, len(unsolved), group):
         search_from(unsolved[first : first + group])
     moves, solved = moves[:, : lengths.max(initial=0)], (lengths > 0) | (start_keys == 0)
+    return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
+
+
+def _compiled(
+    tiles: Tiles, goal: Goal, weights: Any, width: int, limit: int, name: str
+) -> Attempts:
+    """The `local` network's own beam search, with a board on each core."""
+    from slide_env.solver.local import beam
+
+    require_memory(name, width, min(len(tiles), CORES) * beam.bytes_a_board(goal, limit))
+    moves, (lengths, nodes) = (
+        np.zeros((len(tiles), limit), np.uint8),
+        np.zeros((2, len(tiles)), int),
+    )
+    solved, turned = np.zeros(len(tiles), np.bool_), goal.to_standard.tiles(tiles)
+
+    def search_from(row: int, stop: Flag) -> None:
+        path, solved[row], nodes[row] = beam.search(
+            weights, goal.standard, turned[row], width, limit, stop
+        )
+        if solved[row]:
+            moves[row, : len(path)], lengths[row] = goal.from_standard.actions[path], len(path)
+
+    spread(search_from, range(len(tiles)), Clock())
+    moves = moves[:, : lengths.max(initial=0)]
     return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
 
 

@@ -48,7 +48,8 @@ class AgentHeuristic:
 def search_inputs(board: Any, heuristic: Heuristic, goal: Any) -> tuple[Tiles, Heuristic, Goal]:
     """A solvable board as `(1, cells)`, the heuristic and the goal. An agent's is the default."""
     board = as_board(board)
-    if isinstance(heuristic, AgentHeuristic) and heuristic.shape == board.shape:
+    if isinstance(heuristic, AgentHeuristic):
+        heuristic = heuristic.agent._for_shape(board.shape).heuristic
         heuristic = heuristic if goal is None else heuristic.for_goal(goal)
         goal = heuristic.goal
     tiles, goal = np.array([board.tiles], np.uint8), as_goal(goal, board.shape)

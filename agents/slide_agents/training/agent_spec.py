@@ -52,6 +52,7 @@ def spec_of(config: TrainConfig) -> AgentSpec:
 
 def inheriting(parent: AgentSpec, given: Options) -> Options:
     """The options of a run that starts from `parent`: its network and env, under `given`."""
+    parent = parent.for_size(given.get("size") or (given.get("sizes") or [parent.env.shape])[0])
     reward = parent.reward or parent.env.reward
     own = {name: parent.env_kwargs.get(name) for name in _ENV if not name.endswith("_depth")}
     own |= {name: getattr(parent, name) for name in _SHARED}
@@ -69,7 +70,7 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
     own = checked(hooks.left_to_give(own, given, f"the {spell('from_')} agent"))
 
     # The weights fit only this network and this input.
-    for name in ("size", "network", *LAYERS, "observation", "image_size"):
+    for name in ("network", *LAYERS, "observation", "image_size"):
         if name in own and given.get(name) not in (None, own[name]):
             allowed = f"{own[name]}, as in the {spell('from_')} agent"
             raise refuse(spell(name), allowed, given[name])

@@ -89,7 +89,10 @@ _EXCLUSIVE = [
     ("steps", "minutes"),
     ("resume", "overwrite"),
     ("mirror", "fold"),
-    *[("start_boards", other) for other in ("scramble_depth", "exact_depth", "curriculum")],
+    *[
+        ("start_boards", other)
+        for other in ("scramble_depth", "exact_depth", "curriculum", "sizes")
+    ],
     *[("network", other) for other in LAYERS],
     *[("curriculum", other) for other in ("curriculum_depth", "curriculum_threshold")],
 ]
@@ -144,7 +147,7 @@ def recipe_for(given: Options) -> Options:
         recipe["restart_share"] = 0.0  # it helps only once the near boards have been learned
     goal = as_goal(settings["goal"], shape)
     is_ours_on_tiles = settings["observation"] != "pixels" and not is_hook(settings["network"])
-    if not (goal.standard.mirror and is_ours_on_tiles):
+    if not (goal.standard.mirror and is_ours_on_tiles) or settings["network"] == "local":
         recipe["fold"] = False
     if is_hook(settings["curriculum"]):
         recipe["scramble_depth"] = 1
@@ -161,6 +164,8 @@ def recipe_for(given: Options) -> Options:
 
 
 def _with_size(given: Options) -> Options:
+    if given.get("sizes"):
+        return {"size": given["sizes"][0], "network": "local"} | given
     return given if "size" in given else given | {"size": sized_goal(given.get("goal")).shape}
 
 
@@ -180,6 +185,9 @@ def _resolved(given: Options) -> Options:
     rollout = settings["n_envs"] * settings["n_steps"]
     if "batch_size" not in given:
         settings["batch_size"] = min(settings["batch_size"], rollout)
+    for name in ("n_envs", "batch_size"):
+        if settings[name] < (count := len(settings["sizes"] or ())):
+            raise refuse(spell(name), f"at least {count}, one for each size", settings[name])
     if not 2 <= settings["batch_size"] <= rollout:
         allowed = f"from 2 to {spell('n_envs')} * {spell('n_steps')}, which is {rollout:,}"
         raise refuse(spell("batch_size"), allowed, settings["batch_size"])
@@ -188,10 +196,16 @@ def _resolved(given: Options) -> Options:
 
 def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
     requires = dict.fromkeys(options_of_others(algo), ((), "it belongs to another algorithm"))
-    for name, (allowed, reason) in (requires | ALGORITHMS[algo][0].REQUIRES).items():
-        if given.get(name) not in (None, *allowed):
-            setting = spell_setting(name, storable(given)[name])
-            raise ValueError(f"{setting} does not apply to {spell_setting('algo', algo)}: {reason}")
+    tables = {spell_setting("algo", algo): requires | ALGORITHMS[algo][0].REQUIRES}
+    if algo == "vi" and given.get("network") == "local":
+        tables[spell_setting("network", "local")] = vi.LOCAL_REQUIRES
+    elif given.get("sizes"):
+        tables[spell("sizes")] = vi.MIX_REQUIRES
+    for subject, table in tables.items():
+        for name, (allowed, reason) in table.items():
+            if given.get(name) not in (None, *allowed):
+                setting = spell_setting(name, storable(given)[name])
+                raise ValueError(f"{setting} does not apply to {subject}: {reason}")
 
 
 def _in_use(options: Options) -> set[str]:

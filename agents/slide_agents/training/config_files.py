@@ -24,7 +24,7 @@ def as_toml(config: TrainConfig) -> str:
         if value is None:  # TOML has no null
             lines.append(f"# {name} is not set\n")
         elif isinstance(value, tuple):  # tomli_w would give each number a line
-            lines.append(f"{name} = {list(value)}\n")
+            lines.append(f"{name} = {json.dumps(value)}\n")
         else:
             lines.append(tomli_w.dumps({name: value}))
     return "".join(lines)

@@ -129,6 +129,10 @@ def _point_out_unused(given: Options, config: TrainConfig) -> None:
     causes = {
         "mask_undo": not config.masks and "masks are off",
         "invalid_penalty": config.masks and "masks rule out invalid moves",
+        **dict.fromkeys(
+            ["hidden", "blocks"],
+            config.network == "local" and config.algo == "vi" and "only PPO's policy has blocks",
+        ),
         "curriculum": config.start_boards is not None and "the run has start boards",
         "curriculum_depth": not config.curriculum and "the curriculum is off",
         "curriculum_threshold": not config.curriculum and "the curriculum is off",

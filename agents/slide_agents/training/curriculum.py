@@ -70,6 +70,7 @@ class Curriculum:
         elif config.curriculum:
             self._state.depth = min(_FIRST_DEPTH, self._deepest)
         self._apply()
+        self.figures = {"curriculum/depth": env.starts.high}
 
     @property
     def stage(self) -> int:

@@ -77,7 +77,8 @@ def training_device(config: TrainConfig) -> torch.device:
     is_short = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
     is_small = not is_hook(config.network) and config.network != "cnn" and config.width <= 256
     # A tiny job would be done before the GPU's code is compiled.
-    if device.type == "cpu" or (config.device == "auto" and is_short and is_small):
+    is_compiled = config.algo == "vi" and config.network == "local"
+    if device.type == "cpu" or is_compiled or (config.device == "auto" and is_short and is_small):
         return torch.device("cpu")
     rank = local_rank()
     if device.index in (None, 0, rank):

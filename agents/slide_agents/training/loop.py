@@ -15,6 +15,7 @@ from slide_agents._utils.hooks import UserCode, is_hook
 from slide_agents._utils.messages import notice, spell
 from slide_agents.agent import Agent
 from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.spec import AgentSpec
 from slide_agents.training.agent_spec import spec_of
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.configure import budget_of
@@ -58,9 +59,11 @@ class Run:
             how = f"start a new run with this one as {spell('from_')}"
             raise ValueError(f"{self._checkpoint} is missing, so this run cannot go on: {how}")
         elif config.from_ is not None:
-            weights = storage.read_tensors(storage.locate(config.from_))[0]
+            tensors, metadata = storage.read_tensors(path := storage.locate(config.from_))
+            parent = ActorCritic(AgentSpec.stored(metadata, path), own_network)
             with storage.errors_naming(Path(config.from_)):
-                self.actor_critic.with_weights(storage.under("network", weights))
+                parent.with_weights(storage.under("network", tensors))
+            self.actor_critic.with_weights(parent.for_size(spec.env.shape).network.state_dict())
 
     @property
     def progress(self) -> float:

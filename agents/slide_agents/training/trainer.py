@@ -14,6 +14,7 @@ from slide_agents._utils.devices import require_room
 from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import notice, spell
 from slide_agents.envs.batch_env import BatchEnv
+from slide_agents.envs.mixed import MixedEnv
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.storage import prefixed, under
@@ -32,7 +33,8 @@ def make_trainer(
     config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any = None
 ) -> "Trainer":
     """`PPO` from `ppo/trainer.py`, or the `TRAINER` of whichever algorithm the config names."""
-    module = import_module(f"{__package__}.{config.algo}.trainer")
+    name = "local" if actor_critic.spec.is_compiled else "trainer"
+    module = import_module(f"{__package__}.{config.algo}.{name}")
     trainer: Trainer = module.TRAINER(config, actor_critic, distributed, callback)
     return trainer
 
@@ -44,7 +46,7 @@ class Trainer:
     every process makes the same calls.
     """
 
-    envs: BatchEnv | TorchVecEnv
+    envs: BatchEnv | MixedEnv | TorchVecEnv
 
     def __init__(
         self,
@@ -81,7 +83,7 @@ class Trainer:
         self.curriculum.before_rollout(self.steps, progress)
         if self.steps == 0:  # the first boards, too, have the depth that the curriculum chose
             self._reset_envs(self._envs_seed)
-        if self.curriculum.restarts:
+        if self.curriculum.restarts and not isinstance(self.envs, MixedEnv):
             self.envs.restart(self.curriculum.restarts)
         with self._seeding_own_network():
             if not self.collect(progress):
@@ -111,14 +113,14 @@ class Trainer:
         if (depth := self.curriculum.stage) and self.distributed.is_main and not self.config.quiet:
             notice(f"the curriculum is unfinished: it has reached a scramble depth of {depth}")
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's logits and values."""
+    def forward(self, inputs: Tensor, network: ActorCritic | None = None) -> tuple[Tensor, Tensor]:
+        """The logits and values of the network, or of its form for another size."""
         with torch.autocast(self.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
-            return self.actor_critic.outputs(inputs)
+            return (network or self.actor_critic).outputs(inputs)
 
-    def minibatches(self, size: int, epochs: int) -> Iterator[Tensor]:
+    def minibatches(self, size: int, epochs: int, n_envs: int | None = None) -> Iterator[Tensor]:
         """Shuffled rows of the rollout. A CUDA graph needs one size, so a remainder is left out."""
-        total = self.config.n_steps * self.config.n_envs
+        total = self.config.n_steps * (n_envs or self.config.n_envs)
         for _ in range(epochs):
             order = torch.randperm(total, generator=self.generator, device=self.generator.device)
             yield from order.split(size)[: total // size]

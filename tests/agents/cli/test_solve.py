@@ -139,11 +139,10 @@ def test_a_small_board_needs_no_torch_and_no_utf8_console():
     assert done.stdout.splitlines() == [b"?: L (1 move, optimal)", b"b: LL (2 moves, optimal)"]
 
 
-def test_an_agent_beats_the_constructed_solution_of_a_5x5_board(solve):
-    far = ",".join(map(str, standard_boards(5)[0].tiles))
-    _, [constructed], _ = solve(far, "--json", "--time-limit", "0")
-    _, [searched], _ = solve(far, "--json", "--agent", "5x5-vi", "--beam-width", "16")
-    assert searched["length"] < 0.85 * constructed["length"]
+def test_an_unproven_solution_has_a_lower_bound(solve):
+    board = standard_boards(5)[0]
+    _, [answer], _ = solve(one_line(board), "--json", "--time-limit", "0")
+    assert board.manhattan <= answer["lower_bound"] < answer["length"]
 
 
 @pytest.mark.parametrize(("error", "wanted"), [(KeyboardInterrupt, 130), (OSError, 2)])

@@ -1,4 +1,4 @@
-"""What makes a search comparable with papers: nodes, seconds, and the best known 5x5 lengths."""
+"""What makes a search comparable with papers: nodes, seconds, and the best known lengths."""
 
 import numpy as np
 import pytest
@@ -45,6 +45,15 @@ def test_every_best_known_length_has_a_solution_to_show():
     assert (summary["solved"], summary["ratio_to_best_known"]) == (1000, 1)
     assert (summary["ratio"], summary["mean_optimal"], summary["optimal_rate"]) == (None,) * 3
     assert {row.optimal for row in report.rows} == {None}
+
+
+@pytest.mark.parametrize("side", [6, 7, 8, 10])
+def test_larger_sets_have_best_known_solutions_for_their_first_boards(side):
+    boards, solutions = standard_boards(side), standard.best_known_file((side, side)).read_text()
+    known = dict(zip(boards[:100], solutions.split(), strict=True))
+    summary = evaluate(solver=known.get, boards=boards[101::-1]).summary()
+    assert (summary["solved"], summary["ratio_to_best_known"], summary["ratio"]) == (100, 1, None)
+    assert "It covers 100 of the boards." in " ".join(summary["notes"])
 
 
 def test_the_best_known_is_never_called_optimal():

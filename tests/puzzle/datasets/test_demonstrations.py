@@ -4,6 +4,7 @@ import pytest
 
 from slide_env import (
     Board,
+    Solution,
     demonstrations,
     sample_boards,
     scramble,
@@ -45,6 +46,7 @@ def test_each_row_is_what_the_oracle_says_of_that_step(size, goal, epsilon):
         assert solved
         assert epsilon or tuple(actions) == solve(board, goal=goal).moves
     keys = ["boards", "actions", "distances", "optimal_actions", "episodes"]
+    assert (data.pop("moves_to_go") == data["distances"]).all()
     assert same(data, dict(zip(keys, zip(*rows, strict=True), strict=True)))
     assert [data[key].dtype for key in keys] == ["uint8", "int64", "int64", "bool", "int64"]
 
@@ -135,9 +137,42 @@ def test_bad_input_is_refused_by_name(options, cause):
         demonstrations(**{"boards": ["1 2/0 3"]} | options)
 
 
-def test_a_board_too_deep_to_prove_is_refused_before_the_rest_are_tried():
-    with pytest.raises(ValueError, match=r"boards\[1\] is too far from the goal"):
-        demonstrations([Board.goal(5), *sample_boards(5, 1000, seed=0)])
+def test_a_deep_board_has_true_labels_only_where_they_are_proven():
+    [board] = sample_boards(8, 1, seed=0, goal="blank-first")
+    data = demonstrations([Board.goal(8, "blank-first"), board], goal="blank-first")
+    to_go, is_proven = data["moves_to_go"], data["distances"] >= 0
+    assert to_go.tolist() == list(range(len(to_go), 0, -1))
+    assert Board(data["boards"][-1]).move(data["actions"][-1]) == Board.goal(8, "blank-first")
+    assert not is_proven[:200].any()
+    assert is_proven[-10:].all()
+    assert (data["optimal_actions"].any(axis=1) == is_proven).all()
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.2])
+def test_a_teacher_chooses_the_moves_but_not_the_truth(epsilon):
+    def dawdle(board):
+        first = board.valid_moves()[0]
+        return Solution([first, *solve(board.move(first), goal=goal).moves], optimal=True)
+
+    goal = "blank-first"
+    boards = sample_boards(3, 8, seed=0, goal=goal)
+    data = demonstrations(boards, epsilon, seed=0, goal=goal, teacher=dawdle)
+    assert epsilon or tuple(data["actions"][data["episodes"] == 0]) == dawdle(boards[0]).moves
+    assert (data["distances"] == distances(data["boards"], 3, goal=goal)).all()
+    assert set(data["moves_to_go"] - data["distances"]) == {0, 2}
+
+
+@pytest.mark.parametrize(
+    ("teacher", "named"),
+    [
+        ("any-size", "teacher must be a function"),
+        (lambda board: "UL", "what teacher returns must be a Solution"),
+        (lambda board: Solution("", solved=False), r"teacher did not solve boards\[1\]"),
+    ],
+)
+def test_a_teacher_that_fails_is_named(teacher, named):
+    with pytest.raises(ValueError, match=named):
+        demonstrations([Board.goal(3), Board.goal(3).move(1)], teacher=teacher)
 
 
 def test_more_rows_than_fit_in_memory_are_refused(monkeypatch):

@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from slide_env import Action, Solution
+from slide_env import Action, Board, Solution
 
 
 def test_moves_and_letters_are_the_same_solution():
@@ -18,3 +18,12 @@ def test_moves_and_letters_are_the_same_solution():
 def test_bad_moves_are_refused(moves):
     with pytest.raises(ValueError, match=r"moves? must be"):
         Solution(moves)
+
+
+def test_every_solution_has_a_lower_bound():
+    board = Board.parse("1 2 3/4 5 6/0 7 8")
+    assert Solution("LL", optimal=True).lower_bound == 2
+    assert Solution("LRLL", board=board).lower_bound == 2
+    assert Solution("", False, board=board, goal=board.move(2)).lower_bound == 1
+    assert Solution("LRLL").lower_bound == 0
+    assert pickle.loads(pickle.dumps(Solution("LRLL", lower_bound=4))).lower_bound == 4

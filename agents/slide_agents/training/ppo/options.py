@@ -45,6 +45,7 @@ _LARGE |= dict(learning_rate=2e-3, muon_rate=0.01)
 _CNN = _TINY | dict(network="cnn", width=128, hidden=128, learning_rate=5e-4, muon_rate=0.005)
 _DEEP = dict(n_steps=32, restart_share=0.0, batch_size=4096, width=96, hidden=96)
 _DEEP |= dict(muon_rate=0.012, weight_decay=0.05, gae_lambda=0.7, vf_coef=1.0)
+_LOCAL = _DEEP | dict(n_envs=512, n_steps=16, batch_size=1024, width=32, learning_rate=0.015)
 
 # Each entry serves the boards of up to that many cells.
 _FOR_MLP: dict[int, dict[str, Any]] = {
@@ -61,6 +62,11 @@ _FOR_RELATIONAL: dict[int, dict[str, Any]] = {
     10: dict(threads=1, curriculum_depth=20),
     16: _DEEP | dict(steps=30_000_000, curriculum_depth=64),
     225: _DEEP | dict(steps=100_000_000),
+}
+_FOR_LOCAL = {
+    10: _LOCAL | dict(steps=2_000_000, threads=1, curriculum_depth=18),
+    16: _LOCAL | dict(steps=15_000_000, curriculum_depth=64),
+    225: _LOCAL | dict(steps=30_000_000),
 }
 _FOR_A_FAST_GPU = {
     10: _LARGE | dict(steps=200_000_000, width=256, hidden=256),
@@ -82,4 +88,6 @@ def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
         return _FOR_PIXELS
     if settings["recipe"] == "large":
         return _FOR_A_FAST_GPU
+    if settings["network"] == "local":
+        return _FOR_LOCAL
     return _FOR_RELATIONAL if settings["network"] == "relational" else _FOR_MLP

@@ -21,6 +21,8 @@ from slide_agents.training.trainer import Figures, Trainer
 
 
 class PPO(Trainer):
+    envs: BatchEnv | TorchVecEnv
+
     def __init__(
         self,
         config: TrainConfig,

@@ -4,13 +4,15 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from slide_agents._utils.option_types import real
+from slide_agents._utils.option_types import SIZES, real
 
 
 @dataclass(frozen=True, kw_only=True)
 class VIOptions:
     """For value iteration only."""
 
+    sizes: Annotated[Any, SIZES] = None
+    """Train on all these sizes at once. The run is tested on size, by default the first."""
     td_lambda: Annotated[float, real(0, 1)] = 0.6
     """The share of the next board's error that is added to a board's target."""
     temperature: Annotated[float, real(1e-3, 100)] = 0.5
@@ -28,16 +30,39 @@ REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
     "invalid_penalty": ((0,), "it looks only at valid moves"),
 }
 
-_ANY_SIZE = dict(n_envs=512, n_steps=16, restart_share=0.0, batch_size=1024)
-_ANY_SIZE |= dict(muon_rate=0.007, weight_decay=0.01)
-_WIDE = _ANY_SIZE | dict(n_envs=1024, batch_size=2048, width=96, hidden=96, blocks=3)
+_NO_STAGES = "it mixes easy starts with hard ones from the first step"
+MIX_REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
+    "curriculum": ((True, False), _NO_STAGES),
+    "curriculum_depth": ((), _NO_STAGES),
+    "curriculum_threshold": ((), _NO_STAGES),
+    "restart_share": ((0,), "it restarts the episodes that are stuck"),
+}
+LOCAL_REQUIRES = MIX_REQUIRES | {
+    "device": (("auto", "cpu"), "value iteration trains it in kernels for the CPU"),
+    **dict.fromkeys(["fold", "mirror"], ((False,), "half of its units see the mirror image")),
+    **dict.fromkeys(["muon_rate", "weight_decay"], ((0,), "its value has no hidden layers")),
+    "reward": (("manhattan",), "it counts the moves beyond the Manhattan distance"),
+    "reward_scale": ((0.1,), "its value has a fixed scale"),
+}
+
+_MIX = dict(curriculum_depth=None, curriculum_threshold=None, restart_share=0.0)
+_LOCAL = _MIX | dict(steps=30_000_000, n_envs=256, n_steps=32, batch_size=1024, td_lambda=0.95)
+_LOCAL |= dict(temperature=0.3, learning_rate=0.012, muon_rate=0.0, weight_decay=0.0)
+_LOCAL |= dict(max_grad_norm=100.0)
+_USUAL = dict(n_envs=512, n_steps=16, restart_share=0.0, batch_size=1024)
+_USUAL |= dict(muon_rate=0.007, weight_decay=0.01)
+_WIDE = _USUAL | dict(n_envs=1024, batch_size=2048, width=96, hidden=96, blocks=3)
 
 
 def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
     """The changes to the defaults. Each entry serves the boards of up to that many cells."""
+    if settings["network"] == "local":
+        return {225: _LOCAL}
+    if settings["sizes"]:
+        return {225: _USUAL | _MIX | dict(steps=20_000_000)}
     return {
-        6: _ANY_SIZE | dict(steps=300_000, threads=1, n_envs=64, batch_size=256, blocks=1),
-        10: _ANY_SIZE | dict(steps=5_000_000, threads=1),
-        16: _ANY_SIZE | dict(steps=20_000_000, threads=1),
+        6: _USUAL | dict(steps=300_000, threads=1, n_envs=64, batch_size=256, blocks=1),
+        10: _USUAL | dict(steps=5_000_000, threads=1),
+        16: _USUAL | dict(steps=20_000_000, threads=1),
         225: _WIDE | dict(steps=80_000_000),
     }

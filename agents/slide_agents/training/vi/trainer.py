@@ -1,18 +1,24 @@
 """The trainer: walk by the estimates of each board's successors, then learn what they imply."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from slide_agents._utils.messages import spell_setting
 from slide_agents.envs.batch_env import BatchEnv
+from slide_agents.envs.mixed import MixedEnv
 from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.spec import AgentSpec
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_agents.training.trainer import Figures, Trainer
 from slide_env import rules, successors
+from slide_env.env.batch import Batch
+from slide_env.env.config import EnvConfig
 
 # Without the undo, a board reached by a bad move looks worse than it is, which misleads a search.
 # With nearly all of it, the walks get caught in loops, as they cannot undo: 0.9 wrecks a 5x5 agent.
@@ -26,7 +32,7 @@ class ValueIteration(Trainer):
     The boards are stepped on the CPU, wherever the network is.
     """
 
-    envs: BatchEnv
+    envs: BatchEnv | MixedEnv
 
     def __init__(
         self,
@@ -39,27 +45,50 @@ class ValueIteration(Trainer):
             reason = "SB3 callbacks watch a PPO model"
             raise ValueError(f"callback does not apply to {spell_setting('algo', 'vi')}: {reason}")
         super().__init__(config, actor_critic, distributed, torch.device("cpu"))
-        self.envs = BatchEnv(self.env_config, config.n_envs, torch.device("cpu"))
+        self.networks = [actor_critic.for_size(size) for size in config.sizes or [config.size]]
+        if config.sizes or actor_critic.spec.is_compiled:
+            configs = [self._env_for(network.spec) for network in self.networks]
+            self.envs = MixedEnv(configs, config.n_envs // len(configs), bool(config.curriculum))
+        else:
+            self.envs = BatchEnv(self.env_config, config.n_envs, torch.device("cpu"))
+        self.batches = self.envs.batches if isinstance(self.envs, MixedEnv) else [self.envs.batch]
+
+    def _env_for(self, spec: AgentSpec) -> EnvConfig:
+        own = self.actor_critic.spec.env_kwargs | {"size": spec.env.shape}
+        env, starts = EnvConfig(**own), self.env_config.start_tiles
+        if spec.is_compiled:  # the kernels turn no boards
+            own["goal"] = env.goal.standard.board
+            starts = None if starts is None else env.goal.to_standard.tiles(starts)
+        return EnvConfig(**own, start_boards=starts)
 
     def collect(self, progress: float) -> bool:
-        """Fill `tiles` with the boards that the walks meet, and `targets` with their values.
+        self.samples = [self.walk(*each) for each in zip(self.networks, self.batches, strict=True)]
+        if isinstance(self.envs, MixedEnv):
+            self.envs.renew()
+        return True
+
+    def walk(self, network: ActorCritic, batch: Batch) -> tuple[Any, Any]:
+        """The boards that the walks meet, and their targets.
 
         A target is the cost of the best allowed move plus the estimate after it. Where the undo
         is better, the target goes halfway to that. `td_lambda` adds a share of the error that is
         found one step later. The move that the walk takes does not enter the target.
         """
-        config, batch = self.config, self.envs.batch
-        shape, each = (config.n_steps, config.n_envs), np.arange(config.n_envs)
+        config = self.config
+        shape, each = (config.n_steps, batch.count), np.arange(batch.count)
         tiles = np.empty((*shape, batch.tiles.shape[1]), np.uint8)
         targets, reached = np.empty((2, *shape), np.float32)
         lengths, solved = np.empty(shape, np.int64), np.empty(shape, np.bool_)
         # The least total after Gumbel noise is a draw from the softmax.
         draws = torch.rand(*shape, 4, generator=self.generator).clamp_(min=1e-12)
         gumbel = draws.log_().neg_().log_().mul_(-config.temperature).numpy()
-        undo = np.full(config.n_envs, np.inf, np.float32)
+        restart = (
+            partial(self.envs.replace, batch) if isinstance(self.envs, MixedEnv) else batch.restart
+        )
+        undo = np.full(batch.count, np.inf, np.float32)
         for step in range(config.n_steps):
             tiles[step] = batch.tiles
-            costs, estimates = self.look_ahead()
+            costs, estimates = self.look_ahead(network, batch)
             totals = costs + estimates
             actions = (totals - gumbel[step]).argmin(axis=1)
             best = totals.T.copy().min(axis=0)  # NumPy is slow along a short axis
@@ -71,21 +100,21 @@ class ValueIteration(Trainer):
             lengths[step], solved[step] = batch.steps * done, outcome.solved
             # A move and its undo cost 2 together, and the undo leads back to this board.
             undo = np.where(done, np.inf, 2 - costs[each, actions] + targets[step])
-            batch.restart(np.flatnonzero(done))
+            restart(np.flatnonzero(done))
 
         for step in reversed(range(config.n_steps - 1)):
             error = targets[step + 1] - reached[step]
             targets[step] += config.td_lambda * error * (lengths[step] == 0)
-        self.tiles = torch.from_numpy(tiles).flatten(0, 1).to(self.device)
-        self.targets = (torch.from_numpy(targets).flatten() * -config.reward_scale).to(self.device)
         self.steps += targets.size * self.distributed.world_size
-        self.curriculum.record(lengths, solved)
-        return True
+        if isinstance(self.envs, BatchEnv):
+            self.curriculum.record(lengths, solved)
+        values = torch.from_numpy(targets).flatten() * -config.reward_scale
+        return torch.from_numpy(tiles).flatten(0, 1).to(self.device), values.to(self.device)
 
     @torch.no_grad()
-    def look_ahead(self) -> tuple[NDArray[Any], NDArray[Any]]:
+    def look_ahead(self, network: ActorCritic, batch: Batch) -> tuple[NDArray[Any], NDArray[Any]]:
         """`(N, 4)` costs of the moves, infinite where masked, and the estimates after them."""
-        env, batch = self.env_config, self.envs.batch
+        env = batch.config
         masks, blanks = batch.masks(), batch.tiles.argmin(axis=1)
         children = successors(batch.tiles, env.shape)[0]
         sources = rules.source_cells(env.shape)[blanks]
@@ -96,7 +125,7 @@ class ValueIteration(Trainer):
         estimates, wanted = np.zeros(masks.shape, np.float32), np.flatnonzero(masks & ~is_goal)
         if len(wanted):
             inputs = torch.from_numpy(children.reshape(-1, env.cells).take(wanted, axis=0))
-            values = self.forward(inputs.to(self.device))[1]
+            values = self.forward(inputs.to(self.device), network)[1]
             self.actor_critic.require_finite(values=values)
             estimates.put(wanted, values.cpu().numpy() / -self.config.reward_scale)
         return np.where(masks, costs.astype(np.float32), np.inf), estimates
@@ -105,18 +134,26 @@ class ValueIteration(Trainer):
         config, optimizer, losses, left = self.config, self.optimizer, [], 1 - progress
         rate = config.learning_rate * left
         optimizer.set_rates(rate, config.muon_rate * left)
-        for rows in self.minibatches(config.batch_size, config.n_epochs):
-            rows = rows.to(self.device)
-            values = self.forward(self.tiles.index_select(0, rows))[1]
-            loss = (values - self.targets[rows]).square().mean()
-            optimizer.backward(loss)
-            losses.append(loss.detach())
+        count = self.batches[0].count
+        size = min(config.batch_size // len(self.batches), config.n_steps * count)
+        for rows in self.minibatches(size, config.n_epochs, count):
+            losses.append(self.backward(rows.to(self.device)))
             self.distributed.all_reduce_mean_([losses[-1], *optimizer.gradients()])
             optimizer.clip(config.max_grad_norm)
             optimizer.step()
         self.updates += config.n_epochs
         mean = float(torch.stack(losses).mean())
         return {"train/loss": mean, "train/value_loss": mean, "train/learning_rate": rate}
+
+    def backward(self, rows: Tensor) -> Tensor:
+        """Set the gradients from these rows of each size's samples, and return the loss."""
+        losses = []
+        for network, (tiles, targets) in zip(self.networks, self.samples, strict=True):
+            values = self.forward(tiles.index_select(0, rows), network.train())[1]
+            losses.append((values - targets[rows]).square().mean())
+            network.eval()
+        self.optimizer.backward(loss := torch.stack(losses).mean())
+        return loss.detach()
 
 
 TRAINER = ValueIteration

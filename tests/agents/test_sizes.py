@@ -1,0 +1,135 @@
+"""Agents on other sizes than their own, and training on several sizes."""
+
+import json
+import pickle
+
+import pytest
+import torch
+from own_code import AnySize, Mlp
+from tiny import ROLLOUT, TINY, quick, same_weights, settings_in, uniform_tiles, weights_of
+
+from slide_agents import TrainConfig, astar, compare, evaluate, load, train
+from slide_agents.cli import main
+from slide_agents.evaluation import standard_boards
+from slide_agents.training.trainer import Trainer
+from slide_env import Board, scramble, write_boards
+from slide_env.play import Game
+
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
+MIX = TINY | {"algo": "vi", "sizes": [3, "2x4"], "size": None, "width": 64, "quiet": True}
+
+
+def test_every_way_in_takes_another_size(capsys):
+    agent, boards = load("any-size"), standard_boards(6)[:2]
+    lengths = [len(agent.for_size(6).solve(board, 32).moves) for board in boards]
+    assert all(lengths)
+    assert [len(agent.solve(board, 32).moves) for board in boards] == lengths
+    write_boards("six.txt", boards)
+    for given in (boards, iter(boards), "six.txt"):
+        assert [row.length for row in evaluate(agent, given, 32).rows] == lengths
+    assert main(["solve", "six.txt", "--agent", "any-size", "--beam-width", "32", "--json"]) == 0
+    assert [json.loads(line)["length"] for line in capsys.readouterr().out.splitlines()] == lengths
+
+    assert evaluate("any-size", size=(2, 3), beam_width=64).summary()["size"] == "2x3"
+    assert "3x3" in compare(["any-size", "3x3"], standard_boards(3)[:3]).table()
+    near = scramble((3, 5), 3, rng=0)[0]
+    assert astar(near, agent.heuristic).solved
+    assert agent.act(near) == agent.solve(near).moves[0]
+    assert Game(6, agent=agent).shape == (6, 6)
+    assert pickle.loads(pickle.dumps(agent.for_size("3x5"))).solve(near).solved
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"), [("mlp", "mlp network fit one size"), (Mlp, r"body.0.weight is \[6, 8\]")]
+)
+def test_weights_that_do_not_fit_are_refused_with_the_reason(network, cause):
+    layers = {} if network == "mlp" else {"width": None, "hidden": None}
+    agent = quick(network=network, out="small", **layers)
+    for call in (
+        lambda: agent.for_size(3),
+        lambda: quick(size=3, from_="small", network=network, **layers),
+    ):
+        with pytest.raises(ValueError, match=f"trained on 2x3 boards and cannot play 3x3.*{cause}"):
+            call()
+
+
+@pytest.mark.parametrize("network", ["local", AnySize])
+def test_a_policy_is_carried_to_another_size(network):
+    options = {"network": network} | ({} if network == "local" else {"width": None, "hidden": None})
+    small = quick(out="small", **options)
+    quick(size="3x2", from_="small", out="turned", learning_rate=0, muon_rate=0, **options)
+    before, after = weights_of("small"), weights_of("turned")
+    if network is AnySize:  # a buffer that describes the board is not carried, though it would fit
+        assert not torch.equal(before.pop("homes"), after.pop("homes"))
+    assert same_weights(before, after)
+    tiles = uniform_tiles((3, 2), 5)
+    turned = load("turned", network=None if network == "local" else network)
+    assert (turned.heuristic(tiles) == small.for_size("3x2").heuristic(tiles)).all()
+    assert evaluate(small, [Board(row, (3, 2)) for row in tiles]).summary()["size"] == "3x2"
+
+
+@pytest.mark.parametrize(
+    "options", [{"threads": 2}, {"network": AnySize, "width": None, "hidden": None}]
+)
+def test_a_mix_resumes_exactly(options, monkeypatch):
+    options = MIX | options | {"steps": 8 * ROLLOUT}
+    train(**options, out="whole")
+    iterate = Trainer.iterate
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "iterate", lambda self, p: iterate(self, p) if p < 0.5 else None)
+        assert train(**options, out="halves").steps < 8 * ROLLOUT
+    train(out="halves", resume=True, network=options.get("network"))
+    assert same_weights(weights_of("whole"), weights_of("halves"))
+    assert settings_in("whole")["sizes"] == [[3, 3], [2, 4]]
+
+
+def test_a_short_run_learns_each_of_its_sizes():
+    agent = train(algo="vi", sizes=[3, 5], steps=500_000, threads=1, quiet=True)
+    for side, ratio in ((3, "ratio"), (5, "ratio_to_best_known")):
+        summary = evaluate(agent, standard_boards(side)[:10], 32).summary()
+        assert summary["solved"] == 10
+        assert summary[ratio] < 1.2
+
+
+def test_start_boards_are_turned_with_the_goal():
+    start = Board.goal(3, "blank-first").move(0).move(2)
+    options = MIX | {"sizes": None, "size": 3, "network": "local", "goal": "blank-first"}
+    agent = train(**options, start_boards=[start], steps=ROLLOUT)
+    assert len(agent.solve(start).moves) == 2
+
+
+def test_sizes_go_through_the_command_line_and_toml(capsys, tmp_path):
+    assert main(["train", "--algo", "vi", "--sizes", "5", "3x4", "--print-config"]) == 0
+    (tmp_path / "mix.toml").write_text(printed := capsys.readouterr().out)
+    for line in ("size = [5, 5]", "sizes = [[5, 5], [3, 4]]", 'network = "local"'):
+        assert line in printed.splitlines()
+    assert main(["train", "--config", "mix.toml", "--print-config"]) == 0
+    assert capsys.readouterr() == (printed, "")
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"algo": "ppo"}, "sizes=.* does not apply to algo='ppo'"),
+        ({"sizes": 4}, "sizes must be a list"),
+        ({"sizes": []}, "sizes must be a list"),
+        ({"sizes": [4, 16]}, "size must be"),
+        ({"start_boards": ["1 2/0 3"]}, "start_boards or sizes"),
+        ({"n_envs": 1, "n_steps": 64}, "n_envs must be at least 2"),
+        ({"muon_rate": 0.01}, "muon_rate=0.01 does not apply to network='local'"),
+        ({"device": "cuda"}, "device='cuda' does not apply"),
+        ({"network": AnySize, "curriculum_depth": 9}, "curriculum_depth=9 does not apply to sizes"),
+    ],
+)
+def test_what_does_not_apply_is_refused(options, named):
+    with pytest.raises(ValueError, match=named):
+        TrainConfig(**{"algo": "vi", "sizes": [3, 4]} | options)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [({"width": 24}, "width must be a multiple of 16"), ({"network": "mlp"}, "fit one size")],
+)
+def test_a_network_that_cannot_serve_is_refused(options, named):
+    with pytest.raises(ValueError, match=named):
+        train(**MIX | options, steps=ROLLOUT)
