@@ -46,7 +46,7 @@ def config(record: _Json) -> _Json:
 def spec(stored: _Json) -> _Json:
     """The fields of an `AgentSpec`. A `model.zip` holds them with no version."""
     added = {"fold": False, "network": _network(stored["env_kwargs"])}
-    return added | {"algo": "ppo", "temperature": None} | stored
+    return added | {"algo": "ppo", "temperature": None, "sizes": None} | stored
 
 
 def metadata(stored: _Json, version: int) -> _Json:

@@ -51,6 +51,8 @@ class AgentSpec:
     algo: str = "ppo"
     temperature: float | None = None
     """Under value iteration, it turns the successors' estimates into move probabilities."""
+    sizes: list[list[int]] | None = None
+    """The mix that it was trained on."""
 
     @classmethod
     def stored(cls, metadata: dict[str, Any], path: Path) -> "AgentSpec":
@@ -111,17 +113,24 @@ class AgentSpec:
             if not self.seen_goal.is_default:
                 raise self.cannot_play(shape, f'its goal is "{self.env.goal}"')
             del kept["goal"]
-        return replace(self, env_kwargs=kept | {"size": list(shape)})
+        mirror = self.mirror and shape[0] == shape[1]
+        return replace(self, env_kwargs=kept | {"size": list(shape)}, mirror=mirror)
 
     def reading(self, read: Callable[[Shape | None], _Read]) -> _Read:
-        """`read(shape)` of boards at this size, or else at their own if the weights may fit it.
+        """`read(shape)` for boards that may have another size. None lets them give their own.
 
-        A flat board that is not square has no size of its own, so this size comes first.
+        A flat board that is not square has no size of its own, so there this size comes first.
         """
-        if self.may_fit_other_sizes:
+        rows, cols = shape = self.env.shape
+        if not self.may_fit_other_sizes:
+            return read(shape)
+        first, second = (None, shape) if rows == cols else (shape, None)
+        try:
+            return read(first)
+        except ValueError:
             with contextlib.suppress(ValueError):
-                return read(self.env.shape)
-        return read(None if self.may_fit_other_sizes else self.env.shape)
+                return read(second)
+            raise
 
     def cannot_play(self, shape: Shape, cause: str) -> ValueError:
         own, other = shape_name(self.env.shape), shape_name(shape)

@@ -29,6 +29,7 @@ _STATES = 400_000
 _WINDOW = 5
 _MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step further from home
 _STRETCHES = (12, 20, 28, 36)  # the lengths of the stretches that are solved again
+_TAIL = 32
 _SHIFTS = 3  # passes at each length, so that what one cuts in two, another sees whole
 _NODES_A_PASS = 400_000
 
@@ -46,6 +47,7 @@ def place(tiles: Tiles, goal: Goal, stop: Flag, guide: Guide | None = None) -> F
     # Solve for the goal with its blank taken to the last cell, and then bring the blank back.
     shape, (row, col) = goal.shape, divmod(goal.blank, goal.shape[1])
     away = [Action.UP] * (shape[0] - 1 - row) + [Action.LEFT] * (shape[1] - 1 - col)
+    start = tiles.copy()
     tiles = as_goal(reduce(Board.move, away, goal.board), shape).to_standard.tiles(tiles)
     moves: list[int] = []
     nodes, block, is_new = 0, np.arange(tiles.size).reshape(shape), True
@@ -67,7 +69,11 @@ def place(tiles: Tiles, goal: Goal, stop: Flag, guide: Guide | None = None) -> F
 
     small = Search.of(_as_puzzle(tiles, block)[None])
     ending = prove(small, as_goal(None, (len(block), len(block[0])))).solution(0)
-    return moves + ending + [int(move.opposite) for move in reversed(away)], nodes + len(ending)
+    moves += ending + [int(move.opposite) for move in reversed(away)]
+    if guide and away:  # the way back often undoes the guide's last moves
+        _play(start, shape, moves[:-_TAIL])
+        moves[-_TAIL:] = shorten(start, shape, moves[-_TAIL:], stop)[0]
+    return moves, nodes + len(ending)
 
 
 def _as_puzzle(tiles: Tiles, block: Cells) -> Tiles:

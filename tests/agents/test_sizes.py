@@ -83,6 +83,19 @@ def test_a_mix_resumes_exactly(options, monkeypatch):
     assert settings_in("whole")["sizes"] == [[3, 3], [2, 4]]
 
 
+@pytest.mark.parametrize(("size", "sizes"), [(None, [[3, 3], [2, 4]]), (4, None)])
+def test_a_new_run_keeps_its_parents_mix_unless_it_is_given_a_size(size, sizes):
+    train(**MIX, steps=1, out="parent")
+    train(size, from_="parent", steps=1, out="child", quiet=True)
+    assert settings_in("child")["sizes"] == sizes
+
+
+def test_boards_that_bring_no_size_are_of_the_agents():
+    with pytest.raises(ValueError, match="too many 4x4 boards"):
+        evaluate("any-size", "all")
+    assert load("any-size").for_size("2x8").solve([*range(1, 15), 0, 15]).moves == (2,)
+
+
 def test_a_short_run_learns_each_of_its_sizes():
     agent = train(algo="vi", sizes=[3, 5], steps=500_000, threads=1, quiet=True)
     for side, ratio in ((3, "ratio"), (5, "ratio_to_best_known")):
@@ -128,7 +141,7 @@ def test_what_does_not_apply_is_refused(options, named):
 
 @pytest.mark.parametrize(
     ("options", "named"),
-    [({"width": 24}, "width must be a multiple of 16"), ({"network": "mlp"}, "fit one size")],
+    [({"width": 24}, "width must be a multiple of 16"), ({"network": "mlp"}, "fits one size")],
 )
 def test_a_network_that_cannot_serve_is_refused(options, named):
     with pytest.raises(ValueError, match=named):

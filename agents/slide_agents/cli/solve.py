@@ -100,6 +100,8 @@ def run(options: Options) -> int:
         if not isinstance(error, BrokenPipeError) and len(boards) > 1:
             _print(answers, solved, listing, options.json)
             notice(f"the output is partial: it has {len(solved):,} of {len(boards):,} boards")
+        elif isinstance(error, KeyboardInterrupt):  # under a time limit, the best so far
+            _print(answers, solved, listing, options.json)
         raise
     return 0 if all(solved) else 1
 

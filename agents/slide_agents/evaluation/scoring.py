@@ -206,9 +206,11 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
         return gather(boards, shape, options.goal, own_goal, options.distance)
 
     specs = [one.resizable for one in to_play if one.resizable and shape is None]
-    if specs and isinstance(boards, Iterator):  # they may be read twice
-        boards = BOARDS.check("boards", boards)
-    found = specs[0].reading(boards_of) if specs else boards_of(shape)
+    if not specs or boards is None or (isinstance(boards, str) and boards == "all"):
+        found = boards_of(specs[0].env.shape if specs else shape)
+    else:
+        boards = BOARDS.check("boards", boards)  # they may be read twice
+        found = specs[0].reading(boards_of)
     return [_prepare(one, found, options.beam_width) for one in members]
 
 

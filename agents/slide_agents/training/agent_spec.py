@@ -45,6 +45,7 @@ def spec_of(config: TrainConfig) -> AgentSpec:
         {k: list(v) if isinstance(v, tuple) else v for k, v in env.items() if v is not None},
         name_of(config.network),
         reward=own_reward,
+        sizes=config.sizes and list(map(list, config.sizes)),
         ppo={name: getattr(config, name) for name in PPO if config.algo == "ppo"},
         **{name: getattr(config, name) for name in _SHARED},
     )
@@ -57,6 +58,8 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
     own = {name: parent.env_kwargs.get(name) for name in _ENV if not name.endswith("_depth")}
     own |= {name: getattr(parent, name) for name in _SHARED}
     own |= {"network": parent.network, "reward": reward}
+    if given.get("size") is None:
+        own["sizes"] = parent.sizes
 
     dropped = []
     if (algo := given.get("algo", parent.algo)) != parent.algo:

@@ -195,12 +195,18 @@ def _resolved(given: Options) -> Options:
 
 
 def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
-    requires = dict.fromkeys(options_of_others(algo), ((), "it belongs to another algorithm"))
+    others = " or ".join(name for name in ALGORITHMS if name != algo)
+    requires = dict.fromkeys(
+        options_of_others(algo), ((), f"it belongs to another algorithm, {others}")
+    )
     tables = {spell_setting("algo", algo): requires | ALGORITHMS[algo][0].REQUIRES}
     if algo == "vi" and given.get("network") == "local":
         tables[spell_setting("network", "local")] = vi.LOCAL_REQUIRES
     elif given.get("sizes"):
-        tables[spell("sizes")] = vi.MIX_REQUIRES
+        networks = (
+            {} if is_hook(given["network"]) else {"network": (("local",), "it fits one size")}
+        )
+        tables[spell("sizes")] = vi.MIX_REQUIRES | networks
     for subject, table in tables.items():
         for name, (allowed, reason) in table.items():
             if given.get(name) not in (None, *allowed):

@@ -166,6 +166,17 @@ def test_an_interrupted_file_keeps_its_finished_boards(solve, tmp_path, monkeypa
     assert "partial: it has 4 of 5 boards" in err
 
 
+def test_ctrl_c_prints_one_boards_best_solution_so_far(solve, monkeypatch):
+    def interrupt(*unused):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("slide_env.solver.guided.memory_a_core", interrupt)
+    board = standard_boards(8)[0]
+    status, [answer], _ = solve(one_line(board), "--time-limit", "600", "--json")
+    assert status == 130
+    assert replay(board, answer["moves"]).is_solved
+
+
 SPIRAL_FILE = "3\n1 2 3\n0 8 4\n7 6 5\n"
 
 

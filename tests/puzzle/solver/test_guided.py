@@ -55,6 +55,14 @@ def test_a_beam_that_always_stalls_still_ends_on_the_goal(shape, shuffled, repla
     assert len(set(stalls)) == len(stalls) > 3
 
 
+@pytest.mark.parametrize("size", [4, 5, 9])
+def test_with_no_time_the_blank_makes_no_needless_trip_to_a_corner(size):
+    goal = Board.goal(size, "spiral")
+    boards = [goal, *map(goal.move, range(4))]
+    solutions = solve_many(boards, goal="spiral", time_limit=0)
+    assert [len(solution.moves) for solution in solutions] == [0, 1, 1, 1, 1]
+
+
 def test_the_bound_and_the_length_enclose_the_published_optimum(replay, published):
     boards, lengths = (column[:2] for column in published("korf_felner50.txt"))
     for board, best, solution in zip(boards, lengths, solve_many(boards), strict=True):
