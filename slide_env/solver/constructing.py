@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.jit import kernel
+from slide_env._utils.threads import Clock, Flag
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action, Shape, Tiles
 from slide_env.solver import short_search
 from slide_env.solver.search import Search, prove, run_each
-from slide_env.solver.threads import Clock, Flag
 
 # As many tiles are placed at once as keep a search within this many states.
 _STATES = 400_000

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from slide_env._utils.threads import CORES, Clock, Flag, spread
 from slide_env.board import Board
 from slide_env.goals import Goal
 from slide_env.rules import Action, Tiles
 from slide_env.solution import Solution
 from slide_env.solver.search import BUDGET, GLANCE, Search, prove
-from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 Group = list[tuple[int, Board]]  # boards of one size, each with its index
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env._utils.jit import kernel
+from slide_env._utils.threads import Flag
 from slide_env.rules import Tiles
 from slide_env.solver.patterns import Databases
 from slide_env.solver.search import Search
-from slide_env.solver.threads import Flag
 
 Array = NDArray[Any]
 

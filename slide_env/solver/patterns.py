@@ -28,10 +28,10 @@ from slide_env import rules
 from slide_env._utils.checks import free_memory
 from slide_env._utils.jit import kernel
 from slide_env._utils.progress import progress_bar
+from slide_env._utils.threads import Clock, Flag, spread
 from slide_env.goals import Goal
 from slide_env.rules import Shape, shape_name
 from slide_env.solver.cache import cached_table
-from slide_env.solver.threads import Clock, Flag, spread
 
 # The tiles of the first pattern under the default goal; the rest make the second. Neither may have
 # more than _MAX_TILES. A change here needs a new `table_name`.

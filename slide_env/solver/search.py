@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
+from slide_env._utils.threads import CORES, Clock, Flag, spread
 from slide_env.arrays import moved
 from slide_env.goals import Goal
 from slide_env.rules import NO_MOVE, Shape, Size, Tiles, as_shape
 from slide_env.solver import cache, tables
-from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 BUDGET = 8_000_000  # the nodes that a large board may take before it counts as too deep
 GLANCE = 20_000  # and those that every large board of a crowd gets first

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.jit import kernel
+from slide_env._utils.threads import Flag
 from slide_env.goals import Goal
 from slide_env.rules import Shape
 from slide_env.solver.search import Search
-from slide_env.solver.threads import Flag
 
 
 class Tables(NamedTuple):

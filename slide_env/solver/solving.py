@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from slide_env import rules
 from slide_env._utils.checks import is_many, real_number, refuse
+from slide_env._utils.threads import CORES, Clock
 from slide_env.arrays import moved, require_solvable, tiles_and_shape
 from slide_env.board import Board, as_board, as_boards
 from slide_env.goals import Goal, as_goal, why_unsolvable
@@ -17,7 +18,6 @@ from slide_env.solution import Solution
 from slide_env.solver import tables
 from slide_env.solver.jobs import Group, Job, solve_in_time
 from slide_env.solver.search import BUDGET, GLANCE, NO_BUDGET, Search, prove
-from slide_env.solver.threads import CORES, Clock
 
 _SHARED = 40_000_000  # the nodes that `distances` shares among the boards that a glance leaves open
 

@@ -142,18 +142,19 @@ def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(name):
 
 @pytest.mark.parametrize("width", [1, 3])
 def test_each_board_is_played_with_its_own_picture(tmp_path, width, in_an_empty_folder):
-    rng = np.random.default_rng(0)
+    rng, folder = np.random.default_rng(0), tmp_path / "pictures"
+    folder.mkdir()
     for name in "ab":
         Image.fromarray(rng.integers(256, size=(36, 36, 3), dtype=np.uint8)).save(
-            tmp_path / f"{name}.png"
+            folder / f"{name}.png"
         )
     agent = quick(observation="pixels", image_size=36, max_steps=12, steps=1)
     torch.manual_seed(0)
     for weights in agent.model.policy.parameters():
         torch.nn.init.normal_(weights, std=0.3)
     tiles, pictures = uniform_tiles((2, 3), 20).repeat(2, axis=0), np.tile([0, 1], 20)
-    together = agent.with_image(tmp_path).play(tiles, width, pictures=pictures)
-    alone = [agent.with_image(tmp_path / f"{name}.png").play(tiles, width) for name in "ab"]
+    together = agent.with_image(folder).play(tiles, width, pictures=pictures)
+    alone = [agent.with_image(folder / f"{name}.png").play(tiles, width) for name in "ab"]
     assert (alone[0].nodes != alone[1].nodes).any()
     for row, picture in enumerate(pictures):
         board = Board(tiles[row], (2, 3))

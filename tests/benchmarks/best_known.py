@@ -13,10 +13,10 @@ import numpy as np
 from slide_agents.evaluation import standard
 from slide_env import Solution
 from slide_env._utils.files import write_atomically
+from slide_env._utils.threads import Clock, spread
 from slide_env.goals import as_goal
 from slide_env.rules import parse_shape
 from slide_env.solver import guided, is_always_optimal
-from slide_env.solver.threads import Clock, spread
 
 
 def main(size, width, count=None):

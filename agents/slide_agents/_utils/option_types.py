@@ -80,7 +80,10 @@ def _sizes(name: str, value: Any) -> tuple[tuple[int, int], ...]:
         raise refuse(name, "a list of sizes, such as 4, 5 and 3x5", value)
     if len(sizes) > _MOST_SIZES:
         raise ValueError(f"{name} lists more than {_MOST_SIZES} sizes, which is the limit")
-    return tuple(_size(name, size) for size in sizes)
+    try:
+        return tuple(_size(name, size) for size in sizes)
+    except ValueError as error:
+        raise ValueError(f"{name}: each {error}") from None
 
 
 def _depth(name: str, value: Any) -> Any:

@@ -18,12 +18,12 @@ from slide_agents.search.greedy import Attempts, play_out
 from slide_agents.search.heuristic import AgentHeuristic
 from slide_agents.spec import AgentSpec
 from slide_env._utils.checks import refuse, whole_number
+from slide_env._utils.threads import CORES
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 from slide_env.play.advice import agent_for_goal, own_goal
 from slide_env.rules import BLANK_LAST, Tiles, source_cells
 from slide_env.solver import has_table, solve_many
-from slide_env.solver.threads import CORES
 
 _STARTS = ("scramble_depth", "exact_depth", "start_boards")
 _BATCH_BYTES = 1 << 26  # of observations and moves

@@ -15,11 +15,11 @@ from slide_agents.search.heuristic import (
 )
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import require_memory, whole_number
+from slide_env._utils.threads import CORES, Clock, Flag, spread
 from slide_env.board import as_board
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal
 from slide_env.rules import Tiles
-from slide_env.solver.threads import CORES, Clock, Flag, spread
 
 _BOARDS_AT_ONCE = 1 << 12  # narrow beams search from several starts together
 _DEEPEST = 10  # times the env's default step limit
@@ -120,7 +120,7 @@ def _compiled(
     tiles: Tiles, goal: Goal, weights: Any, width: int, limit: int, name: str
 ) -> Attempts:
     """The `local` network's own beam search, with a board on each core."""
-    from slide_env.solver.local import beam
+    from slide_env.local import beam
 
     require_memory(name, width, min(len(tiles), CORES) * beam.bytes_a_board(goal, limit))
     moves, (lengths, nodes) = (

@@ -124,7 +124,7 @@ def test_the_solver_is_called_optimal_only_where_it_is():
     assert evaluate("optimal", BOARDS).name == "optimal"
     assert str(evaluate("optimal", near)).startswith("solver solved 1 of 1")
     assert list(compare(["optimal", "random"], near).groups) == ["solver", "random"]
-    assert "seldom the shortest" in str(compare({"optimal": "optimal"}, near))
+    assert "seldom proven optimal" in str(compare({"optimal": "optimal"}, near))
 
 
 @pytest.mark.parametrize("goal", [None, "spiral"])

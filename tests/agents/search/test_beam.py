@@ -126,6 +126,7 @@ def test_search_needs_no_torch_and_an_agent_never_loads_the_solver():
         "assert slide_agents.beam_search(board, lambda tiles: tiles[:, 0], 10**5).solved; "
         "assert 'torch' not in sys.modules; "
         "assert slide_agents.load('3x3').solve(board, 16).solved; "
+        "assert slide_agents.load('any-size').solve(board, 16).solved; "
         "assert not [name for name in sys.modules if name.startswith('slide_env.solver')]"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -70,7 +70,7 @@ def collected(error=0, **options):
 
     model.curriculum.record, model.learn = count, lambda left: {}
     model.iterate(0)
-    tiles, targets = model.tiles, model.targets
+    [(tiles, targets)] = model.samples
     moves = network.potential(tiles.numpy()) - targets.numpy() / network.scale
     rows = options.get("n_steps", 12), -1
     return solver.distances(tiles.numpy(), SHAPE).reshape(rows), moves.reshape(rows), counts
@@ -294,6 +294,6 @@ def test_only_the_goal_is_worth_nothing_whatever_the_network_says(goal):
     tiles, lengths = solver.all_boards((2, 3), goal=goal)
     model.envs.batch.reset(np.arange(359), options={"board": tiles[lengths > 0]})
     model.forward = lambda boards: (None, -torch.ones(len(boards)))
-    costs, estimates = model.look_ahead()
+    costs, estimates = model.look_ahead(model.actor_critic, model.envs.batch)
     is_goal = (successors(tiles[lengths > 0], (2, 3))[0] == Board.goal((2, 3), goal).tiles).all(2)
     assert np.array_equal(np.isfinite(costs) & (estimates == 0), is_goal)

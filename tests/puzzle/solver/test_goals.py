@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slide_env import Action, Board, distance, rules, sample_boards, solve, solve_many
+from slide_env._utils.threads import Clock
 from slide_env.goals import as_goal
 from slide_env.solver import all_boards, constructing, distances, patterns, short_search
 from slide_env.solver.search import NO_BUDGET, Search, prove, run_each
 from slide_env.solver.solving import optimal_play
-from slide_env.solver.threads import Clock
 
 
 def goals_of(*shapes):

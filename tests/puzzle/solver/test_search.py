@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from mirroring import mirror_tables
 
 from slide_env import Board, distance, rules, scramble, solve, solve_many
+from slide_env._utils.threads import Clock, spread
 from slide_env.arrays import moved
 from slide_env.goals import as_goal
 from slide_env.solver import all_boards, distances, pattern_search, patterns, search, short_search
 from slide_env.solver.search import NO_BUDGET, Search, run_each
 from slide_env.solver.tables import layers, unpack
-from slide_env.solver.threads import Clock, spread
 
 SHAPES = [(4, 4), (3, 4), (4, 3), (2, 6), (6, 2)]
 EIGHTY = Board([[0, 12, 9, 13], [15, 11, 10, 14], [3, 7, 2, 5], [4, 8, 6, 1]])
@@ -132,7 +132,7 @@ def test_out_of_time_gives_a_solution_that_is_not_called_optimal(
     time_limit, split_after, monkeypatch, replay
 ):
     monkeypatch.setattr(search, "_ONE_CORE", split_after)
-    monkeypatch.setattr("slide_env.solver.threads.CORES", 1)
+    monkeypatch.setattr("slide_env._utils.threads.CORES", 1)
     solution = solve(EIGHTY, time_limit=time_limit)
     assert replay(solution, EIGHTY) >= 80
     assert not solution.optimal
@@ -142,8 +142,8 @@ def test_out_of_time_gives_a_solution_that_is_not_called_optimal(
 
 def test_the_clock_runs_only_during_a_search(monkeypatch):
     now, done = [100.0], []
-    monkeypatch.setattr("slide_env.solver.threads.time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr("slide_env.solver.threads.CORES", 1)
+    monkeypatch.setattr("slide_env._utils.threads.time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr("slide_env._utils.threads.CORES", 1)
 
     def work(seconds, stop):
         now[0] += seconds

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from slide_env import Action, Board, distance, scramble, solve, solve_many
-from slide_env.solver import distances, solving
+from slide_env.solver import distances, jobs, solving
 
 NEAR = [[1, 2, 3], [4, 0, 6], [7, 5, 8]]
 SWAPPED = [[2, 1, 3], [4, 5, 6], [7, 8, 0]]
@@ -101,16 +101,16 @@ def test_distances_of_no_boards(side):
     assert distances(np.empty((0, side * side), np.uint8), side).shape == (0,)
 
 
-def test_large_boards_are_finished_as_the_search_goes(monkeypatch, replay):
+def test_every_board_has_a_solution_before_the_long_proofs_begin(monkeypatch, replay):
     boards, solutions = {row: scramble(5, 9, row)[0] for row in range(3)}, {}
 
-    def prove_none(search, *unused, **options):
-        if boards[2].tiles in map(tuple, search.boards.tolist()):
+    def prove_none(search, goal, budget, clock):
+        if budget > jobs.GLANCE:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(solving, "CORES", 1)
-    monkeypatch.setattr(solving, "prove", prove_none)
+    boards[3] = scramble(5, 999, 0)[0]
+    monkeypatch.setattr(jobs, "prove", prove_none)
     with pytest.raises(KeyboardInterrupt):
         solving.solve_into(solutions, boards, None, 300)
-    assert sorted(solutions) == [0, 1]
+    assert sorted(solutions) == [0, 1, 2, 3]
     assert all(replay(solutions[row], boards[row]) for row in solutions)
