@@ -97,11 +97,11 @@ def test_boards_that_bring_no_size_are_of_the_agents():
 
 
 def test_a_short_run_learns_each_of_its_sizes():
-    agent = train(algo="vi", sizes=[3, 4], steps=500_000, threads=1, quiet=True)
+    agent = train(algo="vi", sizes=[3, 4], steps=1_000_000, threads=1, quiet=True)
     for side in (3, 4):
         summary = evaluate(agent, standard_boards(side)[:10], 32).summary()
         assert summary["solved"] == 10
-        assert summary["ratio"] < 1.2
+        assert summary["ratio"] < 1.15  # with no training, 4x4 has 1.3
 
 
 def test_start_boards_are_turned_with_the_goal():

@@ -293,7 +293,7 @@ def test_only_the_goal_is_worth_nothing_whatever_the_network_says(goal):
     model = trainer(algo="vi", goal=goal, n_envs=359)
     tiles, lengths = solver.all_boards((2, 3), goal=goal)
     model.envs.batch.reset(np.arange(359), options={"board": tiles[lengths > 0]})
-    model.forward = lambda boards: (None, -torch.ones(len(boards)))
+    model.forward = lambda boards, network: (None, -torch.ones(len(boards)))
     costs, estimates = model.look_ahead(model.actor_critic, model.envs.batch)
     is_goal = (successors(tiles[lengths > 0], (2, 3))[0] == Board.goal((2, 3), goal).tiles).all(2)
     assert np.array_equal(np.isfinite(costs) & (estimates == 0), is_goal)
