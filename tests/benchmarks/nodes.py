@@ -9,8 +9,7 @@ from slide_agents import evaluate
 from slide_agents.evaluation import plot_nodes
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-WIDTHS = {"{0}x{0}": (1, 4, 16, 64, 256), "{0}x{0}-vi": (1, 4, 16, 64, 256, 1024, 4096)}
-WIDTHS["any-size"] = (4, 16, 64, 256, 1024, 4096, 16_384)
+WIDTHS = {"": (1, 4, 16, 64, 256), "-vi": (1, 4, 16, 64, 256, 1024, 4096)}
 # (nodes, ratio), from the results that each project ships. The first is greedy: a node a move.
 MARKS = {
     4: {
@@ -24,8 +23,8 @@ MARKS = {
 
 def main(side):
     boards, curves = DATA / PUBLISHED[side, side], {}
-    for pattern, widths in WIDTHS.items():
-        name = pattern.format(side)
+    for suffix, widths in WIDTHS.items():
+        name = f"{side}x{side}{suffix}"
         curves[name] = [evaluate(name, boards, width, goal="blank-first") for width in widths]
         for report in curves[name]:
             print(report.table(by_distance=False), flush=True)

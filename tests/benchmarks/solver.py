@@ -198,7 +198,7 @@ def large():
         rows.append((f"{shape[0]}x{shape[1]}", *figures))
     table(["5 evenly drawn boards", "Mean length", "Times the Manhattan distance", "Time"], rows)
     (boards, optimal), rows = published("korf_felner50.txt"), []
-    for limit in (0, None, 120):
+    for limit in (0, None):
         solutions, seconds = timed(partial(solve_many, time_limit=limit), boards)
         rows.append((limit, f"{sum(lengths_of(solutions)) / sum(optimal):.3f}", f"{seconds:.1f} s"))
     table(["`time_limit` for Korf and Felner's 50", "Ratio", "Time for all"], rows)

@@ -65,7 +65,7 @@ def main():
     with contextlib.suppress(KeyboardInterrupt):
         slide_agents.train(**RUN, out="stopped", callback=stop_halfway)
     slide_agents.train(**RUN, out="vi", algo="vi")
-    mix = {"algo": "vi", "sizes": [3, "2x7"], "width": 16, "curriculum_threshold": None}
+    mix = {"algo": "vi", "sizes": [3, "2x7"], "width": 64, "curriculum_threshold": None}
     slide_agents.train(**RUN | mix, out="vi-sizes")
     for run in map(Path, ("finished", "stopped", "vi", "vi-sizes")):
         (run / "answers.json").write_text(json.dumps(answers(slide_agents.load(run))))
