@@ -54,8 +54,7 @@ def demonstrations(
         boards: `(N, cells)` uint8, the board before the move.
         actions: `(N,)` int64, the move that was made.
         distances: `(N,)` int64, the board's true distance, or -1 where none is proven.
-        optimal_actions: `(N, 4)` bool, the moves that begin a shortest solution. Where the
-            distance is -1, all are False.
+        optimal_actions: `(N, 4)` bool, the moves that begin a shortest solution, if proven.
         episodes: `(N,)` int64, the index of the episode's start among the boards given.
         moves_to_go: `(N,)` int64, the length of the teacher's solution from this board on.
     """
