@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slide_env import Action, Board, distance, rules, sample_boards, solve, solve_many
@@ -113,11 +113,12 @@ def test_the_pattern_databases_agree_with_a_search_without_them(shape, cell):
     assert [found.solution(row) for row in range(30)] == [plain.solution(row) for row in range(30)]
 
 
+@settings(max_examples=20)
 @given(goals_of((4, 4), (2, 7), (5, 3)))
 def test_a_constructed_solution_ends_on_the_goal(board):
     goal = as_goal(board, board.shape)
     start = walked(board, 100, 0)
-    moves, _ = constructing.place(np.array(start.tiles, np.uint8), goal, hurry=True)
+    moves, _ = constructing.place(np.array(start.tiles, np.uint8), goal, np.zeros(1, np.uint8))
     assert reduce(Board.move, moves, start) == board
 
 

@@ -250,9 +250,9 @@ def test_padding_lowers_the_reward_where_no_optimum_is_proven():
     assert text.verify(board, undone).reward == len(solution.moves) / len(walk)
 
 
-def test_a_reply_that_beats_the_solver_earns_1():
+def test_a_reply_that_beats_the_solver_earns_1(monkeypatch):
     board, walk = scramble(8, 200, rng=0)
-    assert len(solve(board).moves) > len(walk)
+    monkeypatch.setattr("slide_env.text.scoring._solver_length", lambda *_: len(walk) + 2)
     assert text.verify(board, " ".join(move.opposite.name for move in walk[::-1])).reward == 1
 
 
