@@ -169,8 +169,7 @@ class AgentSpec:
 
     @property
     def is_compiled(self) -> bool:
-        """Whether kernels give its estimates, and run its beam search."""
-        return self.network == "local" and self.algo == "vi"
+        return networks.is_compiled(self.network, self.algo)
 
     @property
     def turns_boards(self) -> bool:

@@ -4,7 +4,7 @@ LLVM turns each operation into the instructions of whichever CPU runs it. Intege
 result on all of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -15,7 +15,8 @@ from numba.extending import models, register_model
 
 from slide_env._utils.jit import inline
 
-intrinsic: Any = _intrinsic  # its own annotation keeps the first argument, which callers omit
+# numba's own annotation keeps the first argument, which callers omit.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
 _SUMS = 8  # the int32 lanes in which products are added up
 
 

@@ -29,9 +29,9 @@ _STATES = 400_000
 _WINDOW = 5
 _MOVES_A_STEP = 2  # roughly what it will cost later if a tile is left one step further from home
 _STRETCHES = (12, 20, 28, 36)  # the lengths of the stretches that are solved again
-_TAIL = 32
 _SHIFTS = 3  # passes at each length, so that what one cuts in two, another sees whole
 _NODES_A_PASS = 400_000
+_TAIL = 32  # the last moves of a guided solution, which hold the blank's way back from the corner
 
 Cells = NDArray[np.intp]
 Found = tuple[list[int], int]  # moves, and the nodes that it took to find them

@@ -6,3 +6,8 @@ are turned to a standard goal first, so one network serves every goal that turns
 """
 
 NAMES = ("relational", "mlp", "cnn", "local")
+
+
+def is_compiled(network: object, algo: str) -> bool:
+    """Whether kernels train the network, give its estimates and run its beam search."""
+    return network == "local" and algo == "vi"

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 from slide_agents._utils.hooks import HOOKS, is_hook, name_of
 from slide_agents._utils.messages import spell, spell_setting
 from slide_agents._utils.option_types import choice, kind_of
+from slide_agents.networks import is_compiled
 from slide_agents.networks.options import LAYERS, NetworkOptions
 from slide_agents.training.options import (
     CurriculumOptions,
@@ -200,7 +201,7 @@ def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
         options_of_others(algo), ((), f"it belongs to another algorithm, {others}")
     )
     tables = {spell_setting("algo", algo): requires | ALGORITHMS[algo][0].REQUIRES}
-    if algo == "vi" and given.get("network") == "local":
+    if is_compiled(given.get("network"), algo):
         tables[spell_setting("network", "local")] = vi.LOCAL_REQUIRES
     elif given.get("sizes"):
         networks = (

@@ -7,6 +7,7 @@ from typing import Any
 from slide_agents import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell, spell_setting
+from slide_agents.networks import is_compiled
 from slide_agents.spec import AgentSpec
 from slide_agents.training.agent_spec import inheriting
 from slide_agents.training.config import (
@@ -131,7 +132,7 @@ def _point_out_unused(given: Options, config: TrainConfig) -> None:
         "invalid_penalty": config.masks and "masks rule out invalid moves",
         **dict.fromkeys(
             ["hidden", "blocks"],
-            config.network == "local" and config.algo == "vi" and "only PPO's policy has blocks",
+            is_compiled(config.network, config.algo) and "only PPO's policy has blocks",
         ),
         "curriculum": config.start_boards is not None and "the run has start boards",
         "curriculum_depth": not config.curriculum and "the curriculum is off",

@@ -12,6 +12,7 @@ from torch import Tensor
 from slide_agents._utils.devices import as_device, local_rank
 from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell
+from slide_agents.networks import is_compiled
 from slide_agents.training.config import TrainConfig
 
 
@@ -77,8 +78,8 @@ def training_device(config: TrainConfig) -> torch.device:
     is_short = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
     is_small = not is_hook(config.network) and config.network != "cnn" and config.width <= 256
     # A tiny job would be done before the GPU's code is compiled.
-    is_compiled = config.algo == "vi" and config.network == "local"
-    if device.type == "cpu" or is_compiled or (config.device == "auto" and is_short and is_small):
+    is_tiny = config.device == "auto" and is_short and is_small
+    if device.type == "cpu" or is_tiny or is_compiled(config.network, config.algo):
         return torch.device("cpu")
     rank = local_rank()
     if device.index in (None, 0, rank):
