@@ -6,11 +6,14 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from own_code import Mlp
 from sb3_contrib import MaskablePPO
+from tiny import quick
 
 from slide_agents import Agent, TrainConfig, export_onnx, load
 from slide_agents._utils import devices
 from slide_agents.networks.actor_critic import ActorCritic
+from slide_agents.training import cuda
 from slide_agents.training.distributed import training_device
 
 needs_the_cpu_build = pytest.mark.skipif(bool(torch.version.cuda), reason="this torch has CUDA")
@@ -76,7 +79,7 @@ def test_each_process_gets_a_card_of_its_own(monkeypatch):
     def card(device, rank, processes=2):
         monkeypatch.setenv("LOCAL_RANK", str(rank))
         monkeypatch.setenv("LOCAL_WORLD_SIZE", str(processes))
-        return training_device(TrainConfig(device=device)).index
+        return training_device(TrainConfig(size=4, device=device)).index
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(devices, "_why_unusable", lambda device: None)
@@ -87,4 +90,40 @@ def test_each_process_gets_a_card_of_its_own(monkeypatch):
         card("cuda:1", 0)
     with pytest.raises(ValueError, match="more processes than GPUs"):
         card("cuda", 2, processes=3)
-    assert training_device(TrainConfig(size=2)).type == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("options", "device"),
+    [
+        ({}, "cpu"),
+        ({"device": "auto", "threads": 4}, "cpu"),
+        ({"network": Mlp}, "cpu"),
+        ({"recipe": "spgym", "observation": "pixels"}, "cpu"),
+        ({"algo": "vi", "size": 4}, "cpu"),
+        ({"algo": "vi", "sizes": [4, 5], "device": "auto"}, "cpu"),
+        ({"size": 4, "steps": 1000, "network": Mlp}, "cpu"),
+        ({"size": 4, "minutes": 0.5, "width": 1024}, "cpu"),
+        ({"observation": "pixels"}, "cpu"),
+        ({"observation": "pixels", "steps": 1e7}, "cuda"),
+        ({"size": 4, "threads": 1}, "cuda"),
+        ({"size": 4, "network": Mlp}, "cuda"),
+        ({"recipe": "large"}, "cuda"),
+        ({"size": 2, "device": "cuda"}, "cuda"),
+    ],
+)
+def test_auto_keeps_short_runs_and_recipes_for_one_core_off_the_card(options, device, monkeypatch):
+    tried = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(devices, "_why_unusable", tried.append)
+    assert training_device(TrainConfig(**options)).type == device
+    assert bool(tried) == (device == "cuda")
+
+
+@pytest.mark.parametrize("asked", [None, True])
+def test_a_users_network_is_compiled_or_captured_only_on_request(asked, monkeypatch, tmp_path):
+    wishes = []
+    for name in ("compiled", "graphed"):
+        monkeypatch.setattr(cuda, name, lambda f, device, wanted: wishes.append(wanted) or f)
+    quick(out=tmp_path, network=Mlp, width=None, hidden=None, compile=asked, steps=1)
+    assert set(wishes) == {bool(asked)}
+    assert TrainConfig().compile

@@ -160,6 +160,7 @@ def recipe_for(given: Options) -> Options:
     is_ours_on_tiles = settings["observation"] != "pixels" and not is_hook(settings["network"])
     if not (goal.standard.mirror and is_ours_on_tiles) or settings["network"] == "local":
         recipe["fold"] = False
+    recipe["compile"] = not is_hook(settings["network"])  # `.item()` or `x[mask]` would fail
     if is_hook(settings["curriculum"]):
         recipe["scramble_depth"] = 1
     if settings["reward"] == "sparse":
@@ -172,6 +173,15 @@ def recipe_for(given: Options) -> Options:
         recipe["learning_rate"] /= 10
         recipe["muon_rate"] /= 10
     return recipe
+
+
+def wants_gpu(config: TrainConfig) -> bool:
+    """A recipe says that it is tuned for the CPU by setting `threads`, or `device="cpu"`."""
+    if config.device != "auto":
+        return config.device != "cpu"
+    recipe = recipe_for(vars(config))
+    is_short = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
+    return not (is_short or recipe["threads"] or recipe["device"] == "cpu")
 
 
 def _with_size(given: Options) -> Options:

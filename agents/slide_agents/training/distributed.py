@@ -11,10 +11,8 @@ import torch.distributed as dist
 from torch import Tensor
 
 from slide_agents._utils.devices import as_device, local_rank
-from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell
-from slide_agents.networks import is_compiled
-from slide_agents.training.config import TrainConfig
+from slide_agents.training.config import TrainConfig, wants_gpu
 
 
 class Distributed:
@@ -78,13 +76,9 @@ def joined(config: TrainConfig) -> Iterator[Distributed]:
 
 def training_device(config: TrainConfig) -> torch.device:
     """This process's device. Under torchrun, each process on a machine has a GPU to itself."""
-    device = as_device(config.device)
-    is_short = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
-    is_small = not is_hook(config.network) and config.network != "cnn" and config.width <= 256
-    # A tiny job would be done before the GPU's code is compiled.
-    is_tiny = config.device == "auto" and is_short and is_small
-    if device.type == "cpu" or is_tiny or is_compiled(config.network, config.algo):
-        return torch.device("cpu")
+    device = as_device(config.device if wants_gpu(config) else "cpu")
+    if device.type == "cpu":
+        return device
     rank = local_rank()
     if device.index in (None, 0, rank):
         if rank >= torch.cuda.device_count():

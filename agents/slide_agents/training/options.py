@@ -51,11 +51,11 @@ class MachineOptions:
     """The hardware that trains. These may change when a run is resumed."""
 
     device: Annotated[str, option_types.DEVICE] = "auto"
-    """Where to train. auto takes a GPU if one works, unless the job is tiny."""
+    """Where to train. auto takes a GPU, unless the run is short or its recipe is for the CPU."""
     threads: Annotated[int | None, count(1, 1024)] = None
     """CPU threads for torch. A small job gets 1, and a larger one gets all cores, up to 4."""
     compile: bool = True
-    """On a GPU, use torch.compile and CUDA graphs."""
+    """On a GPU, use torch.compile and CUDA graphs. For your own network, the default is off."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,7 @@ LOCAL_REQUIRES = MIX_REQUIRES | {
 _MIX = dict(curriculum_depth=None, curriculum_threshold=None, restart_share=0.0)
 _LOCAL = _MIX | dict(steps=30_000_000, n_envs=256, n_steps=32, batch_size=1024, td_lambda=0.95)
 _LOCAL |= dict(temperature=0.3, learning_rate=0.012, muon_rate=0.0, weight_decay=0.0)
-_LOCAL |= dict(max_grad_norm=100.0)
+_LOCAL |= dict(max_grad_norm=100.0, device="cpu")
 _USUAL = dict(n_envs=512, n_steps=16, restart_share=0.0, batch_size=1024)
 _USUAL |= dict(muon_rate=0.007, weight_decay=0.01)
 _WIDE = _USUAL | dict(n_envs=1024, batch_size=2048, width=96, hidden=96, blocks=3)
