@@ -22,7 +22,6 @@ from slide_agents._utils.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.networks.values import PolicyValue
 from slide_agents.search.beam import search_many
-from slide_agents.search.games import Games
 from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out
 from slide_agents.search.heuristic import AgentHeuristic, best_successors
 from slide_agents.spec import AgentSpec
@@ -93,7 +92,7 @@ class Agent:
         self._trained_steps = whole_number("steps", steps, 0)
         self._fitted_steps: int | None = None
         self._model: MaskablePPO | None = None
-        self._games, self._other_sizes = Games(), dict[Shape, Agent]()
+        self._other_sizes: dict[Shape, Agent] = {}
 
     def __repr__(self) -> str:
         goal = "" if self.goal.is_solved else f" to the goal {self.spec.env.goal}"
@@ -155,30 +154,27 @@ class Agent:
         return self._with_spec(self.spec.with_image(image))
 
     def act(self, board: Board, last_move: Any = ...) -> Action:
-        """The move that `solve` makes from this board.
-
-        Most agents are trained never to undo a move, so their choice depends on the last one.
+        """The move that `solve` makes from this board. It keeps no state.
 
         Args:
             board: The board to move on.
-            last_move: The action that led to `board`, or None at the start of a game. If you leave
-                it out, the agent follows its own games: when its latest move in a game leads to
-                `board`, that was the last move.
+            last_move: The action that led to `board`, or None at the start of a game. Most agents
+                are trained never to undo a move, and they require it.
         """
         board, spec = self.spec.reading(partial(as_board, board)), self.spec
         if board.shape != self.shape:
             return self._for_shape(board.shape).act(board, last_move)
-        follows = last_move is ... and spec.masks and spec.env.mask_undo
-        if last_move is ...:
-            last_move = self._games.last_move(board)
+        if last_move is ... and spec.masks and spec.env.mask_undo:
+            raise ValueError(
+                "this agent never undoes a move, so it needs last_move: call "
+                "act(board, last_move), with None at the start of a game"
+            )
         choose: Chooser = BestLogit(self._logits, spec.masks)
         if spec.algo == "vi":
             choose = partial(best_successors, self.heuristic, spec.env.goal)
         tiles = np.array([board.tiles], np.uint8)
-        move = Action(choose(tiles, None, self._masks(tiles, [last_move]), None).item())
-        if follows:
-            self._games.expect(board.move(move), move)
-        return move
+        masks = self._masks(tiles, None if last_move is ... else [last_move])
+        return Action(choose(tiles, None, masks, None).item())
 
     def policy_value(
         self, boards: Any, last_moves: Any = None

@@ -1,10 +1,8 @@
 """Playing move by move with `Agent.act`."""
 
-import copy
-
 import gymnasium as gym
 import pytest
-from tiny import uniform_tiles
+from tiny import quick, uniform_tiles
 
 from slide_agents import load
 from slide_env import Board
@@ -18,64 +16,47 @@ def games(request):
     return request.param, boards, [agent.solve(board).moves for board in boards]
 
 
-def play(agent, board, limit):
-    moves = []
-    while not board.is_solved and len(moves) < limit:
-        moves.append(agent.act(board))
-        board = board.move(moves[-1])
-    return tuple(moves)
-
-
-def test_repeated_act_plays_as_solve_does(games):
+def test_act_plays_as_solve_does(games):
     name, boards, solutions = games
     agent = load(name)
     for board, moves in zip(boards, solutions, strict=True):
-        assert play(agent, board, len(moves)) == moves
+        last = None
+        for move in moves:
+            assert agent.act(board, last) == move
+            board, last = board.move(move), move
 
 
-def test_it_follows_a_game_in_the_env_from_observations_alone(games):
+def test_it_plays_in_the_env_from_observations(games):
     name, boards, solutions = games
-    agent, env = load(name), gym.make("SlidePuzzle-v0", size=4)
+    agent, env, last = load(name), gym.make("SlidePuzzle-v0", size=4), None
     observation, _ = env.reset(options={"board": boards[0]})
     for move in solutions[0]:
-        assert agent.act(observation) == move
+        last = agent.act(observation, last)
+        assert last == move
         observation, _, solved, _, _ = env.step(move)
     assert solved
 
 
-def test_games_in_turn_and_asking_twice_change_no_move(games):
-    name, boards, solutions = games
-    agent, boards = load(name), list(boards)
-    for step in range(max(map(len, solutions))):
-        for game, moves in enumerate(solutions):
-            if step < len(moves):
-                assert agent.act(boards[game]) == agent.act(boards[game]) == moves[step]
-                boards[game] = boards[game].move(moves[step])
+@pytest.mark.parametrize("name", ["4x4", "4x4-vi", "any-size"])
+def test_an_agent_that_masks_the_undo_requires_the_last_move(name):
+    with pytest.raises(ValueError, match=r"act\(board, last_move\), with None at the start"):
+        load(name).act(Board.goal(4).move(1))
 
 
-def test_a_board_that_a_game_has_left_starts_a_new_game(novice_run):
-    agent, start = load(novice_run), Board(uniform_tiles((3, 3), 1)[0])
-    board, last, passed = start, None, []
-    for move in play(agent, start, 11):
-        # Only where the best move is the undo does it matter whether the game is new.
-        if agent.act(board, None) != agent.act(board, last):
-            passed.append(board)
-        board, last = board.move(move), move
-    assert passed
-    assert play(agent, passed[0], 4) == agent.solve(passed[0]).moves[:4]
+@pytest.mark.parametrize("settings", [{"mask_undo": False}, {"masks": False}])
+def test_an_agent_that_may_undo_needs_no_last_move(settings):
+    agent = quick(size=3, network="mlp", **settings)
+    for board in map(Board, uniform_tiles((3, 3), 10)):
+        assert {agent.act(board, last) for last in (None, 0, 1, 2, 3)} == {agent.act(board)}
 
 
-def test_a_given_last_move_is_obeyed_and_nothing_is_remembered_of_it(novice_run):
+def test_a_move_depends_on_the_last_move_given_and_on_no_earlier_call(novice_run):
     agent, undone = load(novice_run), 0
     for board in map(Board, uniform_tiles((3, 3), 15)):
         move = agent.act(board, None)
         after = board.move(move)
         fresh = agent.policy_value(after)[0].argmax()
-        assert agent.act(after) == fresh
         assert agent.act(after, move) != move.opposite
-        follower = copy.copy(agent)  # it has played no game
-        assert follower.act(board) == move
-        assert follower.act(after, None) == fresh
-        assert follower.act(after) == agent.act(after, move)
+        assert agent.act(after, None) == fresh
         undone += fresh == move.opposite
     assert undone > 2

@@ -38,7 +38,7 @@ def test_policy_value_is_masked_as_in_training_and_counts_moves():
     agent, goal = load("3x3"), Board.goal(3)
     probs, to_go = agent.policy_value([BOARD, BOARD, goal], [None, Action.DOWN, None])
     np.testing.assert_allclose(probs.sum(axis=1), 1, atol=1e-6)
-    assert probs[0].argmax() == agent.act(BOARD) == Action.UP
+    assert probs[0].argmax() == agent.act(BOARD, None) == Action.UP
     assert probs[1, Action.UP] == probs[2, Action.UP] == probs[2, Action.LEFT] == 0
     assert to_go[0] == pytest.approx(2, abs=0.5)
     assert to_go[2] == 0
@@ -111,7 +111,7 @@ def test_the_goal_needs_no_moves(novice_run):
 @pytest.mark.parametrize(
     ("call", "named"),
     [
-        (lambda agent: agent.act(Board.goal(4)), "4x4, not 3x3"),
+        (lambda agent: agent.act(Board.goal(4), None), "4x4, not 3x3"),
         (lambda agent: agent.act(BOARD, 7), "last_move"),
         (lambda agent: agent.policy_value([BOARD], [0, 1]), "last_moves"),
         (lambda agent: agent.policy_value(np.ones((2, 9), int)), "repeated"),

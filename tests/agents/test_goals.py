@@ -138,7 +138,7 @@ def test_a_users_network_sees_boards_as_they_are():
     options = {key: value for key, value in TINY.items() if key not in ("width", "hidden")}
     agent = train(**options, network=Own, goal=[4, 0, 2, 1, 5, 3], steps=1, quiet=True)
     network = agent.model.policy.features_extractor.network
-    agent.act(EDGE.move(0))
+    agent.act(EDGE.move(0), None)
     assert network.seen == [list(EDGE.move(0).tiles)]
     with pytest.raises(ValueError, match="its network is your own"):
         agent.for_goal("5 0 2/1 4 3")

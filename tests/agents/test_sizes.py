@@ -34,7 +34,7 @@ def test_every_way_in_takes_another_size(capsys):
     assert "3x3" in compare(["any-size", "3x3"], standard_boards(3)[:3]).table()
     near = scramble((3, 5), 3, rng=0)[0]
     assert astar(near, agent.heuristic).solved
-    assert agent.act(near) == agent.solve(near).moves[0]
+    assert agent.act(near, None) == agent.solve(near).moves[0]
     assert Game(6, agent=agent).shape == (6, 6)
     assert pickle.loads(pickle.dumps(agent.for_size("3x5"))).solve(near).solved
 

@@ -205,7 +205,7 @@ def test_a_network_gets_the_frames_under_pixels():
     agent = quick(**NO_SIZES, network=Pixels, observation="pixels", image_size=12, out="run")
     frames = np.zeros((2, 12, 12, 3), np.uint8)
     assert agent.model.predict(frames)[0].shape == (2,)
-    assert load("run", network=Pixels).act(Board([[1, 2, 3], [4, 0, 5]])) in range(4)
+    assert load("run", network=Pixels).act(Board([[1, 2, 3], [4, 0, 5]]), None) in range(4)
 
 
 def test_a_network_can_be_folded():

@@ -163,7 +163,7 @@ def test_its_probabilities_are_a_softmax_of_the_successors_estimates(run):
 def test_even_an_untrained_agent_takes_a_move_that_solves():
     agent = quick(algo="vi")
     torch.nn.init.constant_(agent._actor_critic.network.head.bias, 100)
-    assert agent.act(Board([[1, 2, 3], [4, 0, 5]])).name == "LEFT"
+    assert agent.act(Board([[1, 2, 3], [4, 0, 5]]), None).name == "LEFT"
 
 
 def test_it_says_why_it_has_no_model(run):
