@@ -7,6 +7,7 @@ const RERUN = "For a new game, run the cells above and then this one.";
 const RESTARTED = `The kernel has restarted. ${RERUN}`;
 const SILENT = `No answer from the kernel. Wait if it is busy. ${RERUN}`;
 const MOVE_KEYS = { arrowup: 0, arrowdown: 1, arrowleft: 2, arrowright: 3, w: 0, s: 1, a: 2, d: 3 };
+const PASSED_ON = ["ctrl+s", "meta+s", "shift+enter"];
 
 const figure = (name, caption) =>
   `<div><div class="sp-caption">${caption}</div><div class="sp-number sp-${name}"></div></div>`;
@@ -15,7 +16,7 @@ const action = (name) =>
 const page = ({ shows_goal, has_agent }) => `
   <div class="sp-label"></div>
   <div class="sp-body">
-    <div class="sp-board" tabindex="0" role="group" aria-label="Puzzle: use the arrow keys"></div>
+    <div class="sp-board" tabindex="0" role="group" aria-label="Puzzle: arrow keys play, Escape leaves"></div>
     <div class="sp-goal" ${shows_goal ? "" : "hidden"}><div class="sp-caption">Goal</div></div>
     <div class="sp-panel">
       <div class="sp-figures">
@@ -56,8 +57,8 @@ function makeTiles(board, { shape: [rows, cols], goal, side }, onClick) {
     });
 }
 
-// JupyterLab's plain keys cut and change cells. So any click in the widget gives the keys to the
-// board, which passes on only the shortcuts with a modifier, such as Ctrl+S and Shift+Enter.
+// A notebook's keys cut and change cells, or move the focus to where other keys do. So any click in
+// the widget gives the keys to the board. Only the keys to save and to run the cell are passed on.
 function takeKeys(root, board, commands, send) {
   root.addEventListener("mousedown", (event) => {
     event.preventDefault(); // the browser would move the focus to the cell
@@ -65,19 +66,21 @@ function takeKeys(root, board, commands, send) {
   });
   root.addEventListener("keydown", (event) => {
     const key = event.key === " " ? "space" : event.key.toLowerCase();
-    const { ctrlKey, metaKey, altKey, shiftKey } = event;
-    const isShortcut = ctrlKey || metaKey || altKey || (shiftKey && event.key.length > 1);
-    // A modifier that is pressed alone must stay here too, or the notebook takes the focus.
-    if (isShortcut && !["control", "meta", "alt", "shift"].includes(key)) return;
+    const held = ["ctrl", "meta", "alt", "shift"].filter((name) => event[`${name}Key`]);
+    if (PASSED_ON.includes([...held, key].join("+"))) return;
     event.stopPropagation();
-    if (key === "escape") {
+    if (held.some((name) => name !== "shift")) return; // the browser's own, such as Ctrl+R
+    if (key === "space" && event.target !== board) return; // it presses the button that has focus
+    if (key in MOVE_KEYS || key in commands || key === "tab") event.preventDefault();
+    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
+    else if (key in commands && !(key === "space" && event.repeat)) send(commands[key]);
+    else if (key === "tab") {
+      const stops = [board, ...root.querySelectorAll("button")];
+      stops.at((stops.indexOf(event.target) + (event.shiftKey ? -1 : 1)) % stops.length).focus();
+    } else if (key === "escape") {
       event.target.blur();
       (root.closest(".jp-Cell") ?? root.closest("[tabindex]"))?.focus({ preventScroll: true });
     }
-    if (key === "space" && event.target !== board) return; // it presses the button that has focus
-    if (key in MOVE_KEYS || key in commands) event.preventDefault();
-    if (key in MOVE_KEYS) send("move", MOVE_KEYS[key]);
-    else if (key in commands && !(key === "space" && event.repeat)) send(commands[key]);
   });
 }
 

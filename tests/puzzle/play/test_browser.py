@@ -141,10 +141,12 @@ def test_playing_in_jupyterlab(page, tmp_path):
     the_bars_are_never_an_earlier_boards(lab)
     a_double_click_solves(lab)
     a_picture_is_played_to_its_goal(lab)
+    no_key_leads_to_a_changed_notebook(lab)
     any_click_keeps_the_keys_and_escape_gives_them_back(lab)
     a_busy_kernel_is_shown(lab)
     a_restart_is_shown(lab)
     a_reopened_notebook_has_still_boards(lab)
+    shift_enter_runs_the_cell(lab)
     page.get_by_role("link", name="the manual").click()
     expect(page.get_by_role("heading", name="Seeing and playing")).to_be_visible()
 
@@ -218,6 +220,25 @@ def a_picture_is_played_to_its_goal(lab):
     lab.screenshot("solved")
 
 
+def no_key_leads_to_a_changed_notebook(lab):
+    notebook = "jupyterapp.shell.currentWidget.content"
+    state = f"""() => {notebook}.widgets.map((cell) => [
+        cell.model.id, cell.model.type, cell.model.executionCount,
+        {notebook}.isSelectedOrActive(cell)
+    ])"""
+    lab.puzzle.locator(".sp-label").click()
+    before = lab.page.evaluate(state)
+    keys = ("ArrowDown", "ArrowUp", "Home", "End", "Backspace", "Delete", "a", "z", "[", "-")
+    held = ("Shift", "Control", "Meta", "Alt", "Control+Shift")
+    presses = [f"{modifier}+{key}" for modifier in held for key in keys]
+    presses += ["Control+Enter", "Alt+Enter", *["Tab"] * 6, *["Shift+Tab"] * 6]
+    for press in presses:
+        for key in (press, "d", "d"):  # JupyterLab's keys to delete the selected cells
+            lab.page.keyboard.press(key)
+        assert lab.puzzle.evaluate("root => root.contains(document.activeElement)"), press
+    assert lab.page.evaluate(state) == before
+
+
 def any_click_keeps_the_keys_and_escape_gives_them_back(lab):
     cells, keyboard = lab.page.locator(".jp-CodeCell"), lab.page.keyboard
     lab.python("widget.game = PuzzleWidget(board=TWO_AWAY, agent=agent).game; widget.refresh()")
@@ -264,3 +285,10 @@ def a_reopened_notebook_has_still_boards(lab):
     lab.screenshot("reopened")
     lab.command("notebook:run-all-cells")
     lab.shows(moves="0", best="2")
+
+
+def shift_enter_runs_the_cell(lab):
+    lab.tile(6).click()
+    lab.shows(moves="1")
+    lab.page.keyboard.press("Shift+Enter")
+    lab.shows(moves="0")
