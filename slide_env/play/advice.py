@@ -3,18 +3,20 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from slide_env import solver
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action
-from slide_env.solution import Solution, why_not_solved
+from slide_env.solution import why_not_solved
 
 # Long enough to prove any ordinary 4x4 board. On larger ones, more time would save few moves.
 _SECONDS_UP_TO_4X4, _SECONDS_BEYOND = 20.0, 1.0
 _PROVABLE = 24  # a distance this short can be proven on a board of any size
 _Answer = TypeVar("_Answer")
+Moves = tuple[Action, ...]
 
 
 def own_goal(agent: Any) -> Board | None:
@@ -38,7 +40,7 @@ def agent_for_goal(agent: Any, goal: Goal) -> Any:
 class Route:
     """The shortest known solution of a board. `str()` gives its length, as "21" or "≤ 21"."""
 
-    moves: tuple[Action, ...]
+    moves: Moves
     optimal: bool
     needs_search: bool = False  # whether a new search is likely to shorten it or to prove it
 
@@ -124,9 +126,9 @@ class SolverAdvice(Adviser):
             self._best = route
         return route
 
-    def solution(self, board: Board) -> Solution | None:
+    def solution(self, board: Board) -> Moves | None:
         route = self.route(board)
-        return None if route is None else Solution(route.moves)
+        return None if route is None else route.moves
 
     def _search(self, board: Board) -> Route:
         seconds = _SECONDS_UP_TO_4X4 if len(board.tiles) <= 16 else _SECONDS_BEYOND
@@ -143,45 +145,59 @@ class Opinion:
 
 
 class AgentAdvice(Adviser):
-    """Keeps the agent's solution while the player follows it, so that Hint and Solve agree.
+    """Keeps one plan while the player follows it, so that Hint and Solve agree and lead home.
 
-    An agent's `solve` knows of no earlier move, and may begin by undoing it. So the agent is told
-    the last move only when that move came from its own solution.
+    The plan is the agent's solution, or the solver's if the agent has none. It comes with the
+    agent's opinion of each board on the way, so that Solve never gets ahead of those.
     """
 
     name = "agent"
 
-    def __init__(self, agent: Any, beam_width: int, goal: Goal) -> None:
+    def __init__(self, agent: Any, beam_width: int, goal: Goal, solver: SolverAdvice) -> None:
         super().__init__(goal)
         self._agent, self._beam_width = agent_for_goal(agent, goal), beam_width
+        self._solver = solver
 
     def begin(self, start: Board) -> None:
         super().begin(start)
-        self._plan: tuple[Action, ...] = ()
-        self._last_move: Action | None = None
+        self._plan: Moves = ()
+        self._opinions: list[Opinion] = []
+        self.takeover = ""  # says why, while the plan is the solver's
 
     def follow(self, move: Action) -> None:
-        is_planned = self._plan[:1] == (move,)
-        self._plan, self._last_move = (self._plan[1:], move) if is_planned else ((), None)
+        if self._plan[:1] == (move,):
+            self._plan, self._opinions = self._plan[1:], self._opinions[1:]
+        else:
+            self._plan, self._opinions, self.takeover = (), [], ""
 
-    def solution(self, board: Board) -> Solution | None:
-        """If the agent finds no solution, this holds only the move that it would try first."""
-        solution = Solution(self._plan) if self._plan else self._ask(self._solve, board)
-        if solution is not None and solution.solved:
-            self._plan = solution.moves
-        return solution
+    def solution(self, board: Board) -> Moves | None:
+        if not self._plan and (moves := self._way_home(board)):
+            opinions = self._ask(self._judge, board, moves)
+            if opinions or self.error:
+                self._plan, self._opinions = moves, opinions or []
+        return self._plan or None
 
     def opinion(self, board: Board) -> Opinion | None:
-        return self._ask(self._judge, board, self._last_move)
+        opinions = self._opinions or self._ask(self._judge, board, ())
+        return opinions[0] if opinions else None
 
-    def _solve(self, board: Board) -> Solution:
-        solution: Solution = self._agent.solve(board, self._beam_width)
-        if not solution.solved:
-            return Solution([self._agent.act(board, None)], solved=False)
-        if reason := why_not_solved(board, solution.moves, self._goal):
+    def _way_home(self, board: Board) -> Moves | None:
+        if not self.takeover:
+            moves = self._ask(self._solve, board)
+            if moves or (moves is None and not self.error):
+                return moves
+            why = f"failed: {self.error}" if moves is None else "found no solution."
+            self.takeover, self.error = f"The solver took over because the agent {why}", None
+        return self._solver.solution(board)
+
+    def _solve(self, board: Board) -> Moves:
+        solution = self._agent.solve(board, self._beam_width)
+        if solution.solved and (reason := why_not_solved(board, solution.moves, self._goal)):
             raise ValueError(f"its solution does not end at this game's goal: {reason}")
-        return solution
+        return tuple(solution.moves) if solution.solved else ()
 
-    def _judge(self, board: Board, last_move: Action | None) -> Opinion:
-        probabilities, values = self._agent.policy_value([board], [last_move])
-        return Opinion(tuple(map(float, probabilities[0])), float(values[0]))
+    def _judge(self, board: Board, plan: Moves) -> list[Opinion]:
+        """`board` and the boards ahead. As in `solve`, the first has no last move."""
+        boards = list(accumulate(plan[:-1], Board.move, initial=board))
+        answers = zip(*self._agent.policy_value(boards, [None, *plan[:-1]]), strict=True)
+        return [Opinion(tuple(map(float, row)), float(value)) for row, value in answers]

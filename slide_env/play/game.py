@@ -14,7 +14,7 @@ from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board
 from slide_env.env.starts import Depth, as_depth, scrambled_starts
 from slide_env.goals import as_goal, sized_goal, why_unsolvable
-from slide_env.play.advice import AgentAdvice, Opinion, Route, SolverAdvice, own_goal
+from slide_env.play.advice import Adviser, AgentAdvice, Opinion, Route, SolverAdvice, own_goal
 from slide_env.render.frames import Painter
 from slide_env.render.pixels import Pictures
 from slide_env.rng import as_stream
@@ -66,8 +66,8 @@ class Game:
         size: A side or `(rows, cols)`. By default that of the board, goal or agent, or else 4.
         board: The first board to play, in place of a random one.
         goal: A name or a board, as in `Board.goal`. By default the agent's, or `1, 2, ..., 0`.
-        agent: Gives the hints and solutions, in place of the solver. It needs `shape`, `act`,
-            `policy_value` and `solve`, as a `slide_agents.Agent` has them.
+        agent: Gives the hints and solutions, and the solver takes over where it finds none. It
+            needs `shape`, `policy_value` and `solve`, as a `slide_agents.Agent` has them.
         beam_width: How widely the agent searches. 1 is its policy alone.
         scramble_depth: How each new board is made, as in the env.
         seed: Makes the boards repeat.
@@ -84,7 +84,7 @@ class Game:
         scramble_depth: Depth = "uniform",
         seed: int | np.random.Generator | None = None,
     ) -> None:
-        needed = ("shape", "act", "policy_value", "solve")
+        needed = ("shape", "policy_value", "solve")
         if agent is not None and not all(hasattr(agent, name) for name in needed):
             raise refuse("agent", "an agent, such as slide_agents.load('4x4') gives", agent)
         if size is None and board is not None:
@@ -109,8 +109,8 @@ class Game:
 
         self._starts = scrambled_starts(self._goal, as_depth(scramble_depth), exact=False)
         self._stream = as_stream(seed)
-        self._solver = SolverAdvice(self._goal)
-        self._agent = None if agent is None else AgentAdvice(agent, beam_width, self._goal)
+        self._solver = solver = SolverAdvice(self._goal)
+        self._agent = None if agent is None else AgentAdvice(agent, beam_width, self._goal, solver)
         # The first of these gives the hints and solutions.
         self._advisers = (self._agent, self._solver) if self._agent else (self._solver,)
         self._begin(first)
@@ -191,6 +191,7 @@ class Game:
         if analyse and self._agent and not self.is_solved:
             opinion = self._agent.opinion(self.board)
             busy |= not opinion and not self._agent.error
+        takeover = self._agent.takeover if self._agent else ""
         return View(
             board=self.board,
             moves=len(self._moves),
@@ -201,7 +202,7 @@ class Game:
             hint=self._hint,
             solving=self._wanted == "solve",
             busy=busy or self._wanted is not None,
-            message=self._message(best),
+            message=f"{self._message(best)}\n{takeover}".strip(),
         )
 
     def close(self) -> None:
@@ -228,27 +229,31 @@ class Game:
         self._hint: Action | None = None
         self._reply, self._due, self._pace = "", time.monotonic(), SECONDS_PER_MOVE
         if wanted:
-            self._advisers[0].error = None  # asking again tries again
+            for adviser in self._advisers:
+                adviser.error = None  # asking again tries again
+
+    @property
+    def _leader(self) -> Adviser:
+        """Whose moves Hint and Solve make."""
+        return self._agent if self._agent and not self._agent.takeover else self._solver
 
     def _serve_request(self) -> None:
         adviser, now = self._advisers[0], time.monotonic()
-        while self._wanted and now >= self._due and (solution := adviser.solution(self.board)):
-            move, to_go = solution.moves[0], len(solution.moves)
+        while self._wanted and now >= self._due and (moves := adviser.solution(self.board)):
+            move, to_go, name = moves[0], len(moves), self._leader.name
             if self._wanted == "hint":
                 tile = self.board.tiles[source_cells(self.board)[move]]
-                self._reply = f"The {adviser.name} would slide {tile} {move.name.lower()}."
+                self._reply = f"The {name} would slide {tile} {move.name.lower()}."
                 self._wanted, self._hint = None, move
-            elif not solution.solved:
-                self._reply = "The agent found no solution. A wider beam may find one."
-                self._wanted = None
             else:
                 self._slide(move)
                 self._moves.append(move)
-                self._reply = f"The {adviser.name} is playing: {to_go - 1:,} to go."
+                self._reply = f"The {name} is playing: {to_go - 1:,} to go."
                 self._wanted = None if self.is_solved else "solve"
                 self._pace = min(self._pace, SECONDS_PER_SOLUTION / to_go)
                 self._due = max(self._due, now - _CATCH_UP) + self._pace
-        if self._wanted and adviser.error and now >= self._due:
+        has_failed = self._leader is self._solver and self._solver.error
+        if self._wanted and has_failed and now >= self._due:
             self._request(None)
 
     def _message(self, best: Route | None) -> str:
@@ -264,11 +269,11 @@ class Game:
         for adviser in self._advisers:
             if adviser.error:
                 return f"The {adviser.name} failed: {adviser.error}"
-        waits_for_agent = self._wanted and self._agent
+        waits_for_agent = self._wanted and self._leader is self._agent
         if not best and not waits_for_agent and time.monotonic() - self._began > _LONG_WAIT:
             return "The solver is working. Its first run builds tables."
         if self._wanted:
-            return f"The {self._advisers[0].name} is thinking…"
+            return f"The {self._leader.name} is thinking…"
         return "Click a tile, or use the arrow keys or WASD."
 
 

@@ -23,10 +23,6 @@ class LastMoveAgent:
         self.may_answer.set()
         self.may_judge.set()
 
-    def act(self, board, last_move):
-        self.asked.append((board, last_move))
-        return board.valid_moves()[-1]
-
     def policy_value(self, boards, last_moves):
         self.may_judge.wait(60)
         probabilities = np.zeros((len(boards), 4), np.float32)

@@ -196,7 +196,9 @@ def test_the_hint_the_bars_and_solve_agree(name, width):
         game.hint()
         hint = until(game.update, lambda view: view.hint is not None).hint
         undos += game.moves[-1:] == (hint.opposite,)
-        assert game.update(analyse=True).opinion == bars
+        now = game.update(analyse=True).opinion
+        assert now.probabilities == pytest.approx(bars.probabilities, abs=1e-4)
+        assert now.value == pytest.approx(bars.value, abs=1e-3)
         assert width > 1 or np.argmax(bars.probabilities) == hint
         expected = (*game.moves, hint)
         game.solve()
@@ -212,6 +214,8 @@ def test_along_its_solution_an_agent_is_told_the_last_move_and_hints_lead_home()
     agent.policy_value = lambda boards, last: told.extend(last) or policy_value(boards, last)
     game = Game(board=TWO_AWAY.move(DOWN), agent=agent)
     game.move(UP)
+    settle(game, analyse=True)
+    assert told.pop() is None  # the move was the player's own
     for _ in range(4):
         game.hint()
         game.move(settle(game, analyse=True).hint)
@@ -219,22 +223,115 @@ def test_along_its_solution_an_agent_is_told_the_last_move_and_hints_lead_home()
     assert told == [None, RIGHT, LEFT, UP]
 
 
-def test_an_agent_that_fails_to_solve_says_so_and_moves_nothing():
+TAKEOVER = "\nThe solver took over because the agent "
+
+
+def test_the_solver_takes_over_from_an_agent_that_finds_no_solution_and_says_so():
     agent = LastMoveAgent()
     agent.gives_up = True
     game = Game(board=TWO_AWAY, agent=agent)
-    game.solve()
-    view = settle(game)
-    assert (view.board, view.solving) == (TWO_AWAY, False)
-    assert "found no solution" in view.message
     game.hint()
-    assert settle(game).hint == RIGHT
+    assert settle(game).message == f"The solver would slide 5 up.{TAKEOVER}found no solution."
+    game.solve()
+    assert settle(game).message == f"Solved in 2 moves: optimal!{TAKEOVER}found no solution."
+    assert agent.asked == [(TWO_AWAY, 1)]
+    game.new_game()
+    assert "took over" not in settle(game).message
+
+
+def test_after_a_move_of_the_players_own_the_agent_tries_again():
+    agent = LastMoveAgent()
+    agent.gives_up = True
+    game = Game(board=TWO_AWAY, agent=agent)
+    game.hint()
+    assert settle(game).hint == UP
+    agent.gives_up = False
+    game.move(DOWN)
+    game.hint()
+    assert settle(game).message == "The agent would slide 1 right."
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("analyse", [False, True])
+def test_hints_and_solve_lead_home_whatever_the_agent_does(seed, analyse):
+    class Erratic(LastMoveAgent):
+        def solve(self, board, beam_width):
+            fate = hash((seed, board.tiles)) % 4
+            if fate == 0:
+                raise RuntimeError("out of memory")
+            self.gives_up = fate == 1
+            return Solution(board.valid_moves()[:1]) if fate == 2 else super().solve(board, 1)
+
+        def policy_value(self, boards, last_moves):
+            if hash((seed, boards[0].tiles)) % 3 == 0:
+                raise RuntimeError("out of memory")
+            return super().policy_value(boards, last_moves)
+
+    game, rng = Game(agent=Erratic(), seed=seed), np.random.default_rng(seed)
+    for _ in range(3):
+        game.move(rng.choice(game.board.valid_moves()))
+        game.hint()
+        game.move(settle(game, analyse=analyse).hint)
+    game.move(rng.choice(game.board.valid_moves()))
+    most = len(game.moves) + distance(game.board) + 2  # the agent's own solution has a detour
+    while not game.is_solved:
+        game.hint()
+        game.move(settle(game, analyse=analyse).hint)
+        assert len(game.moves) <= most
+    game.reset()
+    game.solve()
+    assert settle(game, analyse=analyse).solved
+
+
+@pytest.mark.slow
+def test_hints_and_solve_lead_home_on_a_board_where_the_shipped_agent_is_lost():
+    agent = load("any-size")
+    game = Game(10, agent=agent, seed=2)
+    assert not agent.solve(game.board).solved
+    boards = {game.board}
+    for _ in range(10):
+        game.hint()
+        game.move(until(game.update, lambda view: view.hint is not None).hint)
+        boards.add(game.board)
+    assert len(boards) == 11
+    game.solve()
+    assert TAKEOVER in until(game.update, lambda view: view.solved).message
+
+
+@pytest.mark.parametrize("gives_up", [False, True])
+@pytest.mark.usefixtures("solve_stalls_after_one_move")
+def test_each_board_that_solve_shows_comes_with_the_agents_opinion_of_it(gives_up):
+    agent = LastMoveAgent()
+    agent.gives_up = gives_up
+    game = Game(agent=agent, scramble_depth=8, seed=0)
+    for count in range(1, 6):
+        game.solve()
+        view = until(lambda: game.update(analyse=True), lambda view, n=count: view.moves == n)
+        assert view.opinion.value == view.board.manhattan + 0.5
+        assert np.argmax(view.opinion.probabilities) == view.board.valid_moves()[-1]
+        game.solve()  # Stop
+
+
+def full_disk(board, goal, time_limit):
+    raise OSError("the disk is full")
+
+
+def test_a_solver_that_raises_stops_only_an_agent_that_needs_it(monkeypatch):
+    agent = LastMoveAgent()
+    game = Game(board=TWO_AWAY, agent=agent)
+    with monkeypatch.context() as patch:
+        patch.setattr(solver, "solve", full_disk)
+        game.hint()
+        assert settle(game).hint == RIGHT
+        agent.gives_up = True
+        game.move(DOWN)
+        game.solve()
+        assert settle(game).message.startswith("The solver failed: the disk is full")
+    game.solve()
+    assert settle(game).solved
 
 
 def test_a_solver_that_raises_is_reported_and_can_be_tried_again(monkeypatch):
-    def full_disk(board, goal, time_limit):
-        raise OSError("the disk is full")
-
     game = Game(board=TWO_AWAY)
     with monkeypatch.context() as patch:
         patch.setattr(solver, "solve", full_disk)

@@ -83,8 +83,8 @@ def test_an_agent_that_says_nothing_of_goals_is_taken_at_its_word_and_checked():
     for ask in (game.hint, game.solve):
         ask()
         view = settle(game)
-        assert "The agent failed: its solution does not end at this game's goal" in view.message
-        assert (view.board, view.hint) == (TWO_AWAY, None)
+        assert "the agent failed: its solution does not end at this game's goal" in view.message
+    assert (game.board, len(game.moves)) == (game.goal, view.best.length)
 
 
 def test_a_shipped_agent_plays_towards_a_corner_goal_and_refuses_another():
