@@ -8,7 +8,6 @@ To execute them again in place, all of them or those that you name:
 import importlib.util
 import json
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,9 @@ import pytest
 from nbclient import NotebookClient
 from reference import ROOT
 from stable_baselines3.common.callbacks import BaseCallback
-from tiny import ROLLOUT, TINY, At
+from tiny import ROLLOUT, TINY, At, press_ctrl_c
+
+from slide_agents import load
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TRAINING = NOTEBOOKS[1:]
@@ -205,10 +206,51 @@ def test_a_run_is_shared_only_by_the_same_settings():
     assert len(set(folders)) == len(folders)
 
 
+@pytest.mark.parametrize("path", TRAINING, ids=lambda path: path.stem)
 @pytest.mark.usefixtures("in_an_empty_folder")
-def test_an_interrupted_experiment_goes_on_and_a_finished_one_is_reused():
+def test_the_advice_after_an_interrupt_runs_in_the_notebook(path, capsys):
+    names = defined_by(path, "def resumable(")
+    options = names["resumable"]("run", **TINY, steps=2 * ROLLOUT)
+    with pytest.raises(KeyboardInterrupt):
+        names["train"](**options, callback=At(0, press_ctrl_c))
+    assert load(options["out"]).steps == ROLLOUT
+    exec(capsys.readouterr().err.partition("To go on: ")[2], names)
+    assert load(options["out"]).steps == 2 * ROLLOUT
+
+
+@pytest.fixture
+def second(in_an_empty_folder):
+    """The names in the second notebook, on a small board. `figures` holds what it has shown."""
     names = defined_by(TRAINING[0], "class LiveCurve", "def resumable(", "def experiment(")
-    train, starts, figures = names["train"], [], []
+    names |= {"figures": [], "reports": {}, "test_boards": names["standard_boards"]((2, 3))[:50]}
+    names["display"] = names["figures"].append
+    return names
+
+
+def curves_in(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_an_experiment_that_fails_leaves_the_others_as_they_were(second):
+    experiment = partial(second["experiment"], **TINY, steps=ROLLOUT)
+    experiment("a")
+    for name in ("a", "mistyped"):
+        with pytest.raises((TypeError, ValueError), match="curiculum"):
+            experiment(name, curiculum=False)
+    experiment("b", curriculum=False)
+    assert curves_in(second["figures"][-1]) == list(second["reports"]) == ["a", "b"]
+
+
+def test_an_experiment_with_another_seed_is_drawn_beside_the_first(second):
+    experiment = partial(second["experiment"], "a", **TINY, steps=ROLLOUT)
+    for options in ({}, {"seed": 1}, {}, {"seed": 2}, {"seed": 1}):
+        experiment(**options)
+    assert curves_in(second["figures"][-1]) == list(second["reports"]) == ["a", "a (2)", "a (3)"]
+    assert len(set(second["runs"].values())) == 3
+
+
+def test_an_interrupted_experiment_goes_on_and_a_finished_one_is_reused(second):
+    names, train, starts, figures = second, second["train"], [], second["figures"]
 
     class Starts(BaseCallback):
         def _on_training_start(self):
@@ -218,11 +260,10 @@ def test_an_interrupted_experiment_goes_on_and_a_finished_one_is_reused():
             return True
 
     def watched_train(callback, **options):
-        ctrl_c = [] if starts else [At(1, lambda model: signal.raise_signal(signal.SIGINT))]
+        ctrl_c = [] if starts else [At(1, press_ctrl_c)]
         return train(callback=[callback, Starts(), *ctrl_c], **options)
 
-    names |= {"train": watched_train, "display": figures.append, "reports": {}}
-    names["test_boards"] = names["standard_boards"]((2, 3))[:50]
+    names["train"] = watched_train
     experiment = partial(names["experiment"], "+ a/b", **TINY, steps=4 * ROLLOUT)
     with pytest.raises(KeyboardInterrupt):
         experiment()

@@ -53,6 +53,11 @@ def _plain(value: object) -> str:
     return str(getattr(value, "__name__", type(value).__name__))
 
 
+def is_found_by_name(hook: Hook) -> bool:
+    module, _, name = name_of(hook).partition(":")
+    return isinstance(hook, str) or getattr(sys.modules.get(module), name, None) is hook
+
+
 def may_be(hook: Hook, stored: str) -> bool:
     """Code moves between modules, as from a notebook to a file, so only its own name counts."""
     module, _, name = stored.partition(":")

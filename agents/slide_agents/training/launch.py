@@ -72,8 +72,11 @@ def way_to_resume(folder: Path, config: TrainConfig) -> str:
     settings = storable(vars(config))
     own = {name: settings[name] for name in hooks.HOOKS if hooks.is_hook(settings[name])}
     if not is_command_line():
-        call = f"slide_agents.train(out={str(folder)!r}, resume=True)"
-        return f"{call}, with the same {' and '.join(own)}" if own else call
+        named = [name for name in own if hooks.is_found_by_name(getattr(config, name))]
+        more = "".join(f", {name}={own[name]!r}" for name in named)
+        call = f"import slide_agents; slide_agents.train(out={str(folder)!r}, resume=True{more})"
+        rest = " and ".join(name for name in own if name not in named)
+        return f"{call}  # and pass the same {rest}" if rest else call
     out = f"./{folder}" if str(folder).startswith("-") else folder
     words = train_command({"out": out, "resume": True, **own})
     if Path(sys.argv[0]).name == words[0] and not shutil.which(words[0]):

@@ -5,7 +5,7 @@ import math
 import shutil
 import sys
 import threading
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 
 import numpy as np
@@ -148,8 +148,16 @@ def test_what_a_run_names_is_never_imported(users_module, capsys):
 
 def test_the_way_to_go_on_names_the_hooks(capsys):
     with pytest.raises(KeyboardInterrupt):
-        quick(reward=own_code.step, callback=At(0, press_ctrl_c))
-    assert "resume=True), with the same reward" in capsys.readouterr().err
+        quick(reward=own_code.step, out="run", callback=At(0, press_ctrl_c))
+    exec(capsys.readouterr().err.partition("To go on: ")[2], {})
+    assert load("run").steps == 4 * ROLLOUT
+
+
+def test_the_way_to_go_on_never_names_other_code_for_a_hook(capsys):
+    doubled = wraps(own_code.step)(lambda *boards: 2 * own_code.step(*boards))
+    with pytest.raises(KeyboardInterrupt):
+        quick(reward=doubled, callback=At(0, press_ctrl_c))
+    assert "resume=True)  # and pass the same reward" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("observation", ["tiles", "pixels"])
@@ -300,7 +308,7 @@ def costing(before, after, each):
 def test_a_partial_is_known_by_its_arguments(capsys):
     with pytest.raises(KeyboardInterrupt):
         quick(reward=partial(costing, each=2), out="a", callback=At(0, press_ctrl_c))
-    assert "with the same reward" in capsys.readouterr().err
+    assert "resume=True)  # and pass the same reward" in capsys.readouterr().err
     for other in (costing, partial(costing, each=3), lambda before, after: None):
         with pytest.raises(ValueError, match=r"costing\(each=2\).*cannot change reward"):
             train(out="a", resume=True, reward=other)

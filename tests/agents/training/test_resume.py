@@ -27,7 +27,6 @@ from tiny import (
     weights_of,
 )
 
-import slide_agents
 from slide_agents import load, storage, train
 from slide_agents.cli import main
 from slide_agents.training import greedy_test, loop
@@ -172,7 +171,8 @@ def test_the_way_to_go_on_can_be_pasted(in_an_empty_folder, capsys, name):
     with pytest.raises(KeyboardInterrupt):
         quick(out=name, steps=8 * ROLLOUT, callback=At(0, press_ctrl_c))
     call = capsys.readouterr().err.partition("To go on: ")[2].strip()
-    assert eval(call, {"slide_agents": slide_agents}).steps == 8 * ROLLOUT
+    exec(call, {})
+    assert load(name).steps == 8 * ROLLOUT
 
     own = ["--curriculum", "own_code:stop_at_first"]
     flags = [*TINY_FLAGS, "--steps", str(4 * ROLLOUT), f"--out={name}", "--overwrite", *own]
