@@ -14,7 +14,7 @@ from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board
 from slide_env.env.starts import Depth, as_depth, scrambled_starts
 from slide_env.goals import as_goal, sized_goal, why_unsolvable
-from slide_env.play.advice import Adviser, AgentAdvice, Opinion, Route, SolverAdvice, own_goal
+from slide_env.play.advice import AgentAdvice, Opinion, Route, SolverAdvice, own_goal
 from slide_env.render.frames import Painter
 from slide_env.render.pixels import Pictures
 from slide_env.rng import as_stream
@@ -233,7 +233,7 @@ class Game:
                 adviser.error = None  # asking again tries again
 
     @property
-    def _leader(self) -> Adviser:
+    def _leader(self) -> AgentAdvice | SolverAdvice:
         """Whose moves Hint and Solve make."""
         return self._agent if self._agent and not self._agent.takeover else self._solver
 
