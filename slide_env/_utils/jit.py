@@ -1,6 +1,8 @@
 """The one way that this project compiles with numba."""
 
+import ast
 import contextlib
+import functools
 import hashlib
 import inspect
 import sys
@@ -11,21 +13,20 @@ from typing import Any, TypeVar, cast
 import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OURS = ("slide_env", "slide_agents")
 
 
 def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     """Compile on first call: serial, free of the GIL, and cached on disk where that is possible.
 
-    The cache notices changes in the kernel's file and in the modules that it imports from, so pass
-    other tables as arguments. Kernels check no bounds: check every value before it reaches one.
+    Kernels check no bounds: check every value before it reaches one.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     uncached: Any = numba.njit(**options)(function)
     try:
         # numba names its files after the function, and writes the index before the machine code.
         # With the source's hash in the name, no index can point to the code of another version.
-        source = b"".join(map(Path.read_bytes, _sources(function))) + numba.__version__.encode()
-        function.__qualname__ += f"_{hashlib.sha256(source).hexdigest()[:12]}"
+        function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).read_bytes())}"
         cached: Any = numba.njit(cache=True, **options)(function)
         load_or_compile, folder = cached.compile, Path(cached.stats.cache_path)
     except (OSError, RuntimeError, AttributeError):  # no source, no folder, or NUMBA_DISABLE_JIT
@@ -48,15 +49,16 @@ def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     return cast(_Function, cached)
 
 
-def _sources(function: Callable[..., Any]) -> list[Path]:
-    """The function's file, and those of our own modules that its module imports from."""
-    names = {
-        str(getattr(each, "__module__", getattr(each, "__name__", "")))
-        for each in function.__globals__.values()
-    }
-    ours = sorted(name for name in names if name.startswith(("slide_env", "slide_agents")))
-    files = [inspect.getfile(function), *(inspect.getfile(sys.modules[name]) for name in ours)]
-    return list(map(Path, files))
+@functools.cache
+def _digest(source: bytes) -> str:
+    """The hash of a file's text, and of each module of ours that it imports, directly or not."""
+    digest = hashlib.sha256(source + numba.__version__.encode())
+    for line in ast.parse(source).body:
+        if isinstance(line, ast.ImportFrom) and (name := line.module or "").startswith(_OURS):
+            for each in line.names:
+                module = sys.modules.get(f"{name}.{each.name}") or sys.modules[name]
+                digest.update(_digest(Path(inspect.getfile(module)).read_bytes()).encode())
+    return digest.hexdigest()[:12]
 
 
 def summing_kernel(function: _Function) -> _Function:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import runpy
 import shutil
+import subprocess
 import sys
 import types
 
@@ -53,6 +54,20 @@ def machine_code_cannot_be_written(error):
 
 def test_a_kernel_is_compiled_once(load):
     assert [came_from_disk(load()) for _ in range(2)] == [False, True]
+
+
+def test_a_change_in_an_indirect_import_is_noticed(tmp_path):
+    # Python takes this for a package of ours, and no file of the real ones is touched.
+    (package := tmp_path / "slide_agents").mkdir()
+    (package / "__init__.py").touch()
+    (package / "middle.py").write_text("from slide_agents import far\nFACTOR = far.FACTOR\n")
+    (package / "near.py").write_text(
+        "from slide_agents.middle import FACTOR\n" + SOURCE.format("FACTOR")
+    )
+    command = [sys.executable, "-c", "from slide_agents.near import scale; print(scale(1))"]
+    for factor in (2, 30):
+        (package / "far.py").write_text(f"FACTOR = {factor}")
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == factor
 
 
 def test_a_failed_write_never_brings_back_old_code(load, tmp_path):
