@@ -39,6 +39,11 @@ def as_device(name: object) -> torch.device:
     return torch.device("cpu")
 
 
+def count_cards(name: str) -> int:
+    device = as_device(name)
+    return 0 if device.type == "cpu" else torch.cuda.device_count() if device.index is None else 1
+
+
 def require_room(device: torch.device, name: str, count: int, bytes_each: int) -> None:
     """Raise `ValueError` unless `count` things fit in the device's memory."""
     free = None

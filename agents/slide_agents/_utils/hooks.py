@@ -31,6 +31,10 @@ def is_hook(value: object) -> bool:
     return callable(value) or (isinstance(value, str) and ":" in value)
 
 
+def among(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: settings[name] for name in HOOKS if is_hook(settings.get(name))}
+
+
 def name_of(hook: Any) -> str:
     """What a run stores for its reader. Brackets mark one that its bare name would not give."""
     if isinstance(hook, str):
@@ -76,8 +80,7 @@ def is_same(value: Any, stored: str) -> bool:
 
 def left_to_give(stored: dict[str, Any], given: dict[str, Any], owner: str) -> dict[str, Any]:
     """`stored` without the code that it names. `given` must replace each of those."""
-    named = [name for name in HOOKS if is_hook(stored.get(name))]
-    for name in named:
+    for name in (named := among(stored)):
         if name not in given:
             raise missing(name, stored[name], owner)
     return {name: value for name, value in stored.items() if name not in named}

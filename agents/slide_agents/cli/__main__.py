@@ -1,4 +1,4 @@
-"""`python -m slide_agents.cli`, which is how `train --seeds` starts each seed."""
+"""`python -m slide_agents.cli`, which is the `slide-puzzle` command."""
 
 from slide_agents.cli import main
 

@@ -1,42 +1,42 @@
-"""`slide-puzzle train --seeds`: a run for each seed, side by side, each in its own process."""
+"""`slide-puzzle train --seeds`: a run for each seed, side by side, each in its own process.
+
+All start from the request, a run that never trains. Its `config.json` also lists the seeds.
+"""
 
 import contextlib
 import io
 import math
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from slide_agents import storage
-from slide_agents._utils.hooks import is_hook
+from slide_agents._utils import hooks
+from slide_agents._utils.devices import count_cards
 from slide_agents.evaluation import compare
-from slide_agents.evaluation.runs import SEED_FOLDER, Run, differing_settings, runs_in
+from slide_agents.evaluation.runs import Run
 from slide_agents.training.agent_spec import spec_of
-from slide_agents.training.config import Options, TrainConfig
-from slide_agents.training.configure import combine, configure
-from slide_agents.training.folder import new_numbered, refuse_to_replace, train_command
+from slide_agents.training.config import Options, TrainConfig, checked, storable, wants_gpu
+from slide_agents.training.configure import configure
+from slide_agents.training.folder import (
+    claimed,
+    new_numbered,
+    refuse_to_replace,
+    seeds_in,
+    train_command,
+)
 from slide_agents.training.launch import way_to_resume
 from slide_env._utils.checks import refuse
 from slide_env._utils.progress import progress_bar
 from slide_env._utils.threads import CORES
 
-OUTPUT = "output.txt"
+REQUEST, OUTPUT = "request", "output.txt"
 _MOST_SEEDS, _LINES_SHOWN = 1000, 20
-_BUDGET = ("steps", "minutes")
-_Running = dict[Path, subprocess.Popen[bytes]]
-
-
-class _Job(NamedTuple):
-    folder: Path
-    options: Options  # for its command
-    config: TrainConfig
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -51,79 +51,73 @@ def parse_seeds(text: str) -> list[int]:
     return list(dict.fromkeys(seeds))
 
 
-def seeds_in(out: str) -> list[int]:
-    """The seeds that a folder has been given, whether they have begun or not."""
-    if storage.run_files(folder := Path(out).expanduser()):
-        return []
-    names = (SEED_FOLDER.fullmatch(path.name) for path in folder.glob("seed-*/"))
-    return sorted(int(name[1]) for name in names if name)
-
-
-def train_seeds(seeds: list[int], config: str | None, typed: Options) -> None:
-    """Train what is left to train, and print every seed's score."""
-    if "seed" in typed:
-        raise ValueError("give --seed or --seeds, not both: each seed has its folder, as seed-0")
+def train_seeds(named: list[int], given: Options) -> None:
+    """Store the request, train what is left of it, and print each seed's score."""
     if "WORLD_SIZE" in os.environ:
         raise ValueError("--seeds starts its own processes, so it cannot run under torchrun")
-    out = Path(typed["out"]).expanduser() if "out" in typed else new_numbered(Path("runs"))
-    if out.is_file() or storage.run_files(out):
-        raise ValueError(
-            f"--out must be a folder for the seeds' runs, but {out} is a run or a file"
-        )
-    folders = {seed: out / f"seed-{seed}" for seed in seeds}
-    made = [folder for folder in folders.values() if not folder.exists()]
-    try:
-        if jobs := _plan(out, folders, config, typed):
-            _run(out, jobs, bool(typed.get("quiet")))
-    finally:
-        if not any(map(storage.run_files, folders.values())):  # so the command may be tried again
-            for folder in made:
-                shutil.rmtree(folder, ignore_errors=True)
-            with contextlib.suppress(OSError):
-                out.rmdir()
+    # `replacing` is stored until every old seed is set aside, so no stop can leave one behind.
+    source, asked, replacing = _earlier_request(given)
+    config = configure(given, source)
+    spec_of(config)  # it checks the env and its pictures
+    for name, hook in hooks.among(vars(config)).items():
+        hooks.UserCode(name, hook)
+    cards = count_cards(config.device) if wants_gpu(config) else 0
+    out = new_numbered(Path("runs")) if config.out is None else Path(config.out).expanduser()
+    folders = {seed: out / f"seed-{seed}" for seed in named or asked}
+    _check_folders(out, folders, config, replacing)
+
+    most = min(cards or CORES, len(folders))
+    threads = config.threads or min(max(CORES // most, 1), 4)
+    with claimed(given | {"out": out / REQUEST, "overwrite": True}) as request:
+        stored = replace(config, threads=threads, resume=source == request.path)
+        request.begin(stored, hardware="", seeds=sorted({*asked, *folders}), replacing=replacing)
+        for folder in folders.values():
+            folder.mkdir(exist_ok=True)  # so that a table can say which seeds it lacks
+        if replacing:
+            request.set_aside(seeds_in(out).values())
+        if left := {s: folder for s, folder in folders.items() if not _is_finished(folder, config)}:
+            _run(out, left, config, at_once=min(max(CORES // threads, 1), most))
+        request.finish()
     print(f"Saved in {out}\n", flush=True)
-    network = storage.read_settings(folders[seeds[0]])["network"]  # a user's own was named just now
-    print(
-        compare({str(out): list(folders.values())}, network=network if is_hook(network) else None)
-    )
+    network = hooks.among(vars(config)).get("network")
+    print(compare({str(out): list(folders.values())}, network=network))
 
 
-def _plan(out: Path, folders: dict[int, Path], config: str | None, typed: Options) -> list[_Job]:
-    """The seeds that are left. An error in the settings of any is raised before one trains."""
-    jobs, notes = [], io.StringIO()
-    if typed.get("resume"):
-        model = _to_follow(out, list(folders.values()))
-        if not typed.keys() & set(_BUDGET):
-            typed = typed | {name: model.settings[name] for name in _BUDGET if model.settings[name]}
-    for seed, folder in folders.items():
-        own, base = typed | {"seed": seed, "out": str(folder)}, config
-        if own.get("resume") and not (folder / storage.CONFIG).exists():
-            del own["resume"]
-            base = str(model.folder)
-        refuse_to_replace(folder, own)
-        with contextlib.redirect_stderr(notes):
-            settings = configure(combine(base, own), folder)
-        if not (own.get("resume") and _is_finished(folder, settings)):
-            jobs.append(_Job(folder, own | ({"config": base} if base else {}), settings))
-    sys.stderr.writelines(dict.fromkeys(notes.getvalue().splitlines(keepends=True)))
-    if jobs:
-        spec_of(jobs[0].config)  # it checks the env and its pictures
-    return jobs
-
-
-def _to_follow(out: Path, folders: list[Path]) -> Run:
-    """The run whose settings the other seeds take. After a stop, it alone may have a new budget."""
-    runs = [run for run in map(Run.find, folders) if run]
-    runs = runs or [run for run in map(Run.find, runs_in(out)) if run]  # only new seeds are named
-    if not runs or any(run.is_logged for run in runs):
+def _earlier_request(given: Options) -> tuple[Path, list[int], bool]:
+    """The folder that holds the settings, the seeds, and whether old ones are still to go."""
+    if not given.get("resume"):
+        return Path(), [], given.get("overwrite", False)
+    out = Path(given["out"]).expanduser()
+    if (file := out / REQUEST / storage.CONFIG).exists():
+        record = storage.read_config(file)
+        with storage.errors_naming(file):
+            return file.parent, list(map(int, record["seeds"])), record["replacing"]
+    # Seeds of format 5, or trained one by one. If only one has been extended, the rest follow it.
+    runs = [run for run in map(Run.find, seeds_in(out).values()) if run and not run.is_logged]
+    if not runs:
         raise ValueError(f"there is no run to resume in {out}: no seed of train's has begun")
-    for run in runs:
-        if differ := differing_settings({"": [runs[0], run]}).keys() - set(_BUDGET):
-            raise ValueError(
-                f"{runs[0].folder} and {run.folder} differ in {', '.join(sorted(differ))}. "
-                "Train the outdated seeds again, with --seeds and --overwrite"
-            )
-    return max(runs, key=lambda run: [run.settings[name] or 0 for name in _BUDGET])
+    longest = max(runs, key=lambda run: [run.settings[name] or 0 for name in ("steps", "minutes")])
+    return longest.folder, list(seeds_in(out)), False
+
+
+def _check_folders(
+    out: Path, folders: dict[int, Path], config: TrainConfig, replacing: bool
+) -> None:
+    """Refuse to leave a run in `out` that is no seed of this request."""
+    if out.is_file() or storage.run_files(out):
+        raise ValueError(f"--out must be a folder for seeds' runs, but {out} is a run or a file")
+    for seed, folder in (folders | seeds_in(out)).items():
+        if not config.resume:
+            refuse_to_replace(folder, vars(config))
+            if seed not in folders and storage.run_files(folder):
+                raise ValueError(f"--overwrite replaces all of {out}, so --seeds must name {seed}")
+        elif _has_begun(folder) and not replacing:
+            with storage.errors_naming(folder), contextlib.redirect_stderr(io.StringIO()):
+                configure(checked(storable(vars(config))) | {"seed": seed, "resume": True}, folder)
+
+
+def _has_begun(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (storage.CONFIG, *storage.SIGNS_OF_A_RUN))
 
 
 def _is_finished(folder: Path, config: TrainConfig) -> bool:
@@ -133,51 +127,44 @@ def _is_finished(folder: Path, config: TrainConfig) -> bool:
     return (run.settings["steps"], run.settings["minutes"]) == (config.steps, config.minutes)
 
 
-def _run(out: Path, jobs: list[_Job], is_quiet: bool) -> None:
-    threads = jobs[0].config.threads or min(max(CORES // len(jobs), 1), 4)
-    at_once = min(max(CORES // threads, 1), len(jobs))
-    if not is_quiet:
-        print(f"Training in {out}: {len(jobs)} to go, {at_once} at a time", file=sys.stderr)
-    for job in jobs:
-        job.folder.mkdir(parents=True, exist_ok=True)  # so that --resume knows of every seed
-    waiting, running, failed, shown = list(jobs), _Running(), [], -1.0
-    with (
-        _stopping(running, out, jobs[0].config),
-        progress_bar(delay=math.inf if is_quiet else 0) as show,
-    ):
-        while waiting or running:
-            while waiting and len(running) < at_once:
-                folder, options, _ = waiting.pop(0)
-                words = train_command(options | {"threads": threads, "quiet": True})[1:]
-                command = [sys.executable, "-P", "-m", "slide_agents.cli", *words]
-                with (folder / OUTPUT).open("ab") as output:  # they cannot share the terminal
-                    running[folder] = subprocess.Popen(command, stdout=output, stderr=output)
-            time.sleep(0.25)
-            for folder in [each for each, process in running.items() if process.poll() is not None]:
-                if running.pop(folder).returncode:
-                    failed.append(folder)
-            done = len(jobs) - len(waiting) - len(running)
-            shares = [run.progress for run in map(Run.find, running) if run]
-            # A run's share is that of its checkpoint. Repeating it would spoil the time estimate.
-            if (share := round((done + sum(shares)) / len(jobs), 2)) != shown:
-                show(shown := share)
-    if failed:
+def _run(out: Path, folders: dict[int, Path], config: TrainConfig, at_once: int) -> None:
+    if not config.quiet:
+        print(f"Training in {out}: {len(folders)} to go, {at_once} at a time", file=sys.stderr)
+    shared = {"config": out / REQUEST, "quiet": True} | hooks.among(vars(config))
+    places, (their_end, our_end) = list(range(at_once)), os.pipe()
+
+    def train(seed: int, folder: Path) -> int:
+        how = "resume" if _has_begun(folder) else "overwrite"  # a killed start may have left a log
+        words = train_command(shared | {"seed": seed, "out": folder, how: True})[1:]
+        command = [sys.executable, "-P", "-m", "slide_agents.cli.worker", *words]
+        with (folder / OUTPUT).open("ab") as log:  # the seeds cannot share the terminal
+            env = os.environ | {"LOCAL_RANK": str(place := places.pop())}  # it chooses the card
+            status = subprocess.call(command, stdin=their_end, stdout=log, stderr=log, env=env)
+        places.append(place)
+        return status
+
+    pool, shown = ThreadPoolExecutor(at_once), -1.0
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        jobs = {pool.submit(train, seed, folder): folder for seed, folder in folders.items()}
+        left = set(jobs)
+        with progress_bar(delay=math.inf if config.quiet else 0) as show:
+            while left:
+                left = wait(left, 0.25).not_done
+                runs = [Run.find(jobs[job]) for job in left if job.running()]
+                done = len(jobs) - len(left) + sum(run.progress for run in runs if run)
+                # A run's share is that of its checkpoint. Repeating it would spoil the estimate.
+                if (share := round(done / len(jobs), 2)) != shown:
+                    show(shown := share)
+    except BaseException:
+        print(f"Stopped. To go on: {way_to_resume(out, config)}", file=sys.stderr)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        os.close(our_end)  # each seed then saves and stops, as it does if this process is killed
+        pool.shutdown(cancel_futures=True)
+        os.close(their_end)
+    if failed := [folder for job, folder in jobs.items() if job.result()]:
         said = (failed[0] / OUTPUT).read_text("utf-8", "replace").splitlines()[-_LINES_SHOWN:]
         names = ", ".join(folder.name for folder in failed)
         raise ChildProcessError("\n".join([f"{names} did not finish. {failed[0]} said:", *said]))
-
-
-@contextlib.contextmanager
-def _stopping(running: _Running, out: Path, config: TrainConfig) -> Iterator[None]:
-    """However this process is stopped, the seeds in training stop too, and save first."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-        for process in running.values():
-            process.terminate()
-        for process in running.values():
-            process.wait()
-        if running and runs_in(out) != [out]:  # unless no seed had begun
-            print(f"Stopped. To go on: {way_to_resume(out, config)}", file=sys.stderr)

@@ -13,6 +13,7 @@ from slide_agents._utils.messages import flag_of
 from slide_agents.training.config import DEFAULTS, GROUPS, KINDS, NOT_STORED, TrainConfig
 from slide_agents.training.config_files import as_toml
 from slide_agents.training.configure import combine, configure
+from slide_agents.training.folder import seeds_in
 from slide_agents.training.launch import launch
 from slide_env import Board, scramble
 
@@ -104,21 +105,18 @@ def run(options: Any) -> int:
         if value is not None and not (value is False and name in NOT_STORED)
     }
     given = combine(options.config, typed)
+    out = Path(given.get("out") or "").expanduser()
     if options.print_config:
-        print(as_toml(configure(given, Path(given.get("out") or "").expanduser())), end="")
+        print(as_toml(configure(given, out)), end="")
         return 0
-    if options.seeds is not None or given.get("resume"):
-        from slide_agents.cli import seeds  # it loads the evaluator
+    if options.seeds is not None or (given.get("resume") and seeds_in(out)):
+        from slide_agents.cli.seeds import parse_seeds, train_seeds  # it loads the evaluator
 
-        listed = options.seeds
-        chosen = (
-            seeds.seeds_in(given["out"]) if listed is None else seeds.parse_seeds(" ".join(listed))
-        )
-        if chosen:
-            # The config may name the folder too.
-            for_all = {name: given[name] for name in NOT_STORED if given.get(name)}
-            seeds.train_seeds(chosen, options.config, typed | for_all)
-            return 0
+        if "seed" in typed:
+            raise ValueError("give --seed or --seeds, not both: each seed has a folder, as seed-0")
+        given.pop("seed", None)  # a config's
+        train_seeds([] if options.seeds is None else parse_seeds(" ".join(options.seeds)), given)
+        return 0
     agent, folder = launch(given)
     if folder is not None:
         from slide_agents.evaluation import evaluate

@@ -8,7 +8,7 @@ import platform
 import shlex
 import shutil
 import sys
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ class RunFolder:
         self.has_begun = False
         self.replaced: Path | None = None
 
-    def begin(self, config: TrainConfig, hardware: str) -> Options:
+    def begin(self, config: TrainConfig, hardware: str, **more: Any) -> Options:
         """Make the folder this run's. The loop calls it just before the first checkpoint.
 
         It sets any old run aside, keeps copies of the inputs, and writes `config.json`.
@@ -71,7 +71,7 @@ class RunFolder:
             "system": f"{sys.platform} {platform.machine()}",
             "hardware": hardware,
         }
-        write_atomically(self.path / storage.CONFIG, json.dumps(record, indent=2).encode() + b"\n")
+        self._write(record | more)
         return copies
 
     def finish(self) -> None:
@@ -82,19 +82,30 @@ class RunFolder:
 
     def clear(self, overwrite: bool, still_needed: Container[str] = ()) -> None:
         """Take the folder over. Under `overwrite`, its old run moves aside."""
-        if overwrite and self.earlier_files:
-            self._move_old_run_aside(still_needed)
+        for path in self.earlier_files if overwrite else ():
+            if path.name.startswith("kept-") and path.name in still_needed:
+                storage.keep("", path, self._aside())
+            elif path.name == storage.PROGRESS:  # a spreadsheet may hold it open
+                shutil.copy(path, self._aside())
+            else:
+                path.rename(self._aside() / path.name)
         self.has_begun = True
 
-    def _move_old_run_aside(self, still_needed: Container[str]) -> None:
-        self.replaced = new_numbered(self.path, "replaced-")
-        for path in self.earlier_files:
-            if path.name.startswith("kept-") and path.name in still_needed:
-                storage.keep("", path, self.replaced)
-            elif path.name == storage.PROGRESS:  # a spreadsheet may hold it open
-                shutil.copy(path, self.replaced)
-            else:
-                path.rename(self.replaced / path.name)
+    def set_aside(self, seeds: Iterable[Path]) -> None:
+        """Keep a request's old seeds until `finish`, and record that none is left to replace."""
+        for seed in seeds:
+            with _locked(seed):
+                for path in storage.run_files(seed):
+                    (target := self._aside() / seed.name).mkdir(exist_ok=True)
+                    shutil.move(path, target)
+        self._write(storage.read_config(self.path / storage.CONFIG) | {"replacing": False})
+
+    def _write(self, record: Options) -> None:
+        write_atomically(self.path / storage.CONFIG, json.dumps(record, indent=2).encode() + b"\n")
+
+    def _aside(self) -> Path:
+        self.replaced = self.replaced or new_numbered(self.path, "replaced-")
+        return self.replaced
 
 
 @contextlib.contextmanager
@@ -107,7 +118,7 @@ def claimed(given: Options) -> Iterator[RunFolder]:
     path = new_numbered(Path("runs")) if out is None else Path(out).expanduser()
     if path.exists() and not path.is_dir():
         raise ValueError(f"{spell('out')} must be a folder, and {path} is a file")
-    if not storage.run_files(path) and (seed := min(path.glob("seed-[0-9]*/"), default=None)):
+    if seed := min(seeds_in(path).values(), default=None):
         raise ValueError(  # a run here would hide them
             f"{path} holds the runs of seeds: name one seed's folder, such as {seed}, "
             "or use slide-puzzle train --seeds"
@@ -132,6 +143,12 @@ def claimed(given: Options) -> Iterator[RunFolder]:
                     stray.unlink()
                 if is_new and not any(each.name != storage.LOCK for each in path.iterdir()):
                     shutil.rmtree(path, ignore_errors=True)
+
+
+def seeds_in(folder: Path) -> dict[int, Path]:
+    """The seeds' folders, whether they have begun or not. A run has none."""
+    paths = [] if storage.run_files(folder) else folder.glob("seed-*/")
+    return dict(sorted((int(path.name[5:]), path) for path in paths if path.name[5:].isdecimal()))
 
 
 def refuse_to_replace(path: Path, given: Options) -> None:

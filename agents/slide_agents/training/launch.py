@@ -69,8 +69,7 @@ def launch(given: Options, callback: Any = None) -> "tuple[Agent, Path | None]":
 
 
 def way_to_resume(folder: Path, config: TrainConfig) -> str:
-    settings = storable(vars(config))
-    own = {name: settings[name] for name in hooks.HOOKS if hooks.is_hook(settings[name])}
+    own = hooks.among(storable(vars(config)))
     if not is_command_line():
         named = [name for name in own if hooks.is_found_by_name(getattr(config, name))]
         more = "".join(f", {name}={own[name]!r}" for name in named)

@@ -59,6 +59,10 @@ def test_a_list_of_seeds_has_each_once(spans, separator):
         ("--seeds 0-1 --seed 3", "give --seed or --seeds"),
         ("--seeds 0-1 --out runs/a/seed-0", "is a run or a file"),
         ("--seeds 1-2 --out runs/a", "seed-2 already holds a run"),
+        ("--seeds 5 --out runs/a", "seed-0 already holds a run"),
+        ("--seeds 0-2 --out runs/a --overwrite", "so --seeds must name 10"),
+        ("--seeds 0-1 --out runs/b --overwrite --reward gone:f", "there is no module 'gone'"),
+        ("--seeds 0-1 --out runs/b --overwrite --device cuda:99", "is not here"),
         ("--seeds 0-1 --out runs/a --resume --reward step", "resuming cannot change --reward"),
         ("--seeds 0-1 --out runs/c --resume", "has begun"),
         ("--seeds 0-1 --batch-size 99999", "--batch-size must be"),
@@ -86,22 +90,6 @@ def test_resume_trains_only_what_is_left_with_the_same_settings(capsys):
     assert Path("runs/b/seed-0/agent.safetensors").stat().st_mtime_ns == finished
     quick(out="alone", seed=1, reward="sparse")
     assert same_weights(weights_of("runs/b/seed-1"), weights_of("alone"))
-
-
-@pytest.mark.usefixtures("runs")
-def test_resume_finds_what_a_stop_has_left_half_changed(monkeypatch, capsys):
-    planned = []
-    monkeypatch.setattr(
-        "slide_agents.cli.seeds._run", lambda out, jobs, quiet: planned.extend(jobs)
-    )
-    quick(out="runs/a/seed-2", resume=True, steps=6 * ROLLOUT)
-    assert main(["train", "--out", "runs/a", "--resume"]) == 0
-    budgets = {job.folder.name: job.config.steps for job in planned}
-    assert budgets == {"seed-0": 6 * ROLLOUT, "seed-10": 6 * ROLLOUT}
-
-    quick(out="runs/b/seed-0", overwrite=True, reward="step")
-    assert main(["train", "--out", "runs/b", "--resume"]) == 2
-    assert "differ in gamma, reward, reward_scale" in capsys.readouterr().err
 
 
 @pytest.mark.slow

@@ -45,7 +45,7 @@ LOCAL_REQUIRES = MIX_REQUIRES | {
     "reward_scale": ((0.1,), "its value has a fixed scale"),
 }
 
-_MIX = dict(curriculum_depth=None, curriculum_threshold=None, restart_share=0.0)
+_MIX: dict[str, Any] = dict(curriculum_depth=None, curriculum_threshold=None, restart_share=0.0)
 _LOCAL = _MIX | dict(steps=30_000_000, n_envs=256, n_steps=32, batch_size=1024, td_lambda=0.95)
 _LOCAL |= dict(temperature=0.3, learning_rate=0.012, muon_rate=0.0, weight_decay=0.0)
 _LOCAL |= dict(max_grad_norm=100.0, device="cpu")
