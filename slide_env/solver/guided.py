@@ -25,26 +25,26 @@ _USUAL_NODES = 1_500_000  # about a second. Counting nodes gives the same moves 
 
 
 def quickly(tiles: Tiles, goal: Goal, stop: Flag) -> Found:
-    return _by_beam(tiles, goal, _QUICK, stop)
+    """A narrow beam or construction, whichever is shorter."""
+    beamed, searched = carefully(tiles, goal, stop, _QUICK)
+    placed, steered = place(tiles, goal, stop)
+    placed, tried = shorten(tiles, goal.shape, placed, stop)
+    return min(beamed, placed, key=len), searched + steered + tried
 
 
 def carefully(tiles: Tiles, goal: Goal, stop: Flag, width: int | None = None) -> Found:
-    """At the usual width, which is the default, the constructive solver competes too."""
-    usual = _usual_width(tiles, goal)
-    tries = [_by_beam(tiles, goal, width or usual, stop)]
-    if width in (None, usual):
-        tries.append(place(tiles, goal, stop))
-    tries += [shorten(tiles, goal.shape, moves, stop) for moves, _ in tries]
-    return min((moves for moves, _ in tries), key=len), sum(nodes for _, nodes in tries)
+    """A beam, by default of the usual width."""
+    moves, searched = _by_beam(tiles, goal, width or _usual_width(tiles, goal), stop)
+    moves, tried = shorten(tiles, goal.shape, moves, stop)
+    return moves, searched + tried
 
 
 def widths(tiles: Tiles, goal: Goal, growth: float, memory: int) -> list[int]:
-    """Ever wider beams that fit in `memory` bytes. The usual width is among them."""
+    """Ever wider beams than the usual one, as far as they fit in `memory` bytes."""
     usual = _usual_width(tiles, goal)
     widest = min(_WIDEST, memory // beam.bytes_a_board(goal, _limit(tiles, goal)))
-    ends = (math.log(end / usual, growth) for end in (4 * _QUICK, max(widest, usual)))
-    first, last = map(int, ends)
-    return [round(usual * growth**step) for step in range(min(first, 0), last + 1)]
+    last = int(math.log(max(widest / usual, 1), growth))
+    return [round(usual * growth**step) for step in range(1, last + 1)]
 
 
 def memory_a_core() -> int:

@@ -3,6 +3,7 @@
 `guided` is imported late, because boards that are proven from a table do without numba.
 """
 
+import math
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -29,14 +30,6 @@ class Job:
         self._actions = [Action(move) for move in goal.from_standard.actions.tolist()]
         self._end, self._manhattan = None if goal.is_default else goal.board, goal.manhattan(tiles)
 
-    def solve(self) -> None:
-        """With the usual effort, which is counted in nodes."""
-        self.prove(BUDGET, Clock())
-        if rows := self.open_rows():
-            from slide_env.solver import guided
-
-            spread(partial(self.attempt, guided.carefully), rows, Clock())
-
     def open_rows(self) -> list[int]:
         rows = np.flatnonzero(~self.search.solved).tolist()
         return [row for row in rows if not ((best := self._best(row)) and best.optimal)]
@@ -62,7 +55,7 @@ class Job:
             with self._lock:
                 self.search.nodes[row] += nodes
                 best = self._best(row)
-                self._keep(row, None if best and len(best.moves) <= len(moves) else moves)
+                self._keep(row, None if best and len(best.moves) < len(moves) else moves)
 
     def _best(self, row: int) -> Any:
         return self._solutions.get(self._group[row][0])
@@ -77,22 +70,23 @@ class Job:
         )
 
 
-def solve_in_time(jobs: list[Job], clock: Clock) -> None:
-    """Give every board some solution, and then use the time to prove or to shorten them."""
+def solve_jobs(jobs: list[Job], clock: Clock) -> None:
+    """The searches come in one order, whatever the limit, so more time is never worse."""
+    is_timed = clock.left < math.inf  # then each board needs some solution before the long proofs
     for job in jobs:
-        job.prove(GLANCE, clock)  # a size that is always optimal has no budget of nodes
+        job.prove(GLANCE if is_timed else BUDGET, clock)  # an always optimal size has no budget
     if not any(job.open_rows() for job in jobs):
         return
     from slide_env.solver import guided
 
     for job in jobs:
         spread(partial(job.attempt, guided.quickly), job.open_rows(), Clock())
-    if clock.left <= 0:
-        return
-    proofs = Clock(clock.left / 2)
     for job in jobs:
-        job.prove(BUDGET, proofs)
-    clock.left = clock.left / 2 + proofs.left
+        if is_timed:
+            job.prove(BUDGET, clock)
+        spread(partial(job.attempt, guided.carefully), job.open_rows(), clock)
+    if not is_timed or clock.left <= 0:
+        return
 
     # The width doubles once every core has had a search. The cheapest searches come first.
     rows = [(job, row) for job in jobs for row in job.open_rows()]

@@ -16,7 +16,7 @@ from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.rules import NO_MOVE, Size, Tiles, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
-from slide_env.solver.jobs import Group, Job, solve_in_time
+from slide_env.solver.jobs import Group, Job, solve_jobs
 from slide_env.solver.search import BUDGET, GLANCE, NO_BUDGET, Search, prove
 
 _SHARED = 40_000_000  # the nodes that `distances` shares among the boards that a glance leaves open
@@ -69,12 +69,7 @@ def solve_into(
 ) -> None:
     """Solve solvable boards. `solutions` is filled in place, so that Ctrl-C loses none."""
     clock = _as_clock(time_limit)
-    jobs = [Job(solutions, *each) for each in _by_size(boards, goal)]
-    if time_limit is None:
-        for job in jobs:
-            job.solve()
-    else:
-        solve_in_time(jobs, clock)
+    solve_jobs([Job(solutions, *each) for each in _by_size(boards, goal)], clock)
 
 
 def _by_size(boards: dict[int, Board], goal: Any) -> Iterator[tuple[Group, Tiles, Goal]]:

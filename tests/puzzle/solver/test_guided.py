@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from slide_env import Board, rules, solve, solve_many
+from slide_env import Board, rules, scramble, solve, solve_many
 from slide_env.goals import as_goal
 from slide_env.local import beam
 from slide_env.solution import why_not_solved
@@ -79,6 +79,37 @@ def test_time_buys_wider_beams_for_every_board(shuffled, replay, monkeypatch):
         first, second, third = (replay(solution, board) for solution in solutions)
         assert first > third <= second
         assert solutions[2].nodes > solutions[1].nodes
+
+
+def two_swaps():
+    swapped = {1: 222, 222: 1, 223: 224, 224: 223}
+    return Board(swapped.get(tile, tile) for tile in Board.goal(15).tiles)
+
+
+@pytest.mark.parametrize(
+    ("board", "most"), [(two_swaps(), 272), (scramble((2, 15), 200, 0)[0], 108)]
+)
+def test_with_no_time_construction_still_competes(board, most, replay):
+    assert replay(solve(board, time_limit=0), board) <= most
+
+
+@pytest.mark.usefixtures("with_less_effort")
+def test_more_time_is_never_worse_and_buys_the_defaults_search_first(shuffled, monkeypatch):
+    """On this clock a search takes one second, if it takes any."""
+
+    def counted(work, items, clock):
+        for item in items:
+            if clock.left > 0:
+                work(item, NEVER)
+                clock.left -= 1
+
+    monkeypatch.setattr(jobs, "spread", counted)
+    monkeypatch.setattr(jobs, "prove", lambda *_: None)
+    [tiles] = shuffled((6, 6), 1)
+    solutions = [solve(tiles, time_limit=seconds) for seconds in range(3)]
+    none, usual, wider = (len(solution.moves) for solution in solutions)
+    assert none > usual >= wider
+    assert solutions[1].moves == solve(tiles).moves
 
 
 def test_ctrl_c_stops_a_wide_beam_and_keeps_the_best_so_far(shuffled, replay, monkeypatch):
