@@ -3,20 +3,22 @@
 import math
 from collections import defaultdict
 from functools import partial
-from statistics import median
 
 from slide_env.notation.entries import Entry, LineError, checked_tiles, is_arrangement, readings
 from slide_env.notation.rows import EMPTY, TOKEN, Row, read_length
 from slide_env.rules import MAX_SIDE, SIDES, Shape, shape_name
 
 
+def count_boards(rows: list[Row]) -> int:
+    """Every board holds the tiles 1, 2 and 3 once."""
+    return sorted(sum(row.cells.count(tile) for row in rows) for tile in (1, 2, 3))[1]
+
+
 def grid_height(rows: list[Row]) -> int:
-    """How many rows each board takes. Every board holds the tiles 1, 2 and 3 once."""
+    """How many rows each board takes."""
     if len(rows) < 2 or rows[0].widths:
         return 1
-    cells = [cell for row in rows for cell in row.cells]
-    boards = median(cells.count(tile) for tile in (1, 2, 3))
-    return max(round(len(rows) / max(boards, 1)), 1)
+    return max(round(len(rows) / max(count_boards(rows), 1)), 1)
 
 
 def read_block(rows: list[Row], size: Shape | None) -> list[Entry]:
@@ -135,7 +137,7 @@ def _why_no_shape(cells: list[int], widths: tuple[int, ...], size: Shape | None)
         if not size and is_arrangement(tiles) and (names := _shapes(len(tiles))):
             return (
                 f"{len(tiles)} tiles in a line could be {' or '.join(names)}: put / between the "
-                f"rows, or give the size (--size {names[0]}, size=, or a line '{names[0]}' above)"
+                f"rows, or give the size (--size {names[0]}, on a line above, or to read_boards)"
             )
     if len(cells) > MAX_SIDE**2:
         return f"{len(cells)} numbers are too many: the largest size is {MAX_SIDE}x{MAX_SIDE}"

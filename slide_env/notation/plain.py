@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from slide_env.notation.blocks import grid_height, read_block, read_lines
 from slide_env.notation.entries import Entry, LineError, agreed_size, readings
+from slide_env.notation.hashes import mark_blanks
 from slide_env.notation.labels import refuse_labelled_goal, under_headers
 from slide_env.notation.rows import EMPTY, Row, read_runs
 from slide_env.rules import MAX_SIDE, SIDES, Shape
@@ -16,7 +17,7 @@ _SIZE = re.compile(r"[\s,;]*+(?:size|n)?[\s:=]*+(\d\d?)(?:[\s,;x\u00d7]++(\d\d?)
 
 
 def read_plain(text: str, size: Shape | None) -> list[Entry]:
-    runs = read_runs(text)
+    runs = read_runs(mark_blanks(text, size))
     rows = [row for run in runs for row in run if row.cells]  # without the titles
     if len(rows) >= 4 and all(len(row.cells) == 1 for row in rows):  # np.savetxt of a flat board
         return read_lines([Row(rows[0].line, "", [row.cells[0] for row in rows], goals=())], size)

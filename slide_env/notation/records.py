@@ -14,7 +14,8 @@ from typing import Any
 from slide_env._utils.escaping import from_spreadsheet
 from slide_env.notation.blocks import read_block
 from slide_env.notation.entries import Entry, LineError, agreed_size, check_count, is_arrangement
-from slide_env.notation.rows import BORDER, GAP, Row, read_length, read_row, unwrap
+from slide_env.notation.hashes import mark_blanks
+from slide_env.notation.rows import BORDER, FAILED_CELL, GAP, Row, read_length, read_row, unwrap
 from slide_env.rules import Shape, as_shape, parse_shape
 
 Record = dict[str, Any]
@@ -30,7 +31,7 @@ _ROLES = {
     "result": "(solution)?length|len|moves|steps|cost|depth|nodes|agent|reason",
 }
 _SEPARATOR = re.compile("[\t;|,]")
-_COMMENT = re.compile(r'[ "]*+(?://|#(?![,;]))')  # a column may be called #
+_COMMENT = re.compile(rf'(?!{FAILED_CELL})[ "]*+(?://|#(?![,;]))')  # a column may be called #
 _NUMBERED_ROW = re.compile(r'"?(#?)\d++"?[,;\t]\S')
 _SPACE = r"(?:\s|(?:#|//|```).*)*+"
 JSON_START = re.compile(rf'{_SPACE}(?:(?:\[{_SPACE})*+\{{{_SPACE}"|\[{_SPACE}"[^"]{{4}})')
@@ -100,7 +101,7 @@ def read_table(text: str, size: Shape | None) -> list[Entry] | None:
     for at, line in enumerate(lines[: min(len(lines) - 1, 1000)]):
         if not _is_record(line):
             continue
-        top = [record for _, record in islice(_table_records(lines, at), 20) if record]
+        top = [record for _, record in islice(_table_records(lines, at, size), 20) if record]
         boards = _fields_with_boards(top)
         is_table = any(role(name) == "board" or _SEPARATOR.search(line) for name in boards)
         if line.startswith(",0,1"):  # from pandas if rows are numbered, and else a grid's margin
@@ -108,17 +109,17 @@ def read_table(text: str, size: Shape | None) -> list[Entry] | None:
         if is_table:
             fields = _choose_fields(top[0], boards, at + 1)
             return read_block(
-                [_read_record(r, fields, n) for n, r in _table_records(lines, at)], size
+                [_read_record(r, fields, n) for n, r in _table_records(lines, at, size)], size
             )
         if {"1", "2", "3"} <= set(line):  # the boards have begun
             break
     return None
 
 
-def _table_records(lines: list[str], at: int) -> Iterator[tuple[int, Record]]:
+def _table_records(lines: list[str], at: int, size: Shape | None) -> Iterator[tuple[int, Record]]:
     """The records under `lines[at]`, if it is a header. One that does not fit it is empty."""
     mark = max("\t;|,", key=lines[at].count) if _SEPARATOR.search(lines[at]) else " "
-    rows = _table_cells(lines, at, mark)
+    rows = _table_cells(lines, at, mark, size)
     _, header = next(rows)
     columns, count = _columns(header), len(header)
     for line, cells in rows if columns else ():
@@ -156,10 +157,15 @@ def _is_record(line: str) -> bool:
     return not (GAP.fullmatch(line) or BORDER.fullmatch(line) or _COMMENT.match(line))
 
 
-def _table_cells(lines: list[str], at: int, mark: str) -> Iterator[tuple[int, list[str]]]:
+def _table_cells(
+    lines: list[str], at: int, mark: str, size: Shape | None
+) -> Iterator[tuple[int, list[str]]]:
     # `#2,` starts a row with that id, unless other rows show that it is row 2 commented out.
     has_hashes = all(row[1] for row in map(_NUMBERED_ROW.match, lines[at : at + 1000]) if row)
     while at < len(lines):
+        if "#" in lines[at]:  # a board is in one cell, or has a cell for each tile
+            cells = [mark_blanks(cell, size) for cell in lines[at].split(mark)]
+            lines[at] = mark_blanks(mark.join(cells), size)
         line, taken = lines[at], 1
         if _is_record(line) or (has_hashes and _NUMBERED_ROW.match(line)):
             cells = line.split(None if mark == " " else mark)

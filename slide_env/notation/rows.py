@@ -15,16 +15,17 @@ BORDER = re.compile(r"[-=+|:_~*\s,;\u2500-\u257f]{3,}+")
 _ROW_BREAK = re.compile(r"[])}][\s,]*+[\[({]|\n")
 
 _JOINED = "\x1f"  # white space that replaces a line break, so that later lines keep their numbers
-_BLANKS = "_ __ ___ . .. x xx - -- -1 * none null nan na blank \u00b7 \u2013 \u2014 \u25a1"
+_BLANKS = "_ __ ___ . .. x xx - -- -1 * # none null nan na blank \u00b7 \u2013 \u2014 \u25a1"
 _CELLS = {str(tile): tile for tile in range(MAX_SIDE**2)} | dict.fromkeys(_BLANKS.split(), 0)
 _NUMBER = re.compile(r"\+?\d{1,20}(\.\d{0,20})?(e[+-]?\d{1,2})?|-1\.0*(e\+00)?", re.ASCII | re.I)
 _PACKED = re.compile(r"(?=.*\d)[0-9a-f]*+[_.x*-]?[0-9a-f]*+", re.ASCII | re.I)  # 1234_6758
 _LABEL = re.compile(r"([^:=]{1,200})[:=](?!\d\d\b(?![ ,;]+\d))(.*)")  # but not a time of day
+FAILED_CELL = r"#(?:N/A|[A-Z/0]++[!?])[,;\t]"  # a spreadsheet's #REF! starts a row, not a comment
 # The # of `Korf #1 123406758` starts no comment. A date after it is not a board.
 _COMMENT = re.compile(
     r'^[ "]*+((?:\d\d?x\d\d?|\d\d?-p|[^\W\d])[^\d\n#]{1,40}#\d++)[":,;\t ]++'
     r"(?=(?:[^\w\n#]{0,4}[\d_]){9}|(?:[^\w\n#]{0,4}[\d_]\b){4}|[\da-fA-F]{16})"
-    r"(?!\d\d?[/.]\d\d?[/.]|\d{4}-)|#.*|^ *//.*",
+    rf"(?!\d\d?[/.]\d\d?[/.]|\d{{4}}-)|(?!^{FAILED_CELL})#.*|^ *//.*",
     re.MULTILINE,
 )
 _WRAPPERS = re.compile(

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -103,6 +104,16 @@ ONE_BOARD = [
     "1\n1 2 3 4 0 6 7 5 8",
     "Set #1 25/12/2026 10:30\nHomework #3, 2019\n123406758 #1 2019",
     "id tiles length\n1 1 2 3 4 0 6 7 5 8 2",
+    *("1 2 3\n4 # 6 # the middle\n7 5 8", "# 1\n1 2 3\n4 ## 6\n7 5 8\n# 2024", "123\n4#6\n758"),
+    *("1234#6758", "easy: 1 2 3 4 # 6 7 5 8 2", '{"board": [1, 2, 3, 4, "#", 6, 7, 5, 8]}'),
+    *(
+        f"{comment}\n1 2 3\n4 {blank} 6\n7 5 8 # 12"
+        for comment in ("# 1", "# 1 2 3", "# 1 2 3 4 5", "# 1 2 3\n# 8 9 4\n# 7 6 5", "####")
+        for blank in "09"
+    ),
+    *(f"{mark}8 6 7 2 5 4 3 {blank} 1\n1234#6758" for mark in ("#", "# ") for blank in "09"),
+    *("# 3 3\n1 2 3\n4 0 6\n7 5 8\n# 7 8", "1 2 3 4 0 6 7 5 8 # 2", "1 2 3 4 9 6 7 5 8 # 2"),
+    "#,1,2,3,4,5,6,7,8,9\n1,1,2,3,4,0,6,7,5,8",
 ]
 
 
@@ -293,3 +304,35 @@ def test_lists_of_one_size(data, shape):
     array = np.array([board.tiles for board in many])
     assert parse_listing(repr(array), shape).boards == many
     assert parse_listing(str(array.reshape(-1, *shape))).boards == many
+
+
+def with_hash(text):
+    return re.sub(r"\b0\b", "#", text)
+
+
+@settings(max_examples=100)
+@given(st.data(), st.sampled_from([(2, 2), (2, 3), (3, 2), (2, 5), (3, 3), (3, 4), (4, 4), (5, 5)]))
+def test_a_number_sign_is_the_blank_in_any_cell(data, shape):
+    drawn = data.draw(st.lists(boards(shape=shape), max_size=2))
+    many = [*drawn, Board.goal(shape, "blank-first"), Board.goal(shape), Board.goal(shape).move(3)]
+    many = data.draw(st.permutations(many))[: data.draw(st.integers(1, 5))]
+    hashed = [with_hash(one_line(board)) for board in many]
+    texts = [
+        "\n".join(hashed),
+        "\n".join([*hashed[:1], *map(one_line, many[1:])]),
+        *(gap.join(hashed).replace("/", "\n") for gap in ("\n", "\n\n", "\n\n# the next one\n")),
+        "\n\n".join(hashed).replace("/", "\n").replace(" ", ","),
+        "board,note\n" + "".join(f"{line},easy\n" for line in hashed),
+        "note,board\n" + "".join(f'very easy,"{line}"\n' for line in hashed),
+    ]
+    if shape != (2, 2):
+        texts += [texts[0].replace("/", " "), texts[-2].replace("/", " ")]
+    for text in texts:
+        assert parse_listing(text, shape).boards == many, text
+
+
+@pytest.mark.parametrize("last", ["# 7 8", "#7 8", "\n# 7 8", "#\t7\t8 # two moves", "## 7 8"])
+def test_a_row_that_starts_with_a_number_sign_is_not_dropped(last):
+    wanted = Board([[1, 2, 3], [4, 5, 6], [0, 7, 8]])
+    assert Board.parse(f"1 2 3\n4 5 6\n{last}") == wanted
+    assert parse_listing(f"{BOARD}\n\n1 2 3\n4 5 6\n{last}").boards == [BOARD, wanted]
