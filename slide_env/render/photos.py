@@ -3,8 +3,9 @@
 import os
 import random
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from slide_env._utils.checks import refuse, require_memory, whole_number
+from slide_env._utils.threads import Clock, spread
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image | Sequence[Any]
 Source: TypeAlias = Path | Image.Image
@@ -22,16 +24,37 @@ _SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jfif", ".webp", ".avif"),
     *(".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"),
 )
+_NAMED = 10  # of the files that cannot be read
 _DECODING_BYTES = 16  # a pixel, over the copies that turning and flattening make
 
 
 def find(image: Any, pool_size: int | None = None, pool_seed: int | None = None) -> list[Source]:
     """The pictures that `image` stands for, in the same order on every system."""
-    sources = draw_pool(_listed(image, "image"), pool_size, pool_seed)
-    for source in sources:
-        with _opened(source):
-            pass  # opening checks the header, and decodes nothing
-    return sources
+    return draw_pool(_listed(image, "image"), pool_size, pool_seed)
+
+
+def check(sources: list[Source]) -> None:
+    """Name the files that cannot be read. Only decoding shows that one is cut short or damaged."""
+    problems: list[str] = []
+
+    def decode(file: Path, stop: object) -> None:
+        try:
+            _decode_once(file, (stat := file.stat()).st_size, stat.st_mtime_ns)
+        except ValueError as error:
+            problems.append(str(error))
+
+    with warnings.catch_warnings():  # threads that each restore the filters would mix them up
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        spread(decode, [each for each in sources if isinstance(each, Path)], Clock())
+    if problems:
+        count = f"\n{len(problems):,} files in all" if len(problems) > _NAMED else ""
+        raise ValueError("\n".join(sorted(problems)[:_NAMED]) + count)
+
+
+@cache
+def _decode_once(file: Path, *version: int) -> None:
+    """A run makes many envs from one folder. A JPEG decodes at an eighth of its size here."""
+    load(file, 1, 1)
 
 
 def draw_pool(pictures: list[_Picture], size: int | None, seed: int | None) -> list[_Picture]:
@@ -52,6 +75,7 @@ def _listed(image: Any, name: str) -> list[Source]:
     if isinstance(image, Image.Image):
         if 0 in image.size:
             raise ValueError(f"{name}: the picture is empty")
+        load(image, 1, 1)  # Pillow may not have read its file yet
         return [image]
     if not isinstance(image, str | os.PathLike) or image == "":
         kinds = "a picture file, a folder of them, an array, a PIL image or a list of these"
@@ -67,53 +91,51 @@ def _listed(image: Any, name: str) -> list[Source]:
 
 def files_in(folder: Path) -> list[Path]:
     """Hidden names are skipped, such as macOS's "._photo.jpg" and Jupyter's checkpoint copies."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    files, seen = [], set[Path]()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:  # links may lead round in a circle
+            folders[:] = names[:] = []
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         files += [Path(parent, name) for name in names if not name.startswith(".")]
+    if broken := next((file for file in files if not file.exists()), None):
+        raise ValueError(f"image: the link {broken} leads nowhere")
     return sorted((f for f in files if f.suffix.lower() in _SUFFIXES), key=lambda f: f.parts)
 
 
-def load(source: Source, height: int, width: int) -> Image.Image:
-    """The middle of the picture, upright, in RGB and of that size. It is never stretched."""
-    with _opened(source) as picture:
-        if isinstance(source, Path):  # a JPEG decodes much faster at a fraction of its size
-            picture.draft(None, (2 * max(height, width),) * 2)
-        require_memory("image pixels", picture.width * picture.height, _DECODING_BYTES)
-        upright = ImageOps.exif_transpose(picture) or picture
-        return ImageOps.fit(_flatten(upright), (width, height), Image.Resampling.LANCZOS)
-
-
-def load_as_spgym(source: Source, height: int, width: int) -> Image.Image:
-    """The whole picture, stretched to that size. SPGym reads neither EXIF nor transparency."""
-    with _opened(source) as picture:
-        require_memory("image pixels", picture.width * picture.height, _DECODING_BYTES)
-        return picture.resize((width, height)).convert("RGB")
-
-
-@contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
+def load(source: Source, height: int, width: int, fit: str | None = None) -> Image.Image:
+    """The picture in RGB and of that size: its middle, upright, or under "spgym" all of it."""
     try:
         # Pillow warns of sizes that cameras now make, and of EXIF fields that we do not use.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"PIL\.")
             with Image.open(source) if isinstance(source, Path) else nullcontext(source) as picture:
-                yield picture
-    # Pillow raises SyntaxError for a damaged PNG.
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+                if isinstance(source, Path) and fit != "spgym":  # a smaller JPEG decodes faster
+                    picture.draft(None, (2 * max(height, width),) * 2)
+                return _fitted(picture, (width, height), fit)
+    # Pillow raises SyntaxError for a damaged PNG, and ValueError for a short BMP or TIFF.
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"image: {source} is not a picture that can be read: {error}") from error
 
 
-def _flatten(picture: Image.Image) -> Image.Image:
-    """RGB, with white behind any transparency, since black is the blank."""
-    if picture.mode.startswith("I") or picture.mode == "F":  # convert() would clip these at 255
-        values = np.nan_to_num(np.asarray(picture, np.float32))
-        full = next((top for top in (1, 255, 65535) if values.max() <= top), values.max())
-        picture = Image.fromarray((values.clip(0) * (255 / full)).round().astype(np.uint8))
-    if picture.has_transparency_data:
+def _fitted(picture: Image.Image, size: tuple[int, int], fit: str | None) -> Image.Image:
+    require_memory("image pixels", picture.width * picture.height, _DECODING_BYTES)
+    if fit == "spgym":  # it stretches a picture, and reads neither EXIF nor transparency
+        return _in_8_bits(picture).resize(size).convert("RGB")
+    picture = _in_8_bits(ImageOps.exif_transpose(picture) or picture)
+    if picture.has_transparency_data:  # white goes behind it, since black is the blank
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))
-    return picture.convert("RGB")
+    return ImageOps.fit(picture.convert("RGB"), size, Image.Resampling.LANCZOS)
+
+
+def _in_8_bits(picture: Image.Image) -> Image.Image:
+    """`convert` would clip the values of a deeper picture at 255."""
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    values = np.nan_to_num(np.asarray(picture, np.float32))
+    full = next((top for top in (1, 255, 65535) if values.max() <= top), values.max())
+    return Image.fromarray((values.clip(0) * (255 / full)).round().astype(np.uint8))
 
 
 def _is_one_picture(items: Sequence[Any], name: str) -> bool:

@@ -12,7 +12,7 @@ from slide_env.rules import Shape, Tiles, shape_name
 
 MIN_TILE, MAX_IMAGE_SIDE = 4, 4096
 _MIN_DIGIT_HEIGHT = 6
-_READ_AT_ONCE = 32  # the rest of a folder or list is decoded when an episode first draws it
+_READ_AT_ONCE = 32  # the rest of a folder or list is cut when an episode first draws it
 _KEPT_SIDE = 768  # a lone picture is kept this large, for rendering
 _BATCH_BYTES = 1 << 19  # frames are gathered in groups that stay in the CPU's cache
 
@@ -44,6 +44,8 @@ class Pictures:
 
             self._sources = photos.find(image, *pool)
         self._allocate()
+        if image is not None:
+            photos.check(self._sources)
         for picture in range(min(self.count, _READ_AT_ONCE)):
             self._cut(picture)
         if len(self._sources) == 1:  # from here on the user may change or delete the original
@@ -88,8 +90,7 @@ class Pictures:
     def _load(self, picture: int, height: int, width: int) -> Any:
         from slide_env.render import photos
 
-        load = photos.load_as_spgym if self._fit == "spgym" else photos.load
-        return load(self._sources[picture], height, width)
+        return photos.load(self._sources[picture], height, width, self._fit)
 
     def _cut(self, picture: int) -> None:
         if self._sources:

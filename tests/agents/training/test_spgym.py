@@ -37,6 +37,16 @@ def test_the_recipe_follows_the_protocol_and_yields_to_the_user():
     assert TrainConfig(recipe="spgym", observation="tiles").network == "mlp"
 
 
+@pytest.mark.parametrize("option", ["image", "test_image"])
+def test_a_picture_that_is_cut_short_is_found_before_the_run_is_written(option):
+    write_photos("photos", 40)
+    Image.open("photos/0.png").save(last := Path("photos/last.jpg"))
+    last.write_bytes(last.read_bytes()[:-100])
+    with pytest.raises(ValueError, match=r"last\.jpg is not a picture that can be read"):
+        quick(observation="pixels", out="run", **{option: "photos"})
+    assert not Path("run").exists()
+
+
 def test_a_run_keeps_only_its_pool_and_needs_the_folder_no_more():
     write_photos("photos", 7)
     settings = {"image": "photos", "pool_size": 2, "pool_seed": 3}

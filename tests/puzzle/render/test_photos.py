@@ -31,9 +31,15 @@ def test_files_of_every_common_kind(tmp_path, mode, name):
         assert read(image) == pytest.approx(np.full((8, 8, 3), 128), abs=2)
 
 
-def test_sixteen_bit_grey_is_scaled_and_not_clipped(tmp_path):
-    Image.fromarray(GREY * np.uint16(257)).save(tmp_path / "scan.png")
-    assert (read(tmp_path / "scan.png") == 128).all()
+@pytest.mark.parametrize("fit", ["crop", "spgym"])
+@pytest.mark.parametrize(
+    ("name", "deep"),
+    [("a.png", GREY * np.uint16(257)), ("a.tif", GREY * np.int32(257)), ("a.tif", GREY / 255)],
+)
+def test_deep_grey_is_scaled_and_not_clipped(tmp_path, name, deep, fit):
+    Image.fromarray(deep).save(tmp_path / name)
+    frame = Pictures((2, 2), tmp_path, 8, fit=fit).one(np.array([1, 2, 3, 0], np.uint8), 0)
+    assert (frame[:4] == 128).all()
 
 
 @pytest.mark.parametrize(
@@ -84,6 +90,48 @@ def test_a_folder_is_searched_in_order_without_its_clutter(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         Image.fromarray(GREY).save(tmp_path / name, "PNG")
     assert photos.find(tmp_path) == [tmp_path / name for name in wanted]
+
+
+def test_linked_folders_are_searched_once_each(tmp_path):
+    subset = tmp_path / "subset"
+    for name in ("all/cats", "all/dogs", "subset"):
+        (tmp_path / name).mkdir(parents=True)
+        Image.fromarray(GREY).save(tmp_path / name / "a.png")
+    for link, target in {"cats": "all/cats", "pets": "all/cats", "cats/back": "subset"}.items():
+        (subset / link).symlink_to(tmp_path / target)
+    assert photos.find(subset) == [subset / "a.png", subset / "cats/a.png"]
+    (subset / "owls").symlink_to(tmp_path / "all/owls")
+    with pytest.raises(ValueError, match="owls leads nowhere"):
+        photos.find(subset)
+
+
+@pytest.mark.parametrize("kind", ["jpg", "png", "webp", "gif", "bmp", "tif", "pgm"])
+def test_a_file_that_is_cut_short_is_found_wherever_it_lies(tmp_path, kind):
+    for number in range(33):
+        Image.fromarray(GREY).save(tmp_path / f"{number:02}.png")
+    last = tmp_path / f"last.{kind}"
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)).save(last)
+    whole = last.read_bytes()
+    assert Pictures((2, 2), tmp_path, 8).count == 34
+    last.write_bytes(whole[: len(whole) * 3 // 4])
+    with pytest.raises(ValueError, match=f"last.{kind} is not a picture that can be read"):
+        Pictures((2, 2), tmp_path, 8)
+    last.write_bytes(whole)
+    assert Pictures((2, 2), tmp_path, 8).count == 34
+
+
+def test_every_bad_file_is_counted(tmp_path):
+    for number in range(12):
+        (tmp_path / f"{number:02}.png").touch()
+    with pytest.raises(ValueError, match=r"(?s)00.png is not.*09.png is not.*12 files in all"):
+        Pictures((2, 2), tmp_path, 8)
+
+
+def test_a_file_is_checked_once(tmp_path, monkeypatch):
+    Image.fromarray(GREY).save(tmp_path / "a.png")
+    photos.check(photos.find(tmp_path))
+    monkeypatch.delattr(Image, "open")
+    photos.check(photos.find(tmp_path))
 
 
 def test_a_list_of_pictures_works_as_a_folder_does(tmp_path):
