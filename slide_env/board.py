@@ -185,8 +185,7 @@ def _flatten(tiles: Any, shape: Shape | None) -> tuple[list[Any], Shape]:
     if shape is None:
         side = math.isqrt(len(items))
         if side < 2 or side * side != len(items):
-            raise ValueError(
-                f"{len(items)} tiles make no square board: give nested rows, or size=(rows, cols)"
-            )
+            advice = "give nested rows, or Board(tiles, size=(rows, cols))"
+            raise ValueError(f"{len(items)} tiles make no square board: {advice}")
         return items, (side, side)
     return items, shape

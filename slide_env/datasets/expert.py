@@ -96,11 +96,7 @@ def _starts(boards: Any, goal: Any) -> tuple[Tiles, Goal]:
     size = None
     with suppress(ValueError):  # a goal that is a board tells the size of flat boards
         size = as_board(goal).shape
-    try:
-        tiles, shape = tiles_and_shape(as_many("boards", boards), size)
-    except ValueError as error:  # there is no size argument here
-        advice = str(error).replace("size=(rows, cols)", "goal=Board.goal((rows, cols))")
-        raise ValueError(advice) from None
+    tiles, shape = tiles_and_shape(as_many("boards", boards), size)
     require_solvable(as_goal(goal, shape), tiles, "boards")
     return tiles, as_goal(goal, shape)
 

@@ -22,7 +22,9 @@ from slide_env.solver.search import BUDGET, GLANCE, NO_BUDGET, Search, prove
 _SHARED = 40_000_000  # the nodes that `distances` shares among the boards that a glance leaves open
 
 
-def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> Solution:
+def solve(
+    board: Any, *, size: Size | None = None, goal: Any = None, time_limit: float | None = None
+) -> Solution:
     """Solve one board.
 
     The solution is optimal on sizes of up to 12 cells, on 4x4, and on any board near its goal.
@@ -31,6 +33,7 @@ def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> S
 
     Args:
         board: A `Board`, nested rows, a flat sequence or text.
+        size: The board's size. A flat sequence, such as an observation, is square without it.
         goal: `"blank-last"` (the default), `"blank-first"`, `"spiral"` or any board.
         time_limit: Seconds to search for, on every core. You get the best solution found by then.
             Compiling and building tables on first use do not count.
@@ -38,16 +41,20 @@ def solve(board: Any, *, goal: Any = None, time_limit: float | None = None) -> S
     >>> str(solve([[1, 2, 3], [4, 0, 6], [7, 5, 8]]))
     'UL'
     """
-    return solve_many([as_board(board)], goal=goal, time_limit=time_limit)[0]
+    return solve_many([as_board(board, size)], goal=goal, time_limit=time_limit)[0]
 
 
 def solve_many(
-    boards: Iterable[Any], *, goal: Any = None, time_limit: float | None = None
+    boards: Iterable[Any],
+    *,
+    size: Size | None = None,
+    goal: Any = None,
+    time_limit: float | None = None,
 ) -> list[Solution]:
     """`solve` for boards of any sizes, on every core. `time_limit` is for all of them together."""
     if not is_many(boards):
         raise refuse("boards", "a sequence of boards (solve takes a single one)", boards)
-    given = dict(enumerate(as_boards(list(boards))))
+    given = dict(enumerate(as_boards(list(boards), size)))
     if wrong := unsolvable(given, goal):
         name = f"boards[{wrong[0]}]" if len(given) > 1 else "the board"
         raise ValueError(why_unsolvable(given[wrong[0]], goal, name))
@@ -79,13 +86,15 @@ def _by_size(boards: dict[int, Board], goal: Any) -> Iterator[tuple[Group, Tiles
         yield group, np.array([board.tiles for _, board in group], np.uint8), as_goal(goal, shape)
 
 
-def distance(board: Any, *, goal: Any = None, time_limit: float | None = None) -> int:
+def distance(
+    board: Any, *, size: Size | None = None, goal: Any = None, time_limit: float | None = None
+) -> int:
     """The length of a shortest solution. The arguments are those of `solve`.
 
     Raises `ValueError` if the board is unsolvable, or if the length cannot be proven: the board is
     too large and too far from its goal, or the search has run for `time_limit` seconds.
     """
-    clock, board = _as_clock(time_limit), as_board(board)
+    clock, board = _as_clock(time_limit), as_board(board, size)
     goal = as_goal(goal, board.shape)
     tiles = _standard(np.array([board.tiles], np.uint8), goal, "board")
     if tables.has_table(goal.shape):

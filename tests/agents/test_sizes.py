@@ -8,7 +8,7 @@ import torch
 from own_code import AnySize, Mlp
 from tiny import ROLLOUT, TINY, quick, same_weights, settings_in, uniform_tiles, weights_of
 
-from slide_agents import TrainConfig, astar, compare, evaluate, load, train
+from slide_agents import TrainConfig, astar, beam_search, compare, evaluate, load, train
 from slide_agents.cli import main
 from slide_agents.evaluation import standard_boards
 from slide_agents.training.trainer import Trainer
@@ -37,6 +37,12 @@ def test_every_way_in_takes_another_size(capsys):
     assert agent.act(near, None) == agent.solve(near).moves[0]
     assert Game(6, agent=agent).shape == (6, 6)
     assert pickle.loads(pickle.dumps(agent.for_size("3x5"))).solve(near).solved
+
+
+def test_a_search_reads_a_flat_board_at_its_agents_size():
+    heuristic, board = load("any-size").for_size("2x8").heuristic, scramble((2, 8), 4, rng=0)[0]
+    for solution in astar(board.tiles, heuristic), beam_search(board.tiles, heuristic, 8):
+        assert (solution.board, len(solution.moves)) == (board, 4)
 
 
 @pytest.mark.parametrize(

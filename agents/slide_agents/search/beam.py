@@ -16,7 +16,6 @@ from slide_agents.search.heuristic import (
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import require_memory, whole_number
 from slide_env._utils.threads import CORES, Clock, Flag, spread
-from slide_env.board import as_board
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal
 from slide_env.rules import Tiles
@@ -43,7 +42,7 @@ def beam_search(board: Board, heuristic: Heuristic, width: int, *, goal: Any = N
     """
     tiles, heuristic, goal = search_inputs(board, heuristic, goal)
     attempts = search_many(tiles, goal, heuristic, whole_number("width", width, 1), name="width")
-    return attempts.solution(0, as_board(board))
+    return attempts.solution(0, Board(tiles[0], goal.shape))
 
 
 def search_many(

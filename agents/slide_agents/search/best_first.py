@@ -8,7 +8,6 @@ from slide_agents.search import kernels
 from slide_agents.search.heuristic import Heuristic, checked, search_inputs
 from slide_env import Board, Solution
 from slide_env._utils.checks import real_number, require_memory, whole_number
-from slide_env.board import as_board
 
 _BYTES_A_NODE = 200  # beside its tiles: the tree, the queue and the table, while one of them grows
 
@@ -59,4 +58,6 @@ def astar(
     moves = path[path[0] : 0 : -1].tolist()
     # Nothing is known of the heuristic, so only the Manhattan bound proves anything.
     optimal = len(moves) == goal.manhattan(tiles)[0]
-    return Solution(moves, bool(moves), optimal, nodes, as_board(board), goal=goal.board)
+    return Solution(
+        moves, bool(moves), optimal, nodes, Board(tiles[0], goal.shape), goal=goal.board
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -47,11 +48,12 @@ class AgentHeuristic:
 
 def search_inputs(board: Any, heuristic: Heuristic, goal: Any) -> tuple[Tiles, Heuristic, Goal]:
     """A solvable board as `(1, cells)`, the heuristic and the goal. An agent's is the default."""
-    board = as_board(board)
     if isinstance(heuristic, AgentHeuristic):
+        board = heuristic.agent.spec.reading(partial(as_board, board))
         heuristic = heuristic.agent._for_shape(board.shape).heuristic
         heuristic = heuristic if goal is None else heuristic.for_goal(goal)
         goal = heuristic.goal
+    board = as_board(board)
     tiles, goal = np.array([board.tiles], np.uint8), as_goal(goal, board.shape)
     require_solvable(goal, tiles, "board")
     return tiles, heuristic, goal

@@ -126,7 +126,7 @@ def test_boards_come_in_any_form(tmp_path):
         *(({"boards": value}, "boards must") for value in ([], None, 3)),
         ({"boards": [Board.goal(3), Board.goal(4)]}, r"boards\[1\].*4x4"),
         ({"boards": ["1 2/0 3", "2 1/0 3"]}, r"boards\[1\].*unsolvable"),
-        ({"boards": np.arange(6)[None]}, r"goal=Board.goal\(\(rows, cols\)\)"),
+        ({"boards": np.arange(6)[None]}, r"or Board\(tiles, size=\(rows, cols\)\)"),
         ({"boards": "no-such-file.txt"}, "boards.*no-such-file"),
         ({"exclude": [Board.goal(3)]}, "exclude.*3x3"),
         ({"seed": 0.5}, "seed must"),

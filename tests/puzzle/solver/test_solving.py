@@ -3,10 +3,11 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
-from slide_env import Action, Board, distance, scramble, solve, solve_many
+from slide_env import Action, Board, distance, random_move, scramble, solve, solve_many, text
 from slide_env.solver import distances, jobs, solving
 
 NEAR = [[1, 2, 3], [4, 0, 6], [7, 5, 8]]
@@ -33,6 +34,29 @@ def test_the_goal_takes_no_moves(size, time_limit):
     solution = solve(Board.goal(size), time_limit=time_limit)
     assert (solution.moves, solution.solved, solution.optimal) == ((), True, True)
     assert distance(Board.goal(size)) == 0
+
+
+@pytest.mark.parametrize("size", [(2, 3), (2, 8), (8, 2), (4, 9), 4])
+def test_an_observation_is_read_at_its_size(size, replay):
+    env = gym.make("SlidePuzzle-v0", size=size, scramble_depth=6)
+    observation, board = env.reset(seed=0)[0], env.unwrapped.board
+    solutions = [solve(observation, size=size), *solve_many(observation[None], size=size)]
+    assert [replay(solution, board) for solution in solutions] == [6, 6]
+    assert distance(observation, size=size) == distance(board, size=size) == 6
+
+
+@pytest.mark.parametrize("function", [solve, distance])
+def test_a_size_that_is_not_the_boards_is_refused(function):
+    with pytest.raises(ValueError, match="the board is 4x4, not 2x8"):
+        function(Board.goal(4), size=(2, 8))
+
+
+@pytest.mark.parametrize("function", [distance, text.prompt, random_move])
+def test_the_advice_for_a_flat_board_works_where_there_is_no_size_argument(function):
+    tiles = [1, 2, 3, 4, 0, 5]
+    with pytest.raises(ValueError, match=re.escape("or Board(tiles, size=(rows, cols))")):
+        function(tiles)
+    function(Board(tiles, size=(2, 3)))
 
 
 def test_mixed_sizes_come_back_in_order(replay):
