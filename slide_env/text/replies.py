@@ -25,6 +25,8 @@ _ASIDES = [
 # The empty group after each mark tells which one matched.
 _ASIDE_MARK = re.compile("|".join(f"{mark}()" for pair in _ASIDES for mark in pair))
 _ANSWER_MARK = re.compile(r"\\boxed\s*+\{|<\s*+/?+\s*+answer\s*+>")
+# It never overrules a tag, which may be followed by "the answer is right".
+_LABEL = re.compile(r"\b(?:answer|solution)[*_ ]*+(?:is\b|[:\uff1a\r\n])")
 
 
 def read_moves(reply: object) -> list[Action]:
@@ -42,8 +44,9 @@ def read_moves(reply: object) -> list[Action]:
     answer = next(filter(has_words, _answers(text)), None)
     if answer is None:
         answer = next(_answers(text), None)
+    text = _LABEL.split(text if answer is None else answer)[-1]
     if answer is not None:
-        return parse_moves(answer)
+        return parse_moves(text)
     if not has_words(text):
         raise ValueError("the reply holds no moves")
     try:

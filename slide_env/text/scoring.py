@@ -40,7 +40,7 @@ def verify(board: Any, reply: Any, goal: Any = None) -> Verdict:
         board: A `Board`, or anything that reads as one.
         reply: Text, a chat message, its parts or a list of messages. Only the assistant's last
             message counts, less its reasoning. The answer is its last `<answer>` or `\\boxed{}`, or
-            else all of it.
+            else what follows its last `Answer:`, or else all of it.
         goal: A name or a board, as in `Board.goal`.
     """
     board = _parse_board(board) if isinstance(board, str) else as_board(board)

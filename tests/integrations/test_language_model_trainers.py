@@ -78,6 +78,7 @@ class MockModel(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.keys.add(self.headers["Authorization"])
         left = self.server.replies.get(request["messages"][-1]["content"])
         if not left:
             self.send_error(400, "no such prompt")
@@ -100,7 +101,7 @@ class MockModel(BaseHTTPRequestHandler):
 @pytest.fixture
 def model():
     with ThreadingHTTPServer(("127.0.0.1", 0), MockModel) as server:
-        server.requests, server.replies = [], {}
+        server.requests, server.replies, server.keys = [], {}, set()
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -114,18 +115,20 @@ def vf_eval(model, folder, options=""):
     for local in ("http://127.0.0.1:8000/", "--no-push", "runtime.type subprocess"):
         assert local in command
     command = command.replace(":8000/", f":{model.server_port}/")
-    # A bare environment has no keys and no proxies.
+    # A bare environment has no real keys and no proxies.
+    keys = {"MY_KEY": "mine", "PRIME_API_KEY": "another service's"}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
     done = subprocess.run(
         ["sh", "-c", f"{command} --max-concurrent 4 {options}"],
         cwd=folder,
-        env={"PATH": path, "HOME": str(folder), "PYTHONUTF8": "1"},
+        env={"PATH": path, "HOME": str(folder), "PYTHONUTF8": "1"} | keys,
         capture_output=True,
         encoding="utf-8",
         timeout=600,
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-5000:]
     assert set((folder / "hosts.txt").read_text().split()) == {"127.0.0.1"}
+    assert model.keys == {"Bearer mine"}
     (file,) = folder.glob("outputs/*/traces.jsonl")
     lines = file.read_text("utf-8").splitlines()
     return [trace for line in lines for trace in json.loads(line)["traces"]]

@@ -81,6 +81,10 @@ BOARD = Board.parse("1 2 3/4 0 6/7 5 8")
         [{"type": "text", "text": "<answer>U L</answer>"}],
         [SimpleNamespace(type="text", text="U L"), SimpleNamespace(type="thinking", text="D")],
         {"role": "assistant", "content": [{"text": "U L"}, {"text": "D", "thought": True}]},
+        *("Answer: U L", "**Final Answer:** up, left", "**Answer**: `UL`", "Solution: U L"),
+        *("5 goes up, not down.\n\nANSWER: U L", "So the answer is: U L.", "## Answer\n\nU L"),
+        *("Answer: D R\nNo, wait.\nAnswer: U L", "<think>Answer: D R</think>Answer: U L"),
+        *("<answer>Answer: U L</answer>", "<answer>U L</answer> So the answer is right."),
         "U, left",
         "Move tile 5 up, then tile 8 left",
         {"role": "assistant", "content": "UL"},
@@ -107,6 +111,11 @@ def test_replies_as_models_write_them(reply):
         ("ULR", "move 2 solves the board, but more moves follow"),
         ("<answer>UL</answer><answer>DR</answer>", "do not reach the goal"),
         ("I would go up and left", "no <answer>"),
+        ("Answer: U L\nNo, wait.\nAnswer: D R", "do not reach the goal"),
+        ("Answer: U L or D R", "'or', which is not a move"),
+        ("The answer is not U L", "'not', which is not a move"),
+        ("<think>Answer: U L", "ends in its reasoning"),
+        ("U L. Answer:", "no moves"),
         ("<answer>blank up, left</answer>", "'blank', which is not a move"),
         ("<answer>U2 L</answer>", "'u2'"),
         ("<answer>U*2 L</answer>", "'2'"),
@@ -161,7 +170,12 @@ def test_a_reply_that_fails_earns_nothing_and_is_told_why(reply, reason):
     ],
 )
 def test_an_answer_that_could_mean_other_moves_gets_a_reason_and_no_moves(answer):
-    for reply in (answer, f"<answer>{answer}</answer>", f"\\boxed{{{answer}}}"):
+    for reply in (
+        answer,
+        f"<answer>{answer}</answer>",
+        f"\\boxed{{{answer}}}",
+        f"Answer: {answer}",
+    ):
         verdict = text.verify(BOARD, reply)
         assert (verdict.moves, verdict.reward) == ((), 0)
         assert "the answer" in verdict.reason
@@ -198,7 +212,7 @@ def test_the_manuals_reward_function_uses_the_goal_column():
 
 
 PIECES = ["<answer>", "</answer>", "\\boxed{", "{", "}", "U", "L", "down", "right", " ", "\\", "("]
-PIECES += ["<think>", "1. ", "U: ", "U (up)"]
+PIECES += ["<think>", "1. ", "U: ", "U (up)", "Answer: "]
 
 
 @given(st.lists(st.sampled_from([*PIECES, "</think>", "<answer>UL</answer>"])).map("".join))
@@ -226,7 +240,8 @@ def test_a_walk_undone_earns_the_optimum_over_its_length(seed, goal, separator, 
     moves = tuple(move.opposite for move in reversed(walk))
     reply = separator.join(spell(move.name) for move in moves)
     reward = len(solve(board, goal=goal).moves) / len(moves)
-    assert text.verify(board, reply, goal) == text.Verdict(True, moves, reward, "")
+    for label in ("", "Answer: "):
+        assert text.verify(board, label + reply, goal) == text.Verdict(True, moves, reward, "")
 
 
 @pytest.mark.parametrize(
