@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env._utils.jit import inline, kernel
+from slide_env._utils.jit import kernel
+from slide_env.env.kernels import below
 from slide_env.rules import NO_MOVE, Tiles
 
 
@@ -22,7 +23,8 @@ def walks(
         tiles, blank, move = boards[index], goal.argmin(), NO_MOVE
         tiles[:] = goal
         for _ in range(depth):
-            move = choices[blank, move, 1 + _below(choices[blank, move, 0], streams, row)]
+            streams[row], choice = below(streams[row], choices[blank, move, 0])
+            move = choices[blank, move, 1 + choice]
             source = sources[blank, move]
             tiles[blank], tiles[source] = tiles[source], 0
             blank = source
@@ -49,19 +51,9 @@ def shuffles(
             tiles[:] = goal
             swaps = manhattan = 0
             for cell in range(len(goal) - 1, -1, -1):
-                other = _below(cell + 1, streams, row)
+                streams[row], other = below(streams[row], cell + 1)
                 tiles[cell], tiles[other] = tiles[other], tiles[cell]
                 swaps += other != cell
                 manhattan += distances[tiles[cell], cell]
             is_possible = manhattan <= depth and swaps % 2 == manhattan % 2 == depth % 2
     return boards
-
-
-@inline
-def _below(count: int, streams: NDArray[np.uint64], row: int) -> int:
-    """`SplitMix64.below`. numba's cache would not notice a change to a copy in another file."""
-    streams[row] += np.uint64(0x9E3779B97F4A7C15)
-    z = streams[row]
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(32)) * count >> 32)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from slide_env.board import Board, as_board
 from slide_env.goals import Goal, as_goal, why_unsolvable
 from slide_env.rules import shape_name
@@ -38,12 +40,5 @@ def rules_text(goal: Goal) -> str:
 
 
 def require_solvable(board: Board, goal: Goal) -> None:
-    """`Goal.solvable` in plain Python. For one board, NumPy takes longer than all of `verify`."""
-    tiles, cols = list(board.tiles), board.shape[1]
-    parity = sum(divmod(tiles.index(0), cols) + divmod(goal.blank, cols))
-    for cell, tile in enumerate(goal.board.tiles):
-        if tiles[cell] != tile:
-            tiles[tiles.index(tile, cell)] = tiles[cell]
-            parity += 1
-    if parity % 2:
+    if not goal.solvable(np.array(board.tiles)):
         raise ValueError(why_unsolvable(board, goal))
