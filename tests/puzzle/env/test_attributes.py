@@ -78,6 +78,11 @@ def test_every_argument_reads_back(make):
     assert make(scramble_depth="uniform").scramble_depth == "uniform"
 
 
+def test_every_argument_reads_back_under_wrappers_that_have_its_name():
+    env = gym.wrappers.ClipReward(gym.wrappers.FlattenObservation(single(**GIVEN)), -1, 1)
+    assert_same({name: getattr(env.unwrapped, name) for name in ARGUMENTS}, GIVEN)
+
+
 @each_env
 def test_a_setting_takes_effect_as_if_it_had_been_given(make):
     env, twin = make(), make(**SETTABLE)
