@@ -2,6 +2,8 @@
 
 import json
 from functools import reduce
+from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +16,7 @@ from slide_agents import TrainConfig, astar, beam_search, compare, evaluate, loa
 from slide_agents.cli import main
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.evaluation import standard_boards
-from slide_env import Board, distance, read_boards, scramble, solve, write_boards
+from slide_env import Board, distance, read_boards, sample_boards, scramble, solve, write_boards
 from slide_env.env.config import EnvConfig
 from slide_env.goals import as_goal
 
@@ -189,14 +191,36 @@ def test_a_file_and_a_csv_carry_their_goal(capsys):
     assert read_boards("rows.csv") == boards
 
 
-def test_a_blank_first_file_is_turned_unless_that_is_the_players_goal(tmp_path):
-    (tmp_path / "paper.txt").write_text("1 0 2 3 4 5 6 7 8")
-    report = evaluate(solver=solve, boards="paper.txt", goal="blank-first")
-    assert "were turned" in report.notes[0]
-    [row] = report.rows
-    assert (row.board, row.moves) == (Board.parse("1 2 3/4 5 6/7 0 8"), "L")
-    [row] = evaluate("optimal", "paper.txt", env_kwargs={"goal": "blank-first"}).rows
-    assert (row.board.tiles, row.moves) == ((1, 0, 2, 3, 4, 5, 6, 7, 8), "R")
+@pytest.mark.parametrize("goal", ["spiral", *CORNERS])
+@pytest.mark.parametrize("in_the_file", [False, True])
+def test_a_users_function_sees_a_files_boards_as_they_were_written(goal, in_the_file):
+    boards = sample_boards(3, 3, distance=(3, 6), goal=goal, seed=0)
+    write_boards("b.txt", boards, goal=goal)
+    if not in_the_file:
+        Path("b.txt").write_text(Path("b.txt").read_text().partition("\n")[2])
+
+    def solver(board, beam_width=1):
+        return str(solve(board, goal=goal))
+
+    for player in (
+        {"solver": solver},
+        {"policy": lambda tiles, _: [solve(row, goal=goal).moves[0] for row in tiles]},
+        {"heuristic": lambda tiles: [distance(row, goal=goal) for row in tiles]},
+        {"agent": SimpleNamespace(shape=(3, 3), solve=solver)},
+    ):
+        report = evaluate(boards="b.txt", goal=None if in_the_file else goal, **player)
+        assert [row.board for row in report.rows] == boards
+        assert report.summary()["optimal_rate"] == 1
+
+
+def test_a_blank_first_file_is_turned_only_for_a_player_of_the_default_goal():
+    write_boards("paper.txt", ["1 0 2 3 4 5 6 7 8"], goal="blank-first")
+    for player in ({"agent": "3x3"}, {"solver": solve, "env_kwargs": {"goal": "blank-last"}}):
+        [row] = evaluate(boards="paper.txt", **player).rows
+        assert (row.board, row.moves) == (Board.parse("1 2 3/4 5 6/7 0 8"), "L")
+    as_written = evaluate(solver=lambda _: "R", boards="paper.txt")
+    both = compare([as_written, "3x3"], "paper.txt")
+    assert [report.rows[0].moves for report in both.reports] == ["R", "R"]
 
 
 def test_lengths_that_name_no_goal_are_not_used_for_an_unusual_one(tmp_path):

@@ -21,6 +21,7 @@ from slide_env.solver import all_boards, distances, has_table
 
 UNKNOWN = -1
 _TOO_LONG = 1_000_000  # no board is this far from its goal
+_NEAR = 40  # a distance of up to so many moves is quick to prove
 
 
 @dataclass
@@ -137,13 +138,8 @@ def _from_file(path: Any, shape: Shape | None, goal: Any, own_goal: Any) -> Boar
             "The file's optimal lengths were not used, as it does not say which goal they are for. "
             f"Its boards were read as {its_goal}: name the goal with --goal (goal= in Python)."
         )
-    if listing.goal == BLANK_FIRST and own_goal != BLANK_FIRST:  # turn them, as `read_boards` does
+    if listing.goal == BLANK_FIRST and own_goal == BLANK_LAST:  # the same puzzles, for its goal
         found.goal, found.tiles = as_goal(BLANK_LAST, shape), as_tiles(shape, listing.boards)
-        if own_goal is None:
-            found.notes.append(
-                "The blank-first boards were turned into the same puzzles for blank-last. To play "
-                "them as written, give env_kwargs={'goal': 'blank-first'}."
-            )
     return found
 
 
@@ -157,19 +153,21 @@ def _from_python(boards: Any, shape: Shape | None, goal: Any) -> BoardSet:
 
 
 def _check_and_solve(boards: BoardSet, name_of: Callable[[int], str]) -> None:
-    """Check every board and stated length. Then ask the solver for the missing lengths."""
-    goal, tiles, optimal = boards.goal, boards.tiles, boards.optimal
+    """Check every board and stated length, and fill in the missing lengths."""
+    goal, tiles, stated = boards.goal, boards.tiles, boards.optimal
     require_solvable(goal, tiles, name_of)
-    least, missing = goal.manhattan(tiles), optimal == UNKNOWN
+    least, missing, true = goal.manhattan(tiles), stated == UNKNOWN, np.full(len(tiles), UNKNOWN)
+    asked = missing | (stated <= _NEAR) | (2 * least <= _NEAR) | (len(goal.tiles) <= 12)
+    true[asked] = distances(tiles[asked], goal.shape, goal=goal)
     # Each move changes the Manhattan distance by one.
-    possible = missing | ((least <= optimal) & (optimal < _TOO_LONG) & (optimal % 2 == least % 2))
-    if not possible.all():
-        row = int(possible.argmin())
+    possible = (least <= stated) & (stated < _TOO_LONG) & (stated % 2 == least % 2)
+    for row in np.flatnonzero(~missing & np.where(true == UNKNOWN, ~possible, stated != true)):
+        right = f"{least[row]} plus an even number" if true[row] == UNKNOWN else true[row]
         raise ValueError(
             f"{name_of(row)}: the number given cannot be this board's optimal length, which is "
-            f'{least[row]} plus an even number: check it, and the goal "{goal}"'
+            f'{right}: check it, and the goal "{goal}"'
         )
-    optimal[missing] = distances(tiles[missing], goal.shape, goal=goal)
+    stated[missing] = true[missing]
 
 
 def _as_array(lengths: Sequence[int | None]) -> NDArray[np.int64]:

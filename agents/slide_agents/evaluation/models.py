@@ -9,18 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium import ActionWrapper, ObservationWrapper
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from gymnasium import ActionWrapper, ObservationWrapper, spaces
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import as_path
 from slide_env.env.arguments import PICTURES
 from slide_env.env.config import EnvConfig
-from slide_env.rules import BLANK_LAST, shape_name
+from slide_env.rules import shape_name
 
-_SETTINGS = ("size", "goal", "observation", *PICTURES, "mask_undo", "max_steps")
-_STARTS = ("scramble_depth", "start_boards")
+_SETTINGS = ("observation", *PICTURES, "mask_undo", "max_steps", "scramble_depth", "start_boards")
 # These wrappers change neither what a model sees nor what it does, or this module allows for them.
 _KNOWN = {
     *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
@@ -28,20 +26,21 @@ _KNOWN = {
     *("VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecNormalize", "VecTransposeImage"),
 }
 _OWN_CODE = "play it in your own policy= function, or in a solver= function if it keeps a state"
-_SCALER = "for scaled observations, give that wrapper or its file as vec_normalize="
+_SCALER = "for scaled observations, give its own wrapper or that wrapper's file as vec_normalize="
 
 
 def trained_in(model: Any) -> dict[str, Any]:
     """The arguments of the model's env, which are empty if it cannot say."""
     if (env := _open_env(model)) is not None:
-        own = {name: env.get_attr(name, [0])[0] for name in _SETTINGS + _STARTS}
+        [config] = env.get_attr("config", [0])
+        if not isinstance(config, EnvConfig):  # a wrapper has its own use for the name
+            config = env.get_attr("unwrapped", [0])[0].config
+        own = {name: getattr(config, name) for name in _SETTINGS}
         if env.has_attr("_max_episode_steps"):  # the limit of gym.make's own wrapper
             own["max_steps"] = min(own["max_steps"], env.get_attr("_max_episode_steps", [0])[0])
-        return own
+        return own | {"size": config.shape, "goal": config.goal.board}
     stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
-    if "blueprint" in stored:  # a model from `train` remembers its env
-        return {"goal": BLANK_LAST, **stored["blueprint"]["env_kwargs"]}
-    return {}
+    return dict(stored["blueprint"]["env_kwargs"]) if "blueprint" in stored else {}  # from `train`
 
 
 def check_wrappers(model: Any, vec_normalize: Any) -> list[str]:
@@ -61,11 +60,13 @@ def check_wrappers(model: Any, vec_normalize: Any) -> list[str]:
             f"the model's env is wrapped in {unknown}, which changes what it sees or does: "
             f"{_OWN_CODE}"
         )
-    # SB3 sets this attribute of an on-policy model only under VecNormalize.
-    had_scaler = isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
     notes = [f"It was trained under {unknown}, and scored without that."] if unknown else []
-    if had_scaler and vec_normalize is None and model.get_vec_normalize_env() is None:
-        notes.append(f"It was trained under VecNormalize, and scored without that: {_SCALER}.")
+    # Given a new env, SB3 drops the last observations, which show whether they were scaled.
+    # It keeps unscaled ones for any off-policy model, and for any other under VecNormalize.
+    is_unsure = model._last_obs is None and model._last_original_obs is not None
+    is_unscaled = vec_normalize is None and model.get_vec_normalize_env() is None
+    if is_unsure and is_unscaled and isinstance(model.observation_space, spaces.Box):
+        notes.append(f"It may have been trained under VecNormalize, and scored without: {_SCALER}.")
     return notes
 
 
@@ -78,27 +79,37 @@ def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[...
     space, wanted = config.observer.space(), model.observation_space
     sides = space.shape or ()
     channels_first = len(sides) == 3 and wanted.shape == (sides[2], *sides[:2])  # as SB3 puts them
-    if not (space == wanted or channels_first or (scales and wanted.shape == sides)):
+    flattens = space != wanted == spaces.flatten_space(space)
+    if not (space == wanted or channels_first or flattens or (scales and wanted.shape == sides)):
         raise ValueError(
             f"the model was not made for the {config.observation!r} observations of a "
             f"{shape_name(config.shape)} env: give the env's arguments as env_kwargs. Under "
             f"VecNormalize give vec_normalize= too, and under another wrapper {_OWN_CODE}"
         )
-    if scales and scaler.observation_space.shape != wanted.shape:
-        raise ValueError("the VecNormalize statistics are for other observations than the model's")
-    # A saved model keeps its last observations, unless it is loaded with an env.
-    last = model._last_obs if scaler is None and config.observation == "onehot" else None
-    if last is not None and not np.isin(last, (0, 1)).all():
+    if scales and not _was_trained_with(model, scaler):
+        raise ValueError(f"these VecNormalize statistics are not the model's own: {_SCALER}")
+    if not scales and model._last_obs is not None and model._last_obs[0] not in wanted:
         raise ValueError(f"the model was trained under VecNormalize: {_SCALER}")
     takes_masks = "action_masks" in inspect.signature(model.predict).parameters
 
     def policy(seen: Any, masks: Any) -> Any:
+        if flattens:
+            seen = np.stack([spaces.flatten(space, each) for each in seen])
         if scales:  # this does not update the statistics
             seen = scaler.normalize_obs(seen.transpose(0, 3, 1, 2) if channels_first else seen)
         options = {"action_masks": masks} if takes_masks else {}
         return model.predict(seen, deterministic=True, **options)[0]
 
     return policy
+
+
+def _was_trained_with(model: Any, scaler: Any) -> bool:
+    """Whether it has seen all the model's steps, or last gave what the model last saw."""
+    last = vars(scaler).get("old_obs")  # a new one has none
+    return scaler.observation_space.shape == model.observation_space.shape and (
+        scaler.obs_rms.count >= model.num_timesteps
+        or (last is not None and np.array_equal(scaler.normalize_obs(last), model._last_obs))
+    )
 
 
 def _open_env(model: Any) -> Any:

@@ -101,7 +101,7 @@ def from_policy(policy: Any, options: Options) -> Player:
     return _stepwise(_name(policy), lambda _: policy, {}, options, deterministic=False)
 
 
-def from_solver(solver: Any, options: Options) -> Player:
+def from_solver(solver: Any, options: Options, name: str | None) -> Player:
     owner: Any = getattr(solver, "__self__", None)
     if _is_instance(owner, "slide_agents.agent", "Agent") and solver == owner.solve:
         return _trained(_name(solver), owner, options)  # so that it brings its size and goal
@@ -111,12 +111,8 @@ def from_solver(solver: Any, options: Options) -> Player:
         return awaited(solver(board), caller)
 
     def solver_for(goal: Goal) -> tuple[Any, int]:
-        ask = (
-            answer
-            if options.replies is None
-            else partial(Replies(options.replies, goal).ask, answer)
-        )
-        return lambda boards: [ask(boards[0])], 1
+        kept = None if options.replies is None else Replies(options.replies, goal, name)
+        return lambda boards: [kept.ask(answer, boards[0]) if kept else answer(boards[0])], 1
 
     player = _replayed(_name(solver), solver_for, options)
     return replace(player, uses=[*player.uses, "samples", "concurrency", "replies"])
@@ -197,11 +193,9 @@ def _model(model: Any, options: Options) -> Player:
     if not env and options.env_kwargs is None:
         raise ValueError("the model has no env to ask: give the env's arguments as env_kwargs")
     if not env:
-        notes += [
-            "The model has no env. The score is right only if no wrapper changed what it saw."
-        ]
+        notes += ["The model has no env. The score is right only if no wrapper changed its view."]
     policy_for = partial(models.as_policy, model, options.vec_normalize)
-    player = _stepwise(_name(model), policy_for, env, options, deterministic=True)
+    player = _stepwise(_name(model), policy_for, {"goal": BLANK_LAST} | env, options, True)
     return replace(player, uses=[*player.uses, "vec_normalize"], notes=notes)
 
 

@@ -98,8 +98,8 @@ def evaluate(
         vec_normalize: For a loaded SB3 model, its `VecNormalize` or the pickle that it saved.
         samples: How many times to ask `solver` about each board. The summary has pass@k up to it.
         concurrency: How many calls of `solver` run at once.
-        replies: A JSON Lines file that keeps each of `solver`'s replies as it comes. Those that
-            it already holds are used first, so give each model and prompt its own file.
+        replies: A JSON Lines file that keeps each of `solver`'s replies as it comes. It needs
+            `name`. The replies that it already holds under that name are used first.
     """
     how = beam_width, size, goal, distance, device, seed, env_kwargs, image, vec_normalize
     options, agent = Options(*how, samples, concurrency, replies), logged.report_or_itself(agent)
@@ -114,7 +114,7 @@ def evaluate(
     if policy is not None:
         player = players.from_policy(policy, options)
     elif solver is not None:
-        player = players.from_solver(solver, options)
+        player = players.from_solver(solver, options, name)
     elif heuristic is not None:
         player = players.from_heuristic(heuristic, options)
     else:
@@ -213,8 +213,8 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
     is_open = boards is None and options.goal is None and options.distance is None
     if done and is_open and shape in (None, done[0].goal.shape):
         boards = done[0]
-    goals = [one.env["goal"] for one in to_play if one.env.get("goal") is not None]
-    goals += [each.goal for each in done]
+    goals = [each.goal for each in done]
+    goals += [one.env["goal"] for one in to_play if one.env.get("goal") is not None]
 
     def boards_of(shape: Shape | None) -> BoardSet:
         own_goal = str(sized_goal(goals[0], shape)) if goals else None

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 from slide_agents import compare, evaluate, make_vec_env
@@ -101,6 +101,47 @@ def test_a_model_sees_through_its_vec_normalize(tmp_path):
         evaluate(loaded, vec_normalize=tmp_path / "model.zip", **short)
     with pytest.raises(ValueError, match="vec_normalize is for an SB3 model"):
         evaluate("random", vec_normalize=env)
+
+
+def dqn_in(env):
+    return DQN("MlpPolicy", env, buffer_size=99, policy_kwargs={"net_arch": []}, device="cpu")
+
+
+def test_a_dqn_that_has_lost_its_vec_normalize_says_so(tmp_path):
+    plain = dqn_in(single()).learn(20)
+    assert "VecNormalize" not in str(evaluate(plain, BOARDS))
+    dqn_in(VecNormalize(make_vec_env(1, **ONEHOT))).learn(20).save(tmp_path / "dqn.zip")
+    assert "VecNormalize" in str(evaluate(DQN.load(tmp_path / "dqn.zip", single()), BOARDS))
+    with pytest.raises(ValueError, match="was trained under VecNormalize"):
+        evaluate(DQN.load(tmp_path / "dqn.zip"), BOARDS, env_kwargs=ONEHOT)
+
+
+@pytest.mark.parametrize("make", [dqn_in, model_in])
+def test_a_fresh_vec_normalize_is_refused_and_a_frozen_one_is_not(make, tmp_path):
+    frozen, fresh = (VecNormalize(make_vec_env(1, **ONEHOT)) for _ in range(2))
+    frozen.reset()
+    frozen.training = False
+    model = make(frozen).learn(32)
+    rows = evaluate(model, BOARDS).rows
+    model.save(path := tmp_path / "model.zip")
+    given = {"boards": BOARDS, "env_kwargs": ONEHOT}
+    assert evaluate(model.load(path), vec_normalize=frozen, **given).rows == rows
+    for loaded, scaler in [(model.load(path, fresh), None), (model.load(path), fresh)]:
+        with pytest.raises(ValueError, match="VecNormalize statistics are not the model's own"):
+            evaluate(loaded, vec_normalize=scaler, **given)
+
+
+@pytest.mark.parametrize("observation", ["tiles", "onehot", "pixels"])
+def test_a_model_under_flatten_observation_plays_as_in_its_env(observation):
+    env = gym.wrappers.FlattenObservation(single(observation=observation, max_steps=2))
+    env.config = env.goal = env.mask_undo = "the wrapper's own"
+    model = model_in(env)
+    report = evaluate(model, BOARDS)
+    assert (report.env["observation"], report.env["mask_undo"]) == (observation, False)
+    for row in report.rows:
+        seen, info = env.reset(options={"board": row.board})
+        action = model.predict(seen, action_masks=info["action_mask"] > 0, deterministic=True)[0]
+        assert row.moves[0] == "UDLR"[action]
 
 
 WRAPPED = {

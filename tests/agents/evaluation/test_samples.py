@@ -19,9 +19,11 @@ from hypothesis import strategies as st
 from slide_agents import compare, evaluate
 from slide_agents.evaluation.estimates import pass_at_k
 from slide_env import Board, Solution, sample_boards, solve
+from slide_env.notation import one_line
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 BOARDS = sample_boards(3, 4, distance=(3, 6), seed=0)
+KEPT = {"replies": "replies.jsonl", "name": "model"}
 
 
 def right(board):
@@ -127,9 +129,7 @@ def test_a_second_call_asks_only_for_what_the_file_lacks():
         return f"Try {next(numbers)}: \u4e0a\u2028\ud800\n{right(board)}"
 
     def run(solver, samples, **more):
-        return evaluate(
-            solver=solver, boards=BOARDS, samples=samples, replies="replies.jsonl", **more
-        )
+        return evaluate(solver=solver, boards=BOARDS, samples=samples, **KEPT, **more)
 
     first = run(ask, 2, concurrency=3)
     assert run(never_asked, 2).summary() == first.summary()
@@ -138,6 +138,24 @@ def test_a_second_call_asks_only_for_what_the_file_lacks():
     assert lines()[-1]["reply"] == f"Try 11: \u4e0a\u2028\ud800\n{right(BOARDS[-1])}"
     with pytest.raises(AssertionError):  # the replies were for another goal
         run(never_asked, 1, goal="1 2 3/4 5 6/7 0 8")
+
+
+def solved_by(solver, name):
+    return evaluate(solver=solver, boards=BOARDS, **KEPT | {"name": name}).summary()["solved"]
+
+
+def test_a_reply_is_used_again_only_under_its_own_name():
+    assert (solved_by(right, "a"), solved_by(lambda _: "No idea.", "b")) == (4, 0)
+    assert (solved_by(never_asked, "a"), solved_by(never_asked, "b")) == (4, 0)
+    with pytest.raises(ValueError, match="replies must come with name="):
+        solved_by(never_asked, None)
+
+
+def test_a_file_of_an_earlier_release_takes_the_first_name_that_opens_it():
+    old = [{"board": one_line(b), "goal": "blank-last", "reply": right(b)} for b in BOARDS]
+    Path("replies.jsonl").write_text("\n".join(map(json.dumps, old)))
+    assert (solved_by(never_asked, "a"), solved_by(lambda _: "No idea.", "b")) == (4, 0)
+    assert lines()[:4] == [record | {"name": "a"} for record in old]
 
 
 class Response:
@@ -164,7 +182,7 @@ def test_any_kind_of_answer_scores_the_same_from_the_file(answer):
     boards = [Board.parse("1 2 3/4 5 6/0 7 8")]
     plain = evaluate(solver=lambda _: answer, boards=boards)
     for solver in (lambda _: answer, never_asked):
-        assert evaluate(solver=solver, boards=boards, replies="replies.jsonl").rows == plain.rows
+        assert evaluate(solver=solver, boards=boards, **KEPT).rows == plain.rows
     assert not isinstance(answer, Response) or lines()[0]["reply"]["content"] == answer.content
 
 
@@ -182,13 +200,13 @@ def test_the_calls_that_have_begun_are_kept_after_an_error(stop):
         return right(board)
 
     with pytest.raises(stop) as caught:
-        evaluate(solver=ask, boards=BOARDS[:3], concurrency=3, replies="replies.jsonl")
+        evaluate(solver=ask, boards=BOARDS[:3], concurrency=3, **KEPT)
     assert len(lines()) == len(caught.value.report.rows) == 2 + (stop is KeyboardInterrupt)
 
 
 @pytest.mark.parametrize("kept", [3, 40])
 def test_a_line_that_was_cut_short_costs_only_its_own_reply(kept, capsys):
-    run, asked = partial(evaluate, boards=BOARDS, replies="replies.jsonl"), []
+    run, asked = partial(evaluate, boards=BOARDS, **KEPT), []
     run(solver=right)
     whole = Path("replies.jsonl").read_bytes()
     Path("replies.jsonl").write_bytes(whole[: whole.rindex(b"\n{") + 1 + kept])
@@ -202,7 +220,7 @@ def test_a_line_that_was_cut_short_costs_only_its_own_reply(kept, capsys):
 def test_another_file_is_refused_before_any_call_and_left_alone(text):
     Path("replies.jsonl").write_text(text)
     with pytest.raises(ValueError, match=r"line 1 of replies\.jsonl is no reply"):
-        evaluate(solver=never_asked, boards=BOARDS, replies="replies.jsonl")
+        evaluate(solver=never_asked, boards=BOARDS, **KEPT)
     assert Path("replies.jsonl").read_text() == text
 
 
@@ -211,4 +229,4 @@ def test_they_are_refused_where_they_cannot_work(name):
     with pytest.raises(ValueError, match=f"{name} is for your own function"):
         evaluate("manhattan", **{name: "file" if name == "replies" else 2})
     with pytest.raises(ValueError, match=f"{name} must"):
-        evaluate(solver=never_asked, **{name: "." if name == "replies" else 0})
+        evaluate(solver=never_asked, name="model", **{name: "." if name == "replies" else 0})

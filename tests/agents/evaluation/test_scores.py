@@ -112,8 +112,12 @@ def test_the_interval_at_its_ends():
 @pytest.mark.parametrize("column", ["length", "moves", "cost", "optimal"])
 def test_only_a_column_that_says_so_is_the_optimum(column, tmp_path):
     (tmp_path / "own.csv").write_text(f"board,{column}\n1 2 3/4 5 6/7 0 8,3\n")
-    report = evaluate(solver=lambda board: "LRL", boards=tmp_path / "own.csv", goal="blank-last")
-    assert report.summary()["ratio"] == (1 if column == "optimal" else 3)
+    given = {"solver": lambda board: "LRL", "boards": tmp_path / "own.csv", "goal": "blank-last"}
+    if column == "optimal":
+        with pytest.raises(ValueError, match="optimal length, which is 1"):
+            evaluate(**given)
+    else:
+        assert evaluate(**given).summary()["ratio"] == 3
 
 
 def test_all_boards_match_the_published_counts():
@@ -150,9 +154,28 @@ def test_a_files_lengths_are_used_once_its_goal_is_named(tmp_path):
     unnamed = evaluate("optimal", path)
     assert (unnamed.rows[0].id, unnamed.rows[0].optimal) == ("a", 2)
     assert "--goal" in unnamed.notes[0]
-    named = evaluate("optimal", path, goal="blank-last")
-    assert named.rows[0].optimal == 6
-    assert "beat the file's length on 1" in named.notes[0]
+    with pytest.raises(ValueError, match=r"line 1: .* optimal length, which is 2:"):
+        evaluate(solver=lambda _: "LRLRUL", boards=path, goal="blank-last")
+
+
+@pytest.mark.parametrize("size", [(2, 3), 3, 4, 6])
+@pytest.mark.parametrize("error", [2, 60])
+def test_a_stated_length_is_checked_where_that_is_cheap(tmp_path, size, error):
+    board = scramble(size, 12, 0)[0]
+    true = len(solve(board).moves)
+    write_boards(tmp_path / "b.txt", [board, board], [true, true + error])
+    with pytest.raises(ValueError, match=rf"line 3: .* optimal length, which is {true}:"):
+        evaluate("random", tmp_path / "b.txt")
+
+
+def test_a_length_that_is_too_deep_to_check_is_believed_until_it_is_beaten(tmp_path):
+    board, moves = scramble(6, 300, 0)
+    write_boards(tmp_path / "b.txt", [board], [302])
+    report = evaluate(
+        solver=lambda _: [move.opposite for move in moves[::-1]], boards=tmp_path / "b.txt"
+    )
+    assert report.rows[0].optimal == 302
+    assert "beat the file's length on 1" in report.notes[0]
 
 
 def test_a_blank_first_file(tmp_path):
@@ -161,7 +184,8 @@ def test_a_blank_first_file(tmp_path):
     path.write_text(str(other_goal(board)))
     with pytest.raises(ValueError, match=r'line 1: .* solvable under the goal "blank-first"'):
         evaluate("optimal", path)
-    assert evaluate("optimal", path, goal="blank-first").rows[0].moves == str(solve(board))
+    [row] = evaluate("optimal", path, goal="blank-first").rows
+    assert (row.board, row.length) == (other_goal(board), len(solve(board).moves))
 
 
 @pytest.mark.parametrize("length", [0, 3, 10**19])
