@@ -4,6 +4,7 @@ Format 2 added `fold` and `barrier_coef`.
 Format 3 added `algo`, `recipe`, `network` and the user's own code.
 Format 4 added `goal`, `restart_share` and value iteration.
 Format 5 added `sizes`, pools of pictures, the tests during training, and the log in the checkpoint.
+Format 6 added the conditions of a run's tests, and a `RunLog`'s budget.
 
 The package imports this module, so it loads torch and our other modules only when they are needed.
 """
@@ -12,6 +13,7 @@ import contextlib
 import csv
 import functools
 import io
+import json
 import pkgutil
 import shutil
 import sys
@@ -41,7 +43,29 @@ def config(record: _Json) -> _Json:
         settings = settings and _ADDED_SETTINGS[later] | settings
     if settings and version < 3:
         settings |= {"network": _network(settings), "device": settings.get("device") or "auto"}
+    if "rows" in record and "budget" not in record:
+        record = record | {"budget": None, "report": record["report"] and _report(record["report"])}
     return record | {"options": options, "settings": settings}
+
+
+def _report(kept: _Json) -> _Json:
+    """The last test of a `RunLog` of format 5."""
+    from slide_agents.evaluation.logged import boards_of
+
+    boards = {"boards": boards_of(kept).label}
+    own = {name: kept[name] for name in ("source", "env", "beam_width", "samples")}
+    return kept | {"conditions": boards | own}
+
+
+def test_conditions(run: Any) -> _Json:
+    """Format 5 did not store them, and by default it tested a run on its `start_boards`."""
+    from slide_agents import spec, storage
+    from slide_agents.training.greedy_test import GreedyTest
+
+    path = storage.locate(run.folder)
+    stored = spec.AgentSpec.stored(storage.read_metadata(path), path)
+    boards = run.file_of("test_boards") or run.file_of("start_boards")
+    return vars(GreedyTest(stored, boards, run.file_of("test_image")).conditions)
 
 
 def spec(stored: _Json) -> _Json:
@@ -66,7 +90,12 @@ def metadata(stored: _Json, version: int) -> _Json:
 def log_rows(checkpoint: _Json, folder: Path) -> list[_Json]:
     """The log up to a checkpoint. Before format 5, only the CSV files held it."""
     if "rows" in checkpoint:
-        return list(checkpoint["rows"])
+        # Format 5 tested on the start boards. Those scores must not join the curve of later tests.
+        own = json.loads((folder / "config.json").read_bytes())["settings"]
+        on_starts = own["start_boards"] and not own["test_boards"]
+        is_old = not (folder / "test-conditions.json").exists()
+        name = "start_boards/" if on_starts and is_old else "test/"
+        return [{k.replace("test/", name): v for k, v in r.items()} for r in checkpoint["rows"]]
     rows, column = {}, "time/total_timesteps"
     for path in filter(Path.is_file, [folder / "progress.csv", folder / "progress.unsaved.csv"]):
         shutil.copy(path, path.with_suffix(".old.csv"))  # in case some rows cannot be read

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 
 WEIGHTS, CHECKPOINT, MODEL_ZIP = "agent.safetensors", "checkpoint.safetensors", "model.zip"
 CONFIG, PROGRESS, CURVE, LOCK = "config.json", "progress.csv", "curve.png", ".lock"
-RUN_LOG = "run-log.json"
+RUN_LOG, CONDITIONS = "run-log.json", "test-conditions.json"
 SIGNS_OF_A_RUN = (WEIGHTS, CHECKPOINT, RUN_LOG)
 EVENTS = "events.out.tfevents.*slide"
 _KEPT = "kept-*-" + "[0-9a-f]" * 16 + "*"
 BOARDS = {"start_boards": "start_boards.txt", "test_boards": "kept-test-boards.txt"}
 RUN_FILES = [CONFIG, WEIGHTS, MODEL_ZIP, CHECKPOINT, PROGRESS, CURVE, EVENTS, RUN_LOG]
-RUN_FILES += [*BOARDS.values(), _KEPT]
+RUN_FILES += [CONDITIONS, *BOARDS.values(), _KEPT]
 """Patterns for a run's own files. Whatever else the user keeps in its folder is left alone."""
 INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""

@@ -37,13 +37,12 @@ def run(options: Options) -> int:
         raise ValueError("give --out for a picture, --threshold for a table, or both")
     groups, threshold = runs.named_groups(options.runs), options.threshold
     check_outputs({"--out": options.out}, chain(*groups.values()))
+    if options.out is None and (unused := set(options.column) - set(curves.SOLVE_RATES)):
+        raise ValueError(f"--column {min(unused)} needs --out, because it is no solve rate")
+    for column in curves.SOLVE_RATES:
+        if threshold is not None and column in ("test/solve_rate", *options.column):
+            print(thresholds.threshold_table(groups, threshold, column), end="\n\n")
     if options.out is not None:
         curves.plot_curves(groups, options.out, columns=options.column, threshold=threshold)
         print(f"Wrote {for_terminal(options.out)}")
-    elif unused := [name for name in options.column if name not in curves.SOLVE_RATES]:
-        raise ValueError(f"--column {unused[0]} needs --out, because it is no solve rate")
-    for column in curves.SOLVE_RATES:
-        if threshold is not None and column in ("test/solve_rate", *options.column):
-            found = thresholds.steps_to_reach(groups, threshold, column)
-            print(thresholds.threshold_table(found, threshold, column), end="\n\n")
     return 0

@@ -1,5 +1,6 @@
 """The boards of one evaluation, with their optimal lengths."""
 
+import hashlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -55,8 +56,11 @@ class BoardSet:
         lengths = np.array([known.get(bytes(row), UNKNOWN) for row in turned])
         return None if (lengths == UNKNOWN).all() else lengths
 
-    def same_as(self, other: "BoardSet") -> bool:
-        return self.goal == other.goal and np.array_equal(self.tiles, other.tiles)
+    @cached_property
+    def label(self) -> str:
+        """Such as "1,000 3x3 boards, set 5f2a90c1". Only the same boards and goal give the same."""
+        digest = hashlib.sha256(bytes(self.goal.board.tiles) + self.tiles.tobytes()).hexdigest()
+        return f"{len(self):,} {shape_name(self.goal.shape)} boards, set {digest[:8]}"
 
 
 def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance: Any) -> BoardSet:

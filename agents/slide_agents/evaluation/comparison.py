@@ -9,7 +9,7 @@ import numpy as np
 from slide_agents.evaluation.estimates import mean, t_interval
 from slide_agents.evaluation.plots import plot_scores
 from slide_agents.evaluation.report import Report, Row, write_rows
-from slide_agents.evaluation.runs import differing_settings, uneven_ends
+from slide_agents.evaluation.runs import differing_settings
 from slide_agents.evaluation.table_files import write_table
 from slide_agents.evaluation.tables import COLUMNS, attributed, comparison_table, label
 from slide_env._utils.checks import one_of
@@ -81,7 +81,7 @@ class Comparison:
 
     def write_table(self, path: str | os.PathLike[str]) -> None:
         """Write a row for each group, with means and intervals over seeds: .tex, .md or .csv."""
-        write_table(self._summary(Report.details), path)
+        write_table(self._summary(Report.details), self.reports[0].conditions, path)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Write a line for each agent and board."""
@@ -111,10 +111,7 @@ class Comparison:
                 for one in reports
             ]
             agents += own
-            marks: dict[str, Any] = {
-                key: any(e[key] for e in own) for key in ("unfinished", "partial")
-            }
-            marks["uneven_ends"] = uneven_ends(one.run for one in reports)
+            marks = {key: any(each[key] for each in own) for key in ("unfinished", "partial")}
             keys = [key for key in COLUMNS if key in own[0] and not key.endswith("interval")]
             spreads = {key: _over_seeds(key, own) for key in keys}
             groups.append({"group": name, "runs": len(own), **marks, **spreads})

@@ -11,8 +11,9 @@ import numpy as np
 from slide_agents import storage
 from slide_agents._utils.messages import notice, spell
 from slide_agents.evaluation import plots
+from slide_agents.evaluation.conditions import Facts, differences, require_equal
 from slide_agents.evaluation.report import Report
-from slide_agents.evaluation.runs import Run, named_groups, notes_on, uneven_ends
+from slide_agents.evaluation.runs import Run, facts_of, named_groups, notes_on
 from slide_env._utils.checks import one_of, real_number
 
 if TYPE_CHECKING:
@@ -79,9 +80,17 @@ def plot_curves(
             plots.show_percent(axes)
             if threshold is not None:
                 axes.axhline(threshold, color="grey", linestyle=":")
-    legend = [f"{name}, {len(of)} seeds" if len(of) > 1 else name for name, of in groups.items()]
-    band = " Band: lowest to highest seed." if len(groups) < len(logs) else ""
-    return plots.finish(figure, f"Learning curves.{band}", legend, path)
+    tests = tests_of(groups) if _TEST.keys() & keys else {}
+    apart, legend = differences(tests), []
+    for name, seeds in groups.items():
+        count = f", {len(seeds)} seeds" if len(seeds) > 1 else ""
+        legend.append(name + count + (f": {apart[name]}" if name in apart else ""))
+    title = "Learning curves." + (
+        " Band: lowest to highest seed." if len(groups) < len(logs) else ""
+    )
+    if tests and not apart:
+        title += " Tested on {boards} ({source}).".format(**next(iter(tests.values())))
+    return plots.finish(figure, title, legend, path)
 
 
 def read_curves(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, list[tuple[Run, _Log]]]:
@@ -89,11 +98,18 @@ def read_curves(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, list[tuple
     groups, found = named_groups(runs), {}
     for name, members in groups.items():
         seeds = list(map(_read_log, members))
-        mark = " (unfinished)" if any(run.shortfall for run, _ in seeds) else ""
-        found[name + mark + uneven_ends(run for run, _ in seeds)] = seeds
+        facts = {str(run.folder): facts_of(run, run.conditions) for run, _ in seeds}
+        require_equal(f"the runs of {name}", facts)
+        found[f"{name} (unfinished)" if seeds[0][0].shortfall else name] = seeds
     for note in notes_on(list(groups.items())):
         notice(note)
     return found
+
+
+def tests_of(groups: Mapping[str, list[tuple[Run, _Log]]]) -> dict[str, Facts]:
+    """What must be equal for the groups' test scores to be compared."""
+    tested = {name: seeds[0][0].conditions for name, seeds in groups.items()}
+    return {name: own.facts(of_seeds=False) for name, own in tested.items() if own}
 
 
 def _read_log(name: Any) -> tuple[Run, _Log]:

@@ -1,5 +1,6 @@
 """The last report of a `RunLog`, as its folder keeps it. There are no weights to play again."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.runs import Run
 from slide_env.goals import as_goal
 
-_PLAIN = ("beam_width", "env", "player_notes", "samples", "is_solver", "seconds")
+_PLAIN = ("player_notes", "is_solver", "seconds")
 _RESULTS = ("solved", "looped", "length", "nodes", "moves", "reason")
 
 
@@ -20,6 +21,7 @@ def record_of(report: Report) -> dict[str, Any]:
         "size": boards.goal.shape,
         "goal": str(boards.goal),
         "source": boards.name,
+        "conditions": asdict(report.conditions),
         "ids": boards.ids and list(boards.ids),
         "board_notes": boards.notes,
         "tiles": boards.tiles.tolist(),
@@ -28,21 +30,24 @@ def record_of(report: Report) -> dict[str, Any]:
     }
 
 
+def boards_of(kept: dict[str, Any]) -> BoardSet:
+    goal = as_goal(kept["goal"], tuple(kept["size"]))
+    arrays = np.array(kept["tiles"], np.uint8), np.array(kept["optimal"], np.int64)
+    return BoardSet(kept["source"], goal, *arrays, kept["ids"], kept["board_notes"])
+
+
 def report_or_itself(agent: Any) -> Any:
     """The kept report, if `agent` names the folder of a `RunLog`."""
     run = Run.find(agent)
     if run is None or not run.is_logged:
         return agent
     path = run.folder / storage.RUN_LOG
-    kept = storage.read_config(path).get("report")
-    if kept is None:
+    kept = storage.read_config(path)["report"]
+    if run.conditions is None:
         raise ValueError(f"{agent} has no score yet: its RunLog has run no test")
     with storage.errors_naming(path):
-        goal = as_goal(kept["goal"], tuple(kept["size"]))
-        arrays = np.array(kept["tiles"], np.uint8), np.array(kept["optimal"], np.int64)
-        boards = BoardSet(kept["source"], goal, *arrays, kept["ids"], kept["board_notes"])
         plain = {name: kept[name] for name in _PLAIN}
-        report = Report(str(agent), boards, unfinished=False, run=run, **plain)
+        report = Report(str(agent), boards_of(kept), run.conditions, run=run, **plain)
         report.results["played"] = True
         for name in _RESULTS:
             report.results[name] = kept["results"][name]

@@ -42,7 +42,7 @@ def plot_nodes(
     figure = plots.new_figure([f"Moves over {reference} moves"], "Nodes for each board")
     [axes], names = figure.axes, []
     for number, (name, reports) in enumerate(curves.items()):
-        if not all(boards.same_as(report.board_set) for report in reports):
+        if not all(boards.label == report.board_set.label for report in reports):
             raise ValueError(f"a report of {name} is on other boards than the first")
         summaries = [report.details() for report in reports]
         names.append(label(name, *summaries))

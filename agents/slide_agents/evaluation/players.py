@@ -176,7 +176,7 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
         # Greedy play asks the network once about boards that meet, so a large batch is faster.
         batch = _most_boards(config) if width == 1 else max(1, _BATCH_BEAM // width)
         batch = max(batch, 2 * CORES) if own.spec.is_compiled else batch
-        return Play(attempt, batch, _settings(config), in_step=width == 1)
+        return Play(attempt, batch, settings_of(config), in_step=width == 1)
 
     run = Run.find(agent.source)
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
@@ -254,7 +254,7 @@ def _stepwise(
             return play_out(choose, tiles, config, deterministic, pictures=deal(len(tiles)))
 
         batch = min(_BATCH_BOARDS, _most_boards(config))
-        return Play(attempt, batch, _settings(config), in_step=True)
+        return Play(attempt, batch, settings_of(config), in_step=True)
 
     return Player(name, prepare, env, ["env_kwargs", "image"] if sees_pixels else ["env_kwargs"])
 
@@ -279,7 +279,7 @@ def _config(env: Mapping[str, Any], goal: Goal) -> EnvConfig:
     return EnvConfig(**played | {"size": goal.shape, "goal": goal.board})
 
 
-def _settings(config: EnvConfig) -> dict[str, Any]:
+def settings_of(config: EnvConfig) -> dict[str, Any]:
     settings = {name: getattr(config, name) for name in ("observation", "mask_undo", "max_steps")}
     if config.observation == "pixels":
         settings["image_size"] = "{}x{}".format(*config.observer.space().shape or ())
@@ -288,6 +288,13 @@ def _settings(config: EnvConfig) -> dict[str, Any]:
         settings["image"] = str(config.image) if is_file else "given in Python"
         settings["pictures"] = config.picture_count
     return settings
+
+
+def image_digest(image: Any) -> str | None:
+    """The same text for the same files of pictures, wherever they lie."""
+    if not isinstance(image, str | os.PathLike):
+        return None if image is None else "given in Python"
+    return Path(storage.copy_name("", Path(image).expanduser())).stem[-16:]
 
 
 def _most_boards(config: EnvConfig) -> int:

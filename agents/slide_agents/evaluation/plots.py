@@ -114,7 +114,7 @@ def finish(
     """Add the title and a legend of the groups' names, and save the figure if there is a path."""
     from matplotlib.lines import Line2D
 
-    figure.suptitle(as_text(title), fontsize=11)
+    figure.suptitle(as_text(title), fontsize=11, wrap=True)
     lines = [Line2D([], [], **style(number)) for number in range(len(names))]
     across = max(1, int(10 * figure.get_figwidth()) // (max(map(len, names)) + 8))
     labels = list(map(as_text, names))

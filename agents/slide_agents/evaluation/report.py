@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from slide_agents._utils.outputs import write_output
 from slide_agents.evaluation.boards import UNKNOWN, BoardSet
+from slide_agents.evaluation.conditions import Conditions
 from slide_agents.evaluation.estimates import mean, pass_at_k, wilson_interval
 from slide_agents.evaluation.plots import plot_scores
 from slide_agents.evaluation.runs import Run
@@ -84,15 +85,16 @@ class Report:
 
     name: str
     board_set: BoardSet
-    beam_width: int
-    env: dict[str, Any]
+    conditions: Conditions
     player_notes: list[str]
-    unfinished: bool
-    samples: int = 1
     is_solver: bool = False  # a user's function, whose failures the table counts by kind
     run: Run | None = None
     seconds: float = 0.0
     results: NDArray[Any] = field(init=False)
+    beam_width = property(lambda self: self.conditions.beam_width)
+    env = property(lambda self: self.conditions.env)
+    samples = property(lambda self: self.conditions.samples)
+    unfinished = property(lambda self: bool(self.run and self.run.shortfall))
 
     def __post_init__(self) -> None:
         boards, place = self.board_set, np.arange(len(self.board_set)).repeat(self.samples)
@@ -151,6 +153,8 @@ class Report:
         results = self.results[self.results["played"]]
         optimal, notes = results["optimal"], self.player_notes + self.board_set.notes
         unit = self._unit
+        if self.run and self.run.shortfall:
+            notes.insert(0, f"The run is unfinished: it has trained for {self.run.shortfall}.")
         if known := (results["best_known"] != UNKNOWN).sum():
             notes.append(
                 '"Best known" is the shortest solution that our searches have found. It is not '

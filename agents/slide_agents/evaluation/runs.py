@@ -1,22 +1,28 @@
 """What a run's folder says about its training, and which runs are seeds of one experiment."""
 
 import hashlib
+import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from slide_agents import migrations, storage
 from slide_agents._utils.messages import notice
+from slide_agents.evaluation.conditions import Conditions, Facts, differences
 from slide_env._utils.checks import is_many, refuse
 from slide_env._utils.escaping import for_terminal
+from slide_env.env.config import ARGUMENTS
 
 BASELINES = ("random", "manhattan", "optimal")
 SEED_FOLDER = re.compile(r"seed-([0-9]+)")
-_NOT_THE_EXPERIMENT = ("seed", "device", "threads", "compile")
+INCIDENTAL = ("device", "threads", "compile", "run_name", "resume", "overwrite")
+"""Settings that say where or how a run was started, and not what it does."""
 Group = tuple[str, list[Any]]  # the name that the user gave it or "", and its members
 
 
@@ -30,6 +36,9 @@ class Run:
     folder: Path
     settings: dict[str, Any]
     steps: int
+    used: float  # in the budget's unit
+    budget: float | None
+    unit: str = "steps"
     is_logged: bool = False
     """Whether a `RunLog` wrote it. Its settings are then the user's own, and it has no weights."""
 
@@ -38,52 +47,48 @@ class Run:
         """The run of this name, or None. A saved or shipped agent has no settings, so is no run."""
         if not is_stored(name):
             return None
-        if (
-            name not in storage.SHIPPED
-            and (log := Path(name).expanduser() / storage.RUN_LOG).is_file()
-        ):
+        log = Path(name).expanduser() / storage.RUN_LOG
+        if name not in storage.SHIPPED and log.is_file():
             record = storage.read_config(log)
             with storage.errors_naming(log):
-                return cls(log.parent, record["settings"], record["steps"], is_logged=True)
+                steps, budget = record["steps"], record["budget"]
+                return cls(log.parent, record["settings"], steps, steps, budget, is_logged=True)
         try:
             weights = storage.locate(name)
-            settings = storage.read_settings(weights.parent)
-            steps = storage.read_metadata(weights)["steps"]
+            folder, steps = weights.parent, storage.read_metadata(weights)["steps"]
+            settings = storage.read_settings(folder)
+            if not settings or weights.name not in (storage.WEIGHTS, storage.CHECKPOINT):
+                return None
+            if settings["steps"]:
+                return cls(folder, settings, steps, steps, settings["steps"])
+            used = budget = settings["minutes"]
+            if (folder / storage.CHECKPOINT).exists():  # only a checkpoint has the time
+                used = storage.read_metadata(folder / storage.CHECKPOINT)["seconds"] / 60
+            return cls(folder, settings, steps, used, budget, "minutes")
         except (OSError, ValueError, KeyError):  # `load` reports these, where they matter
             return None
-        is_run = settings and weights.name in (storage.WEIGHTS, storage.CHECKPOINT)
-        return cls(weights.parent, settings, steps) if is_run else None
 
     @property
     def progress(self) -> float:
-        """The share of its budget that the run has used. A `RunLog` knows of no budget."""
-        used, budget = self._used
-        return min(used / budget, 1) if budget else 1
+        """The share of its budget that the run has used."""
+        return min(self.used / self.budget, 1) if self.budget else 1
 
     @property
     def shortfall(self) -> str:
         """How far an unfinished run got. It is empty for a finished run."""
-        used, budget = self._used
-        if used >= budget:
-            return ""
-        in_steps = self.settings.get("steps")
-        return (
-            f"{used:,} of its {budget:,} steps"
-            if in_steps
-            else f"{used:.3g} of its {budget:g} minutes"
-        )
+        used = f"{self.used:,}" if self.unit == "steps" else f"{self.used:.3g}"
+        return f"{used} of its {self.budget:,.15g} {self.unit}" if self.progress < 1 else ""
 
-    @property
-    def _used(self) -> tuple[float, float]:
-        if self.is_logged:
-            return 0, 0
-        if budget := self.settings.get("steps"):
-            return self.steps, budget
-        try:
-            minutes = storage.read_metadata(self.folder / storage.CHECKPOINT)["seconds"] / 60
-        except (OSError, ValueError, KeyError):  # only a checkpoint has the time
-            return 0, 0
-        return minutes, self.settings.get("minutes") or 0
+    @cached_property
+    def conditions(self) -> Conditions | None:
+        """Those of the tests in its log."""
+        path = self.folder / (storage.RUN_LOG if self.is_logged else storage.CONDITIONS)
+        with storage.errors_naming(path):
+            if not self.is_logged:
+                kept = path.exists() and json.loads(path.read_bytes())
+                return Conditions(**kept or migrations.test_conditions(self))
+            report = storage.read_config(path)["report"]
+            return Conditions(**report["conditions"]) if report else None
 
     def file_of(self, setting: str) -> Path | None:
         name = self.settings.get(setting)
@@ -92,7 +97,7 @@ class Run:
     @cached_property
     def experiment(self) -> dict[str, Any]:
         """The settings that are equal for the seeds of one experiment."""
-        settings = {k: v for k, v in self.settings.items() if k not in _NOT_THE_EXPERIMENT}
+        settings = {k: v for k, v in self.settings.items() if k not in ("seed", *INCIDENTAL)}
         for name in () if self.is_logged else storage.BOARDS:
             if file := self.file_of(name):  # it has the same name in every run
                 settings[name] = f"boards-{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}"
@@ -167,15 +172,20 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
     return found
 
 
-def uneven_ends(runs: Iterable[Run | None]) -> str:
-    """A mark for a group's name. A `RunLog` has no budget, so only this shows that a seed died."""
-    ends = sorted({run.steps for run in runs if run and run.is_logged})
-    return f" (ended at {ends[0]:,} to {ends[-1]:,} steps)" if len(ends) > 1 else ""
+def facts_of(run: Run | None, conditions: Conditions | None) -> Facts:
+    """What must be equal for scores that share a mean."""
+    facts = conditions.facts(of_seeds=True) if conditions else {}
+    if run is not None:
+        # A `RunLog` with no budget cannot say that it is finished, so its end stands for one.
+        whole = f"{run.budget or run.steps:,} steps" if run.is_logged else "finished"
+        facts["training"] = run.shortfall or whole
+    return facts
 
 
 def notes_on(groups: list[Group]) -> list[str]:
     """Where the user has grouped runs that are not seeds of one experiment."""
-    faults = [(name, _why_not_seeds(list(filter(None, map(Run.find, of))))) for name, of in groups]
+    found = [(name, list(filter(None, map(Run.find, members)))) for name, members in groups]
+    faults = [(name, _why_not_seeds(runs, _labels(runs))) for name, runs in found]
     return [f"The runs of {name} {fault}." for name, fault in faults if fault]
 
 
@@ -206,10 +216,11 @@ def _home(run: Any, was_in_folder: bool) -> str | None:
 
 def _find_seeds(members: list[tuple[Any, str | None]]) -> list[tuple[str | None, list[Any]]]:
     groups: list[tuple[str | None, list[Any], list[Any]]] = []  # a home, members, and their runs
-    for member, home in members:
-        run = Run.find(member)
+    found = [Run.find(member) for member, _ in members]
+    labels = _labels(list(filter(None, found)))
+    for (member, home), run in zip(members, found, strict=True):
         for own_home, own, runs in groups:
-            if home == own_home and run and all(runs) and not _why_not_seeds([run, *runs]):
+            if home == own_home and run and all(runs) and not _why_not_seeds([run, *runs], labels):
                 own.append(member)
                 runs.append(run)
                 break
@@ -218,8 +229,21 @@ def _find_seeds(members: list[tuple[Any, str | None]]) -> list[tuple[str | None,
     return [(home, own) for home, own, _ in groups]
 
 
-def _why_not_seeds(runs: list[Any]) -> str:
-    if len(_distinct((run.experiment, run.shortfall and run.steps) for run in runs)) > 1:
+def _labels(runs: list[Run]) -> set[str]:
+    """A user's settings that only label a run: text with a number in it, which no seeds share."""
+    seeds: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for run in filter(attrgetter("is_logged"), runs):
+        for name, value in run.settings.items():
+            if name not in ARGUMENTS and isinstance(value, str) and re.search(r"\d", value):
+                seeds[name, value].add(run.settings["seed"])
+    return {name for name, _ in seeds} - {name for (name, _), own in seeds.items() if len(own) > 1}
+
+
+def _why_not_seeds(runs: list[Run], labels: Container[str]) -> str:
+    settings = [{k: v for k, v in run.experiment.items() if k not in labels} for run in runs]
+    # A run of `train` can be played again, so its own tests do not bind it.
+    facts = [facts_of(run, run.conditions if run.is_logged else None) for run in runs]
+    if len(_distinct(settings)) > 1 or differences(dict(enumerate(facts))):
         return "differ in more than their seed"
     # Two runs with the same seed differ in what no setting shows, such as a hook's code.
     seeds = {run.settings.get("seed") for run in runs}

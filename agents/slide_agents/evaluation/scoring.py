@@ -18,6 +18,7 @@ from slide_agents._utils.option_types import BOARDS
 from slide_agents.evaluation import logged, players, runs
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
+from slide_agents.evaluation.conditions import Conditions, require_equal
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
 from slide_env import Board
@@ -164,6 +165,8 @@ def compare(
                 report.name = name
             elif not runs.is_stored(member):
                 report.name = f"{name} #{number}"
+        facts = {one.name: runs.facts_of(one.run, one.conditions) for one in group}
+        require_equal(f"the runs of {name}", facts)
     comparison = Comparison(groups, runs.notes_on(given))
     with _report_on_error(comparison):
         for report, play in games:
@@ -231,39 +234,22 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
 
 def _prepare(player: Player | Report, boards: BoardSet, options: Options) -> _Game:
     if isinstance(player, Report):
-        if not boards.same_as(player.board_set):
+        if boards.label != player.board_set.label:
             cause = f"is on other boards ({player.board_set.name}), and cannot be played again"
             raise ValueError(f"the report on {player.name} {cause}")
-        if (
-            options.image is not None
-            and player.run
-            and player.run.is_logged
-            and "image_size" in player.env
-        ):
-            raise ValueError(
-                f"{spell('image')} cannot apply to {player.name}: a RunLog keeps no weights"
-            )
+        is_logged = player.run and player.run.is_logged
+        if options.image is not None and is_logged and "image_size" in player.env:
+            raise ValueError(f"{spell('image')} cannot apply to {player.name}: it has no weights")
         return copy.copy(player), None
     play, name = player.prepare(boards.goal), player.name
-    shortfall = player.run.shortfall if player.run else ""
-    notes = [f"The run is unfinished: it has trained for {shortfall}."] if shortfall else []
-    notes += [*player.notes, *_notes_on_starts(player.env, boards)]
+    notes = [*player.notes, *_notes_on_starts(player.env, boards)]
     if player.is_our_solver and not is_always_optimal(boards.goal.shape):
         name = "solver"
         notes.append("On this size, the solver's solutions are short but seldom proven optimal.")
     width = options.beam_width if "beam_width" in player.uses else 1
-    report = Report(
-        name,
-        boards,
-        width,
-        play.settings,
-        notes,
-        unfinished=bool(shortfall),
-        samples=options.samples,
-        is_solver="samples" in player.uses,
-        run=player.run,
-    )
-    return report, play
+    image = players.image_digest(options.image) if "image" in player.uses else None
+    how = Conditions(boards.label, boards.name, play.settings, image, width, options.samples)
+    return Report(name, boards, how, notes, "samples" in player.uses, player.run), play
 
 
 def _notes_on_starts(env: Mapping[str, Any], boards: BoardSet) -> list[str]:

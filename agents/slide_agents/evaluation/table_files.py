@@ -3,9 +3,11 @@
 import csv
 import io
 import os
+from itertools import chain
 from typing import Any
 
 from slide_agents._utils.outputs import write_output
+from slide_agents.evaluation.conditions import Conditions
 from slide_agents.evaluation.estimates import t_margin
 from slide_agents.evaluation.tables import COLUMNS, Summary, cell, draw, keys_of, player
 from slide_env._utils.checks import one_of
@@ -20,14 +22,15 @@ def table_format(path: str | os.PathLike[str]) -> str:
     return one_of("the table's file type", as_path(path).suffix.lower(), list(_WRITERS))
 
 
-def write_table(summary: Summary, path: str | os.PathLike[str]) -> None:
+def write_table(summary: Summary, conditions: Conditions, path: str | os.PathLike[str]) -> None:
     keys = [key for key in keys_of(summary["agents"]) if key in _FIGURES]
     first_runs = {agent["group"]: agent for agent in reversed(summary["agents"])}
     groups = []
     for group in summary["groups"]:
         name = player(first_runs[group["group"]] | group | {"agent": group["group"]})
         groups.append((name, group["runs"], {key: group[key] for key in keys}))
-    write_output(path, _WRITERS[table_format(path)](groups).encode())
+    boards = f"{conditions.boards} ({conditions.source}), for the goal {summary['goal']}"
+    write_output(path, _WRITERS[table_format(path)](groups, boards).encode())
 
 
 def _rows(groups: list[_Group], with_margin: str) -> list[list[str]]:
@@ -44,11 +47,11 @@ def _rows(groups: list[_Group], with_margin: str) -> list[list[str]]:
     return rows
 
 
-def _markdown(groups: list[_Group]) -> str:
-    return draw(_rows(groups, "{} \u00b1 {}"), for_markdown) + "\n"
+def _markdown(groups: list[_Group], boards: str) -> str:
+    return draw(_rows(groups, "{} \u00b1 {}"), for_markdown) + f"\n\n{for_markdown(boards)}\n"
 
 
-def _latex(groups: list[_Group]) -> str:
+def _latex(groups: list[_Group], boards: str) -> str:
     rows = _rows(groups, r"{} {{\scriptsize$\pm${}}}")
     heading, *lines = (
         " & ".join([for_latex(name), *(each.replace("%", r"\%") for each in cells)]) + r" \\"
@@ -57,17 +60,18 @@ def _latex(groups: list[_Group]) -> str:
     top = r"% Needs \usepackage{booktabs}. Each cell is a mean and its 95% interval over seeds."
     begin = r"\begin{tabular}{l" + "r" * (len(rows[0]) - 1) + "}"
     body = [r"\toprule", heading, r"\midrule", *lines, r"\bottomrule"]
+    body += [rf"\multicolumn{{{len(rows[0])}}}{{l}}{{\scriptsize {for_latex(boards)}}} \\"]
     return "\n".join([top, begin, *body, r"\end{tabular}", ""])
 
 
-def _csv(groups: list[_Group]) -> str:
+def _csv(groups: list[_Group], boards: str) -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    ends = ("", "_low", "_high")
-    writer.writerow(["agent", "seeds", *(key + end for key in groups[0][2] for end in ends)])
+    keys = [key + end for key in groups[0][2] for end in ("", "_low", "_high")]
+    writer.writerow(["agent", "seeds", *keys, "boards"])
     for name, runs, spreads in groups:
         figures = [[one["mean"], *(one["interval"] or [None, None])] for one in spreads.values()]
-        writer.writerow([for_spreadsheet(name), runs, *(n for each in figures for n in each)])
+        writer.writerow([for_spreadsheet(name), runs, *chain(*figures), boards])
     return text.getvalue()
 
 

@@ -34,7 +34,7 @@ _OVER_SEEDS = {"mean": "mean of {}", "std": "std", "interval": "95% over seeds"}
 def label(name: str, *runs: Summary) -> str:
     """The name of a report or of a group, marked if any of its runs is unfinished or partial."""
     marks = [f"({mark})" for mark in ("unfinished", "partial") if any(run[mark] for run in runs)]
-    return " ".join([name, *marks]) + str(runs[0].get("uneven_ends", ""))
+    return " ".join([name, *marks])
 
 
 def attributed(lines_by_name: list[tuple[str, list[str]]]) -> list[str]:

@@ -5,6 +5,7 @@ The rows are part of the checkpoint.
 
 import contextlib
 import io
+import json
 import sys
 import time
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from torch.utils.tensorboard import SummaryWriter
 from slide_agents import migrations, storage
 from slide_agents._utils.messages import notice
 from slide_agents.evaluation import plot_curves
+from slide_agents.evaluation.conditions import Conditions
 from slide_agents.training.progress import STEPS, ProgressFile, as_cell
 from slide_env._utils.files import write_atomically
 
@@ -29,8 +31,9 @@ _SECONDS_BETWEEN_SAVES = 1
 class Log(sb3.KVWriter, sb3.SeqWriter):
     """Callbacks write to `logger`, as in SB3. This class is one of its outputs."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, conditions: Conditions) -> None:
         self.folder, self.logger = folder, sb3.Logger(str(folder), [])
+        self._conditions = json.dumps(vars(conditions), indent=2).encode()
         self.rows: list[dict[str, Any]] = []
         self._saved_at: float | None = None  # None until the folder is this run's
         self._progress = ProgressFile(folder)
@@ -71,6 +74,8 @@ class Log(sb3.KVWriter, sb3.SeqWriter):
         print(*sequence, file=sys.stderr)
 
     def save(self) -> None:
+        if self._saved_at is None:
+            write_atomically(self.folder / storage.CONDITIONS, self._conditions)
         self._progress.save(self.rows)
         self._saved_at = time.monotonic()
 

@@ -50,8 +50,8 @@ class Run:
         self.actor_critic.require_gradient()
         self.actor_critic.to(distributed.device)
         self.trainer = make_trainer(config, self.actor_critic, distributed, callback)
-        self.test = GreedyTest(config, spec) if distributed.is_main else None
-        self.log = Log(folder.path)
+        self.test = GreedyTest(spec, config.test_boards, config.test_image)
+        self.log = Log(folder.path, self.test.conditions)
 
         if config.resume and self._checkpoint.exists():
             self._load_checkpoint()
@@ -119,7 +119,7 @@ class Run:
 
     def _log(self, figures: Figures, with_test: bool) -> None:
         row = {"time/time_elapsed": round(self.seconds, 2)} | figures
-        if with_test and self.test:
+        if with_test and self.distributed.is_main:
             self.trainer.last_test = self.test(Agent(self.actor_critic, self.trainer.steps))
             row |= self.trainer.last_test
         self.log.add(self.trainer.steps, row)

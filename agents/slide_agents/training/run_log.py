@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -12,8 +13,10 @@ from slide_agents import migrations, storage
 from slide_agents._utils.hooks import name_of
 from slide_agents._utils.option_types import count
 from slide_agents.evaluation import Report, evaluate
+from slide_agents.evaluation.conditions import Conditions, require_equal
 from slide_agents.evaluation.curves import test_columns
 from slide_agents.evaluation.logged import record_of
+from slide_agents.evaluation.runs import INCIDENTAL
 from slide_agents.training.folder import claimed
 from slide_agents.training.progress import STEPS, ProgressFile, as_cell
 from slide_env._utils.checks import refuse
@@ -34,6 +37,7 @@ class RunLog:
         env_kwargs: The arguments of the env that the policy plays in.
         settings: Your algorithm's settings. Runs with equal settings are seeds of one experiment.
         seed: The seed that you gave your algorithm. By default that in `settings`, or else 0.
+        budget: The env steps that it is to train for. Until a test is there, it is unfinished.
         resume: Go on with the log in `folder`. The first test replaces any rows after its steps.
         overwrite: Begin anew in `folder`. Its old run moves to a `replaced-` folder inside it.
 
@@ -48,12 +52,14 @@ class RunLog:
         settings: Mapping[str, Any] | None = None,
         seed: int | None = None,
         *,
+        budget: int | None = None,
         resume: bool = False,
         overwrite: bool = False,
     ) -> None:
         if resume and (overwrite or folder is None):
             raise ValueError("resume needs a folder, and cannot go with overwrite")
         path = None if folder is None else as_path(folder)
+        budget = None if budget is None else count(1).check("budget", budget)
         own = _described(env_kwargs, settings, seed, folder)
         self._env_kwargs, self._may_go_back = env_kwargs and dict(env_kwargs), resume
         self._record: dict[str, Any] = {"options": {}, "settings": own, "steps": 0, "rows": []}
@@ -63,6 +69,7 @@ class RunLog:
             self._progress = ProgressFile(self._path.parent)
             if resume and claim.earlier_files:
                 self._record = _resumed(self._path, own)
+            self._record["budget"] = budget or self._record.get("budget")
             claim.clear(overwrite)
             self._save()
 
@@ -90,6 +97,10 @@ class RunLog:
         if taken := row.keys() & columns.keys():
             raise ValueError(f"the column {min(taken)} is the log's own: give yours another name")
         rows = [*(each for each in self._record["rows"] if each[STEPS] < steps), row | columns]
+        if len(rows) > 1:
+            tests = Conditions(**self._record["report"]["conditions"]), report.conditions
+            was, now = (each.facts(of_seeds=True) for each in tests)
+            require_equal(f"the rows of {self.folder}", {"the last": was, "this one": now})
         self._record |= {"steps": steps, "rows": rows, "report": record_of(report)}
         self._may_go_back = False
         self._save()
@@ -122,7 +133,7 @@ def _described(env_kwargs: Any, settings: Any, seed: Any, folder: Any) -> dict[s
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
-    return name_of(value) if callable(value) else str(value)
+    return name_of(value) if callable(value) else re.sub(r" at 0x\w+", "", str(value))
 
 
 def _resumed(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
@@ -130,7 +141,7 @@ def _resumed(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"{path.parent} holds a run of `train`, which a RunLog cannot resume")
     record = storage.read_config(path)
     for name in settings | record["settings"]:
-        if (was := record["settings"].get(name)) != settings.get(name):
+        if (was := record["settings"].get(name)) != settings.get(name) and name not in INCIDENTAL:
             raise ValueError(f"this run has {name}={was!r}, and resuming cannot change it")
     return record
 

@@ -1,6 +1,8 @@
 """From `train --seeds` to a table and a figure."""
 
 import csv
+import html
+import re
 import shutil
 import signal
 import subprocess
@@ -171,6 +173,13 @@ def test_a_name_stays_text_in_each_kind_of_table(kind, expected):
     assert expected in Path(f"t.{kind}").read_text("utf-8")
 
 
+@pytest.mark.parametrize("kind", ["tex", "md", "csv"])
+def test_a_table_names_its_boards(kind):
+    compare(["optimal"], distance=(1, 2)).write_table(f"t.{kind}")
+    named = r"6 3x3 boards, set \w{8} \(at true distance 1-2\), for the goal blank-last"
+    assert re.search(named, html.unescape(Path(f"t.{kind}").read_text("utf-8")))
+
+
 def test_a_margin_is_not_cut_off():
     seeds = [evaluate(solver=f, size=2) for f in (solve, solve, lambda _: None, lambda _: None)]
     compare({"split": seeds}).write_table("t.md")
@@ -197,8 +206,8 @@ def test_a_threshold_counts_the_seeds_that_never_got_there(capsys):
     assert [cell.strip() for cell in row[1:6]] == [
         "3",
         "1",
-        "2,500",
-        "0-8,853",
+        "at least 1,837",
+        "-",
         "2,000 3,000 never",
     ]
     assert main(["plot", "runs/a", "--threshold", "80"]) == 2

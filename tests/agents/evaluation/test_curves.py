@@ -78,7 +78,7 @@ def test_seeds_share_a_line_and_a_band():
 
 
 def test_runs_with_other_test_boards_are_not_averaged():
-    for seed, board in enumerate(["1 2 3/4 0 5", "1 2 3/0 4 5"]):
+    for seed, board in enumerate(["1 2 3/4 5 6/7 0 8", "1 2 3/4 5 6/0 7 8"]):
         name = make_run(
             f"r{seed}", NEW, "10,,,0,0,,", seed=seed, test_boards="kept-test-boards.txt"
         )

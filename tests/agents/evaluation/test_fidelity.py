@@ -203,7 +203,8 @@ def test_a_stopped_run_is_marked_and_is_no_seed_of_a_finished_one(budget):
     assert "b: The run is unfinished" in str(comparison)
     assert str(evaluate("b", BOARDS)).startswith("b (unfinished) solved")
     assert str(evaluate(load("b"), BOARDS)).startswith("agent (unfinished) solved")
-    assert "differ in more than their seed" in str(compare({"both": ["a", "b"]}, BOARDS))
+    with pytest.raises(ValueError, match=r"b has training=\w+ of its"):
+        compare({"both": ["a", "b"]}, BOARDS)
 
 
 @pytest.mark.usefixtures("in_an_empty_folder")

@@ -1,5 +1,7 @@
 """What makes a search comparable with papers: nodes, seconds, and the best known lengths."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -29,13 +31,15 @@ def widths():
 
 
 def test_tables_show_nodes_and_seconds_a_board(widths):
-    wide, _, narrow = widths
-    wide.seconds, narrow.seconds = 50.0, 0.002
+    wide = widths[0]
+    wide.seconds = 50.0
     nodes = sum(row.nodes for row in wide.rows) / 40
     first, *_, last = rows_of(wide.table())
     assert (last["nodes/board"], last["s/board"]) == (f"{nodes:,.0f}", "1.2")
     assert first["s/board"] == ""
-    rows = rows_of(compare({"both": [wide, narrow]}).table())
+    again = copy.copy(wide)
+    again.seconds = 0.002
+    rows = rows_of(compare({"both": [wide, again]}).table())
     assert [row["s/board"] for row in rows] == ["1.2", "0.00005", "0.63", "0.88", "0-8.6"]
 
 

@@ -23,6 +23,7 @@ from tiny import (
 
 from slide_agents import evaluate, train
 from slide_agents.cli import main
+from slide_agents.evaluation import steps_to_reach
 from slide_env import sample_boards, write_boards
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
@@ -125,9 +126,39 @@ def test_it_is_tested_twenty_times_on_the_final_task_as_evaluate_would(algo, wit
     assert last_test("run") == figures(evaluate(agent))
 
 
-@pytest.mark.parametrize("starts", [{"scramble_depth": 2}, {"start_boards": ["1 2 3/0 4 5"]}])
-def test_the_default_boards_are_those_that_the_run_ends_on(starts, with_learning_curves):
-    quick(**starts, steps=8 * ROLLOUT, out="run")
+def test_start_boards_are_not_the_test_boards(with_learning_curves):
+    agent = quick(start_boards=["1 2 3/0 4 5"], steps=8 * ROLLOUT, out="run")
+    assert last_test("run") == figures(evaluate(agent))
+
+
+def test_a_run_of_format_5_keeps_its_test_on_start_boards_apart():
+    quick(start_boards=["1 2 3/0 4 5"], out="old")
+    quick(out="new")
+    Path("old/test-conditions.json").unlink()
+    with pytest.raises(ValueError, match=r"old has 1 2x3 boards.*start_boards\.txt"):
+        steps_to_reach(["old", "new"], 0.5)
+    before = column("old", "test/solve_rate")
+    train(out="old", resume=True, steps=8 * ROLLOUT)
+    assert column("old", "start_boards/solve_rate") == before
+    assert len(column("old", "test/solve_rate")) == 1
+    assert len(steps_to_reach(["old", "new"], 0.5)) == 2
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"scramble_depth": (2, 3)}, {"test_boards": ["1 2 3/0 4 5"]}]
+)
+def test_a_run_of_format_5_is_a_seed_like_any_other(options):
+    for seed in range(2):
+        quick(out=f"runs/seed-{seed}", seed=seed, **options)
+    Path("runs/seed-0/test-conditions.json").unlink()
+    assert steps_to_reach("runs", 0) == {"runs": [2 * ROLLOUT] * 2}
+
+
+def test_the_default_boards_are_the_scrambles_that_the_run_ends_on(with_learning_curves):
+    quick(scramble_depth=2, steps=8 * ROLLOUT, out="run")
+    quick(out="usual")
+    with pytest.raises(ValueError, match=r"run has .*\(scramble_depth 2\); usual has .*standard"):
+        steps_to_reach(["run", "usual"], 0.5)
     rate, length, ratio = last_test("run")
     assert rate > 0
     assert length / ratio == pytest.approx(2)
@@ -162,6 +193,9 @@ def test_other_pictures_can_be_tested_on():
     assert last_test("run") != figures(evaluate(agent, boards))
     kept = Path("run", settings_in("run")["test_image"])
     assert kept.read_bytes() == Path("unseen.png").read_bytes()
+    quick(**pixels, test_boards=boards, out="seen")
+    with pytest.raises(ValueError, match="seen has image=None"):
+        steps_to_reach(["run", "seen"], 0.5)
 
 
 def test_a_run_that_a_callback_stops_ends_with_a_test(with_learning_curves):

@@ -1,5 +1,6 @@
 """`RunLog` gives an algorithm of the user's own the curves and tables of ours."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from tiny import log_of, quick
 
 from slide_agents import RunLog, compare, evaluate, plot_curves, train
+from slide_agents.cli import main
 from slide_agents.evaluation import steps_to_reach
 from slide_env import Board, sample_boards, solve
 
@@ -67,16 +69,112 @@ def test_its_seeds_form_a_group_beside_the_trainers_runs():
     assert steps_to_reach("own", 1) == {"own": [10, 20, None]}
 
 
-def test_two_folders_stay_apart_and_a_seed_that_died_shows():
-    for name, ends in {"old": [20, 20], "new": [20, 20, 20, 5]}.items():
-        for seed, steps in enumerate(ends):
-            RunLog(f"{name}/seed-{seed}", ENV, seed=seed).test(steps, policy=stuck)
-    marked = "new (ended at 5 to 20 steps)"
-    assert steps_to_reach(["old", "new"], 1) == {"old": [None] * 2, marked: [None] * 4}
-    compare(["old", "new"]).write_table("t.csv")
-    assert f'"{marked}",4,' in Path("t.csv").read_text()
+def sizes_of(runs):
+    return {group["group"]: group["runs"] for group in compare(runs).summary()["groups"]}
+
+
+def legend_of(runs):
+    return [text.get_text() for text in plot_curves(runs).legends[0].get_texts()]
+
+
+def test_two_folders_stay_apart():
+    for name in ("old", "new"):
+        for seed in range(2):
+            RunLog(f"{name}/seed-{seed}", ENV, seed=seed).test(20, policy=stuck)
+    assert steps_to_reach(["old", "new"], 1) == {"old": [None] * 2, "new": [None] * 2}
     with pytest.raises(ValueError, match="holds the runs of seeds"):
         RunLog("old", ENV)
+
+
+@pytest.mark.parametrize(("budget", "mark"), [(None, ""), (20, " (unfinished)")])
+def test_a_seed_that_died_is_in_no_mean(budget, mark):
+    for seed, (steps, policy) in enumerate([(20, optimal), (20, optimal), (0, stuck)]):
+        RunLog(f"own/seed-{seed}", ENV, seed=seed, budget=budget).test(steps, policy=policy)
+    groups = compare("own").summary()["groups"]
+    assert [(group["runs"], group["solve_rate"]["mean"]) for group in groups] == [(2, 1), (1, 0)]
+    assert steps_to_reach("own", 1) == {"own/seed-*": [20, 20], f"own/seed-2{mark}": [None]}
+    for pool in (compare, plot_curves, lambda runs: steps_to_reach(runs, 1)):
+        with pytest.raises(ValueError, match="seed-2 has training=0 "):
+            pool({"all": "own"})
+
+
+def test_seeds_that_pass_their_budget_by_different_amounts_are_finished():
+    for seed in range(2):
+        RunLog(f"own/seed-{seed}", ENV, seed=seed, budget=20).test(21 + seed, policy=stuck)
+    assert sizes_of("own") == {"own": 2}
+    RunLog("own/seed-0", ENV, resume=True, budget=1_000_000)
+    RunLog("own/seed-0", ENV, resume=True)
+    assert "trained for 21 of its 1,000,000 steps" in str(evaluate("own/seed-0"))
+    with pytest.raises(ValueError, match="budget must be"):
+        RunLog("bad", ENV, budget=0)
+
+
+def flat(tiles):
+    return np.zeros(len(tiles))
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "told"),
+    [
+        ({"heuristic": flat, "beam_width": 64}, {"beam_width": 1}, "beam_width=1"),
+        ({"solver": solve}, {"samples": 2}, "samples=2"),
+        ({"policy": stuck}, {"env_kwargs": ENV | {"max_steps": 3}}, "max_steps=3"),
+        ({"policy": stuck}, {"distance": (1, 3)}, "(at true distance 1-3)"),
+    ],
+)
+def test_scores_under_different_conditions_are_never_pooled(usual, odd, told, capsys):
+    for seed, how in enumerate([usual, usual, usual | odd]):
+        log = RunLog(f"own/seed-{seed}", ENV, seed=seed)
+        log.test(10, **how)
+    same, apart = legend_of("own")
+    assert same.startswith("own/seed-*, 2 seeds: ")
+    assert told in apart
+    if "distance" not in odd:
+        assert sizes_of("own") == {"own/seed-*": 2, "own/seed-2": 1}
+        with pytest.raises(ValueError, match=f"seed-2 has .*{told}"):
+            compare({"all": "own"})
+    for refused in (
+        lambda: plot_curves({"all": "own"}),
+        lambda: steps_to_reach("own", 0.5),
+        lambda: log.test(20, **usual),
+    ):
+        with pytest.raises(ValueError, match=f"different conditions: .*{re.escape(told)}"):
+            refused()
+    assert main(["plot", "own", "--threshold", "0.5", "--out", "curves.png"]) == 2
+    assert told in capsys.readouterr().err
+    assert not Path("curves.png").exists()
+
+
+def test_methods_that_see_and_mask_differently_can_be_compared(with_learning_curves):
+    quick(size=2, out="ours")
+    RunLog("own", {"size": 2, "observation": "onehot"}).test(10, policy=stuck)
+    assert list(steps_to_reach(["ours", "own"], 0.5)) == legend_of(["ours", "own"])
+
+
+def test_a_miss_counts_at_its_budget(capsys):
+    for name, firsts in {"lucky": [100, None, None], "steady": [200] * 3}.items():
+        for seed, first in enumerate(firsts):
+            log = RunLog(f"{name}/seed-{seed}", ENV, seed=seed, budget=1000)
+            for steps in (100, 200, 1024):
+                log.test(steps, policy=optimal if first and steps >= first else stuck)
+    assert main(["plot", "lucky", "steady", "--threshold", "0.8"]) == 0
+    rows = [line.split("|") for line in capsys.readouterr().out.splitlines() if "|" in line]
+    assert [row[4].strip() for row in rows[2:]] == ["at least 700", "200"]
+
+
+def test_settings_that_only_label_a_run_make_no_other_experiment():
+    def settings(seed, **more):
+        own = {"run_name": "abc"[seed], "save": Path(f"w/{seed}.pt"), "began": f"10:3{seed}"}
+        return own | {"seed": seed, "net": object(), "size_of": "resnet18", "lr": 0.1} | more
+
+    for seed in range(3):
+        RunLog(f"own/seed-{seed}", ENV, settings(seed)).test(10, policy=stuck)
+    assert sizes_of("own") == {"own": 3}
+    assert not [note for note in compare("own").notes if "differ" in note]
+    RunLog("own/seed-2", ENV, settings(2, run_name="again", resume=True), resume=True)
+    for real in ({"lr": 0.2}, {"size_of": "resnet50"}, {"algo": "other"}):
+        RunLog("own/seed-2", ENV, settings(2, **real), overwrite=True).test(10, policy=stuck)
+        assert sizes_of("own") == {"own/seed-*": 2, "own/seed-2": 1}
 
 
 def test_a_player_that_needs_no_env_gets_its_size():

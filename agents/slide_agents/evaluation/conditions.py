@@ -1,0 +1,44 @@
+"""What a score is a score of. Only scores under equal conditions share a mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Runs store it as JSON. A new way of playing is one more field, with a default."""
+
+    boards: str  # `BoardSet.label`, which is equal only for the same boards
+    source: str  # how the boards were chosen
+    env: dict[str, Any]
+    image: str | None = None  # the digest of pictures that are not the player's own
+    beam_width: int = 1
+    samples: int = 1
+
+    def facts(self, of_seeds: bool) -> Facts:
+        """What must be equal. Two methods may differ in what their envs show and mask."""
+        # Each run has its own pictures at a path of its own.
+        env = {name: value for name, value in self.env.items() if name != "image"}
+        limit = {name: value for name, value in env.items() if name == "max_steps"}
+        return vars(self) | {"env": env if of_seeds else None} | limit
+
+
+def differences(named: Mapping[Any, Facts]) -> dict[Any, str]:
+    """For each name, its values of the facts that differ. It is empty if none does."""
+    found: dict[Any, list[str]] = {}
+    for key in dict.fromkeys(key for own in named.values() for key in own if key != "source"):
+        values = {name: own[key] for name, own in named.items() if key in own}
+        for name, value in values.items():
+            if any(value != other for other in values.values()):
+                text = f"{value} ({named[name]['source']})" if key == "boards" else f"{key}={value}"
+                found.setdefault(name, []).append(text)
+    return {name: ", ".join(texts) for name, texts in found.items()}
+
+
+def require_equal(subject: str, named: Mapping[str, Facts]) -> None:
+    if found := differences(named):
+        told = "; ".join(f"{name} has {text}" for name, text in found.items())
+        raise ValueError(f"{subject} were tested under different conditions: {told}")
