@@ -1,7 +1,6 @@
 """Masked double DQN, in plain torch: it learns the 3x3 puzzle on one CPU core."""
 
 import copy
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +40,9 @@ def main(args: Args) -> None:
 
     env_kwargs: dict[str, Any] = {"size": args.size, "observation": "onehot", "mask_undo": True}
     env_kwargs |= {"reward": "manhattan", "scramble_depth": (1, 60)}
-    log = RunLog(args.out, env_kwargs, {"algo": "dqn"} | vars(args), budget=args.steps)
+    iterations = max(1, args.steps // args.num_envs)
+    budget = iterations * args.num_envs
+    log = RunLog(args.out, env_kwargs, settings={"algo": "dqn"} | vars(args), budget=budget)
     # Under SameStep a finished board is replaced at once, so every step is a real transition.
     envs: Any = gym.make_vec(
         "slide_env:SlidePuzzle-v0", args.num_envs, autoreset_mode="SameStep", **env_kwargs
@@ -60,7 +61,6 @@ def main(args: Args) -> None:
         return best(q(torch.tensor(obs)), torch.tensor(masks)).numpy()
 
     buffer: list[Tensor] = []
-    iterations = math.ceil(args.steps / args.num_envs)
     for iteration in range(1, iterations + 1):
         optimizer.param_groups[0]["lr"] = args.learning_rate * (1 - (iteration - 1) / iterations)
 

@@ -1,6 +1,5 @@
 """Masked PPO with a curriculum, in plain torch: it learns the 3x3 puzzle on one CPU core."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,7 +72,9 @@ def main(args: Args) -> None:
     # The Manhattan reward hints at progress, and masking the undo rules out the shortest loops.
     env_kwargs: dict[str, Any] = {"size": args.size, "observation": "onehot"}
     env_kwargs |= {"reward": "manhattan", "mask_undo": True}
-    log = RunLog(args.out, env_kwargs, {"algo": "ppo"} | vars(args), budget=args.steps)
+    iterations = max(1, args.steps // (args.num_envs * args.num_steps))
+    budget = iterations * args.num_envs * args.num_steps
+    log = RunLog(args.out, env_kwargs, settings={"algo": "ppo"} | vars(args), budget=budget)
     # Under SameStep a finished board is replaced at once, so every step is a real transition.
     envs: Any = gym.make_vec(
         "slide_env:SlidePuzzle-v0", args.num_envs, autoreset_mode="SameStep", **env_kwargs
@@ -91,7 +92,6 @@ def main(args: Args) -> None:
     def greedy(obs: np.ndarray, masks: np.ndarray) -> Any:
         return net(torch.tensor(obs), torch.tensor(masks))[0].mode.numpy()
 
-    iterations = math.ceil(args.steps / (args.num_envs * args.num_steps))
     for iteration in range(iterations):
         remaining = 1 - iteration / iterations
         optimizer.param_groups[0]["lr"] = args.learning_rate * remaining

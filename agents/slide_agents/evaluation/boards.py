@@ -58,9 +58,9 @@ class BoardSet:
 
     @cached_property
     def label(self) -> str:
-        """Such as "1,000 3x3 boards, set 5f2a90c1". Only the same boards and goal give the same."""
+        """A name that only the same boards, in the same order and for the same goal, share."""
         digest = hashlib.sha256(bytes(self.goal.board.tiles) + self.tiles.tobytes()).hexdigest()
-        return f"{len(self):,} {shape_name(self.goal.shape)} boards, set {digest[:8]}"
+        return f"{len(self):,} boards of size {shape_name(self.goal.shape)}, set {digest[:8]}"
 
 
 def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance: Any) -> BoardSet:

@@ -11,7 +11,7 @@ import numpy as np
 from slide_agents import storage
 from slide_agents._utils.messages import notice, spell
 from slide_agents.evaluation import plots
-from slide_agents.evaluation.conditions import Facts, differences, require_equal
+from slide_agents.evaluation.conditions import Conditions, Facts, differences, require_equal
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.runs import Run, facts_of, named_groups, notes_on
 from slide_env._utils.checks import one_of, real_number
@@ -85,9 +85,9 @@ def plot_curves(
     for name, seeds in groups.items():
         count = f", {len(seeds)} seeds" if len(seeds) > 1 else ""
         legend.append(name + count + (f": {apart[name]}" if name in apart else ""))
-    title = "Learning curves." + (
-        " Band: lowest to highest seed." if len(groups) < len(logs) else ""
-    )
+    title = "Learning curves."
+    if len(groups) < len(logs):
+        title += " Band: lowest to highest seed."
     if tests and not apart:
         title += " Tested on {boards} ({source}).".format(**next(iter(tests.values())))
     return plots.finish(figure, title, legend, path)
@@ -98,7 +98,7 @@ def read_curves(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, list[tuple
     groups, found = named_groups(runs), {}
     for name, members in groups.items():
         seeds = list(map(_read_log, members))
-        facts = {str(run.folder): facts_of(run, run.conditions) for run, _ in seeds}
+        facts = {str(run.folder): facts_of(run, _tested(run, log)) for run, log in seeds}
         require_equal(f"the runs of {name}", facts)
         found[f"{name} (unfinished)" if seeds[0][0].shortfall else name] = seeds
     for note in notes_on(list(groups.items())):
@@ -108,8 +108,12 @@ def read_curves(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, list[tuple
 
 def tests_of(groups: Mapping[str, list[tuple[Run, _Log]]]) -> dict[str, Facts]:
     """What must be equal for the groups' test scores to be compared."""
-    tested = {name: seeds[0][0].conditions for name, seeds in groups.items()}
+    tested = {name: _tested(*seeds[0]) for name, seeds in groups.items()}
     return {name: own.facts(of_seeds=False) for name, own in tested.items() if own}
+
+
+def _tested(run: Run, log: _Log) -> Conditions | None:
+    return run.conditions if "test/solve_rate" in log else None
 
 
 def _read_log(name: Any) -> tuple[Run, _Log]:

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -232,8 +231,8 @@ def _find_seeds(members: list[tuple[Any, str | None]]) -> list[tuple[str | None,
 def _labels(runs: list[Run]) -> set[str]:
     """A user's settings that only label a run: text with a number in it, which no seeds share."""
     seeds: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for run in filter(attrgetter("is_logged"), runs):
-        for name, value in run.settings.items():
+    for run in runs:
+        for name, value in run.settings.items() if run.is_logged else ():
             if name not in ARGUMENTS and isinstance(value, str) and re.search(r"\d", value):
                 seeds[name, value].add(run.settings["seed"])
     return {name for name, _ in seeds} - {name for (name, _), own in seeds.items() if len(own) > 1}

@@ -65,11 +65,12 @@ def _first(run: Run, rates: dict[int, float], threshold: float) -> _Seed:
 def threshold_table(runs: _Runs, threshold: float, column: str) -> str:
     rows = [["runs", "seeds", "never got there", "mean steps", "95% over seeds", "each seed"]]
     title = f"Env steps until {100 * threshold:g}% of the {SOLVE_RATES[column]} were first solved."
-    for name, seeds in _reached(runs, threshold, column).items():
+    for name, seeds in (groups := _reached(runs, threshold, column)).items():
         steps, misses = np.array([steps for steps, _ in seeds]), sum(not got for _, got in seeds)
         average = f"{'at least ' if misses else ''}{steps.mean():,.0f}"
         interval = cell(None if misses else t_interval([steps], 0, np.inf), ",.0f")
         each_seed = " ".join(f"{steps:,}" if got else "never" for steps, got in seeds)
         rows.append([name, str(len(seeds)), str(misses), average, interval, each_seed])
-    title += " A seed that never got there counts at its budget, which makes a lower bound."
+    if not all(got for seeds in groups.values() for _, got in seeds):
+        title += " A seed that never got there counts at its budget, so its mean is a lower bound."
     return f"{title}\n\n{draw(rows, for_terminal)}"

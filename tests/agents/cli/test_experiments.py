@@ -176,7 +176,7 @@ def test_a_name_stays_text_in_each_kind_of_table(kind, expected):
 @pytest.mark.parametrize("kind", ["tex", "md", "csv"])
 def test_a_table_names_its_boards(kind):
     compare(["optimal"], distance=(1, 2)).write_table(f"t.{kind}")
-    named = r"6 3x3 boards, set \w{8} \(at true distance 1-2\), for the goal blank-last"
+    named = r"6 boards of size 3x3, set \w{8} \(at true distance 1-2\), for the goal blank-last"
     assert re.search(named, html.unescape(Path(f"t.{kind}").read_text("utf-8")))
 
 

@@ -135,7 +135,7 @@ def test_a_run_of_format_5_keeps_its_test_on_start_boards_apart():
     quick(start_boards=["1 2 3/0 4 5"], out="old")
     quick(out="new")
     Path("old/test-conditions.json").unlink()
-    with pytest.raises(ValueError, match=r"old has 1 2x3 boards.*start_boards\.txt"):
+    with pytest.raises(ValueError, match=r"old has 1 board.*start_boards\.txt"):
         steps_to_reach(["old", "new"], 0.5)
     before = column("old", "test/solve_rate")
     train(out="old", resume=True, steps=8 * ROLLOUT)
