@@ -50,22 +50,21 @@ def config(record: _Json) -> _Json:
 
 def _report(kept: _Json) -> _Json:
     """The last test of a `RunLog` of format 5."""
-    from slide_agents.evaluation.logged import boards_of
+    from slide_agents.evaluation.boards import BoardSet
 
-    boards = {"boards": boards_of(kept).label}
     own = {name: kept[name] for name in ("source", "env", "beam_width", "samples")}
-    return kept | {"conditions": boards | own}
+    return kept | {"conditions": {"boards": BoardSet.stored(kept).label} | own}
 
 
 def test_conditions(run: Any) -> _Json:
     """Format 5 did not store them, and by default it tested a run on its `start_boards`."""
     from slide_agents import spec, storage
-    from slide_agents.training.greedy_test import GreedyTest
+    from slide_agents.training.greedy_test import greedy_test
 
     path = storage.locate(run.folder)
     stored = spec.AgentSpec.stored(storage.read_metadata(path), path)
     boards = run.file_of("test_boards") or run.file_of("start_boards")
-    return vars(GreedyTest(stored, boards, run.file_of("test_image")).conditions)
+    return vars(greedy_test(stored, boards, run.file_of("test_image"))[1])
 
 
 def spec(stored: _Json) -> _Json:

@@ -36,6 +36,13 @@ class BoardSet:
     ids: Sequence[str | None] | None = None
     notes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def stored(cls, kept: dict[str, Any]) -> "BoardSet":
+        """From the report that a `RunLog` keeps."""
+        goal = as_goal(kept["goal"], tuple(kept["size"]))
+        arrays = np.array(kept["tiles"], np.uint8), np.array(kept["optimal"], np.int64)
+        return cls(kept["source"], goal, *arrays, kept["ids"], kept["board_notes"])
+
     def __len__(self) -> int:
         return len(self.tiles)
 
@@ -165,7 +172,8 @@ def _check_and_solve(boards: BoardSet, name_of: Callable[[int], str]) -> None:
     true[asked] = distances(tiles[asked], goal.shape, goal=goal)
     # Each move changes the Manhattan distance by one.
     possible = (least <= stated) & (stated < _TOO_LONG) & (stated % 2 == least % 2)
-    for row in np.flatnonzero(~missing & np.where(true == UNKNOWN, ~possible, stated != true)):
+    if (wrong := ~missing & np.where(true == UNKNOWN, ~possible, stated != true)).any():
+        row = int(wrong.argmax())
         right = f"{least[row]} plus an even number" if true[row] == UNKNOWN else true[row]
         raise ValueError(
             f"{name_of(row)}: the number given cannot be this board's optimal length, which is "

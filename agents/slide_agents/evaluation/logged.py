@@ -3,13 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from slide_agents import storage
 from slide_agents.evaluation.boards import BoardSet
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.runs import Run
-from slide_env.goals import as_goal
 
 _PLAIN = ("player_notes", "is_solver", "seconds")
 _RESULTS = ("solved", "looped", "length", "nodes", "moves", "reason")
@@ -30,12 +27,6 @@ def record_of(report: Report) -> dict[str, Any]:
     }
 
 
-def boards_of(kept: dict[str, Any]) -> BoardSet:
-    goal = as_goal(kept["goal"], tuple(kept["size"]))
-    arrays = np.array(kept["tiles"], np.uint8), np.array(kept["optimal"], np.int64)
-    return BoardSet(kept["source"], goal, *arrays, kept["ids"], kept["board_notes"])
-
-
 def report_or_itself(agent: Any) -> Any:
     """The kept report, if `agent` names the folder of a `RunLog`."""
     run = Run.find(agent)
@@ -47,7 +38,7 @@ def report_or_itself(agent: Any) -> Any:
         raise ValueError(f"{agent} has no score yet: its RunLog has run no test")
     with storage.errors_naming(path):
         plain = {name: kept[name] for name in _PLAIN}
-        report = Report(str(agent), boards_of(kept), run.conditions, run=run, **plain)
+        report = Report(str(agent), BoardSet.stored(kept), run.conditions, run=run, **plain)
         report.results["played"] = True
         for name in _RESULTS:
             report.results[name] = kept["results"][name]

@@ -94,7 +94,7 @@ def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[...
 
     def policy(seen: Any, masks: Any) -> Any:
         if flattens:
-            seen = np.stack([spaces.flatten(space, each) for each in seen])
+            seen = np.array([spaces.flatten(space, each) for each in seen])
         if scales:  # this does not update the statistics
             seen = scaler.normalize_obs(seen.transpose(0, 3, 1, 2) if channels_first else seen)
         options = {"action_masks": masks} if takes_masks else {}

@@ -1,4 +1,4 @@
-"""Testing the agent while it trains. The test changes no weight and no episode."""
+"""What an agent is tested on while it trains. The test changes no weight and no episode."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,11 +6,8 @@ from typing import Any
 import gymnasium
 
 from slide_agents._utils.messages import spell
-from slide_agents.agent import Agent
-from slide_agents.evaluation import evaluate
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.conditions import Conditions
-from slide_agents.evaluation.curves import test_columns
 from slide_agents.evaluation.players import image_digest, settings_of
 from slide_agents.spec import AgentSpec
 
@@ -19,24 +16,18 @@ _SEED = 0x7E57_0000_0000_0001  # far from any seed that a person would give an e
 _BOARDS, _FEWER_BOARDS = 1000, 100
 
 
-class GreedyTest:
-    """Gives the `test/` columns of the log: what `evaluate` says of fixed boards."""
-
-    def __init__(self, spec: AgentSpec, boards: Any, image: Any) -> None:
-        try:
-            self._boards = found = _test_boards(spec, boards)
-            spec.for_goal(found.goal)
-        except (OSError, ValueError) as error:
-            raise ValueError(f"{spell('test_boards')}: {error}") from error
-        try:
-            env = settings_of((spec if image is None else spec.with_image(image)).env)
-        except ValueError as error:
-            raise ValueError(f"{spell('test_image')}: {error}") from error
-        self._image = image
-        self.conditions = Conditions(found.label, found.name, env, image_digest(image))
-
-    def __call__(self, agent: Agent) -> dict[str, float]:
-        return test_columns(evaluate(agent, self._boards, image=self._image))
+def greedy_test(spec: AgentSpec, boards: Any, image: Any) -> tuple[BoardSet, Conditions]:
+    """The fixed boards behind the log's `test/` columns, and how they are played."""
+    try:
+        found = _test_boards(spec, boards)
+        spec.for_goal(found.goal)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{spell('test_boards')}: {error}") from error
+    try:
+        env = settings_of((spec if image is None else spec.with_image(image)).env)
+    except ValueError as error:
+        raise ValueError(f"{spell('test_image')}: {error}") from error
+    return found, Conditions(found.label, found.name, env, image_digest(image))
 
 
 def _test_boards(spec: AgentSpec, boards: Any) -> BoardSet:
