@@ -22,7 +22,7 @@ from slide_agents._utils.messages import notice, spell
 from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.networks.values import PolicyValue
 from slide_agents.search.beam import search_many
-from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out
+from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out, sampling
 from slide_agents.search.heuristic import AgentHeuristic, best_successors
 from slide_agents.spec import AgentSpec
 from slide_env import Action, Board, Solution, rules, scrambling
@@ -192,17 +192,30 @@ class Agent:
         probabilities, moves = self._ask(self._fitted(), tiles, self._masks(tiles, last_moves))
         return probabilities, moves
 
-    def solve(self, board: Board, beam_width: int = 1) -> Solution:
+    def solve(
+        self, board: Board, beam_width: int = 1, *, temperature: float = 0, seed: int | None = None
+    ) -> Solution:
         """Play the best move each time, or with a wider beam, `beam_search` by `heuristic`.
 
         If the agent loops or runs out of steps, the solution has `solved=False`. A board of another
         size is played by `for_size`, here and in `act`.
+
+        A `temperature` above 0 draws each move: 1 by the probabilities of `policy_value`, and a
+        lower one nearer to greedy play. The same `seed` gives the same game.
         """
         board = self.spec.reading(partial(as_board, board))
-        tiles = np.array([board.tiles], np.uint8)
-        return self._for_shape(board.shape).play(tiles, beam_width).solution(0, board)
+        tiles, own = np.array([board.tiles], np.uint8), self._for_shape(board.shape)
+        return own.play(tiles, beam_width, temperature=temperature, seed=seed).solution(0, board)
 
-    def play(self, tiles: Tiles, beam_width: int = 1, *, pictures: Any = None) -> Attempts:
+    def play(
+        self,
+        tiles: Tiles,
+        beam_width: int = 1,
+        *,
+        pictures: Any = None,
+        temperature: float = 0,
+        seed: int | None = None,
+    ) -> Attempts:
         """`solve` for `(N, cells)` boards at once, with the results as arrays.
 
         An agent on pixels sees each board cut from the picture with its index in `pictures`. By
@@ -216,9 +229,18 @@ class Agent:
             if pictures.shape != (len(tiles),) or not np.isin(pictures, range(count)).all():
                 raise refuse("pictures", f"an index below {count:,} for each board", pictures)
             pictures = pictures.astype(np.intp)
+        noise = sampling(temperature, seed, width)
         if width == 1 and self.spec.algo != "vi":
-            choose = BestLogit(self._logits, self.spec.masks)
-            return play_out(choose, tiles, env, deterministic=True, pictures=pictures)
+            choose = BestLogit(self._logits, self.spec.masks, noise)
+            return play_out(choose, tiles, env, deterministic=not noise, pictures=pictures)
+        if noise:
+
+            def blurred(children: Tiles, shown: Any) -> Any:
+                moves = self._estimate(children, shown)
+                return moves - noise(moves.shape) * (self.spec.temperature or 0)
+
+            draw = partial(best_successors, blurred, env.goal)
+            return play_out(draw, tiles, env, False, looks_ahead=True, pictures=pictures)
         return search_many(tiles, env.goal, self.heuristic, width, env.max_steps, pictures=pictures)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -37,12 +37,16 @@ class Options:
     network: Annotated[UseAppendAction[tuple[str, ...]], NETWORK] = ()
     beam_width: int = 1
     """How widely a trained agent searches. 1 is greedy play."""
+    temperature: float = 0.0
+    """Above 0, a trained agent draws its moves: 1 by its own probabilities. 0 is greedy play."""
+    samples: int = 1
+    """The games on each board, at a temperature. The table then has pass@k."""
     size: str | None = None
     """The size for a baseline, such as 4 or 3x4. The default is the agents' or the file's, or 3."""
     device: str = "cpu"
     """Where the network runs: cpu, cuda or auto."""
     seed: int = 0
-    """The seed of the random baseline, and for dealing pictures to boards."""
+    """The seed of sampled play and the random baseline, and for dealing pictures to boards."""
     json: FlagCreatePairsOff[bool] = False
     """Print one JSON object in place of the table."""
     brief: FlagCreatePairsOff[bool] = False
@@ -69,7 +73,7 @@ def run(options: Options) -> int:
     if options.table is not None:
         table_files.table_format(options.table)
     shared = ("boards", "beam_width", "goal", "device", "seed", "network", "image")
-    given = {name: getattr(options, name) for name in shared}
+    given = {name: getattr(options, name) for name in (*shared, "temperature", "samples")}
     given["size"] = None if options.size is None else parse_shape(options.size)
     given["distance"] = parse_distance(options.distance)
     compares = agents != [options.agent[0]] or options.table is not None

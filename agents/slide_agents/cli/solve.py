@@ -51,6 +51,10 @@ class Options:
     network: Network = None
     beam_width: int = 1
     """How widely the agent searches. 1 is its policy alone."""
+    temperature: float = 0.0
+    """Above 0, the agent draws its moves: 1 by its own probabilities. 0 is greedy play."""
+    seed: int | None = None
+    """The seed of those draws."""
     time_limit: float | None = None
     """Seconds of search for all the boards together. More time gives shorter solutions."""
     json: FlagCreatePairsOff[bool] = False
@@ -64,6 +68,10 @@ def run(options: Options) -> int:
     check_outputs({"--gif": options.gif}, [*inputs, options.agent, *network_files(options.network)])
     if options.agent is not None and options.time_limit is not None:
         raise ValueError("--time-limit is for the solver: an agent's effort is --beam-width")
+    if options.temperature and options.agent is None:
+        raise ValueError("--temperature is how an agent draws its moves: give --agent too")
+    if options.seed is not None and not options.temperature:
+        raise ValueError("--seed is for an agent's draws: give --temperature too")
     size = None if options.size is None else parse_shape(options.size)
     agent = load_agent(options.agent, options.beam_width, options.network)
     agent = agent.for_size(size) if agent and size else agent
@@ -89,7 +97,9 @@ def run(options: Options) -> int:
             for shape, own in agents.items():
                 fitting = {index: board for index, board in batch.items() if board.shape == shape}
                 _drop_unsolvable(answers, fitting, goal or own.goal)
-                _play(answers, fitting, own, goal or own.goal, options.beam_width)
+                seed = None if options.seed is None else options.seed + start
+                how = {"beam_width": options.beam_width, "temperature": options.temperature}
+                _play(answers, fitting, own, goal or own.goal, **how, seed=seed)
             if not agent:
                 _drop_unsolvable(answers, batch, goal)
                 solve_into(answers, batch, goal, options.time_limit)
@@ -145,14 +155,14 @@ def _read(options: Options, piped: Any, size: Shape | None) -> Listing:
 
 
 def _play(
-    answers: Answers, boards: dict[int, Board], agent: "Agent", goal: Any, width: int
+    answers: Answers, boards: dict[int, Board], agent: "Agent", goal: Any, **how: Any
 ) -> None:
     tiles = np.array([board.tiles for board in boards.values()], np.uint8)
     tiles, goal = tiles.reshape(-1, len(agent.goal.tiles)), as_goal(goal, agent.shape)
     if goal.board == agent.goal:
-        attempts = agent.play(tiles, width)
+        attempts = agent.play(tiles, **how)
     else:
-        turned = agent.play(goal.to_standard.tiles(tiles), width)
+        turned = agent.play(goal.to_standard.tiles(tiles), **how)
         attempts = replace(turned, moves=goal.from_standard.actions[turned.moves], goal=goal)
     for row, (index, board) in enumerate(boards.items()):
         cause = "went round in a loop" if attempts.looped[row] else "ran out of steps"

@@ -8,7 +8,7 @@ import numpy as np
 
 from slide_agents.evaluation.estimates import mean, t_interval
 from slide_agents.evaluation.plots import plot_scores
-from slide_agents.evaluation.report import Report, Row, write_rows
+from slide_agents.evaluation.report import Report, write_rows
 from slide_agents.evaluation.runs import differing_settings
 from slide_agents.evaluation.table_files import write_table
 from slide_agents.evaluation.tables import COLUMNS, attributed, comparison_table, label
@@ -85,8 +85,7 @@ class Comparison:
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Write a line for each agent and board."""
-        rows = ((report.name, *row) for report in self.reports for row in report.rows)
-        write_rows(path, ("agent", *Row._fields), rows, self.reports)
+        write_rows(path, self.reports, named=True)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Plot a line for each group, in a band from its lowest seed to its highest."""
@@ -130,7 +129,7 @@ class Comparison:
 
 
 def _over_seeds(key: str, summaries: list[dict[str, Any]]) -> dict[str, Any]:
-    values = [None if each["partial"] else each[key] for each in summaries]
+    values = [None if each["partial"] else each.get(key) for each in summaries]
     if None in values:  # leaving out a seed that solved nothing would flatter the rest
         return dict.fromkeys(("mean", "std", "interval"))
     known = np.array(values, float)

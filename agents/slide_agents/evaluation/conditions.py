@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 Facts = dict[str, Any]
+WAYS = {"samples": "{:,} samples", "temperature": "temperature {:g}", "beam_width": "beam {:,}"}
+"""The ways of playing, and how a label names each that is not the default."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Conditions:
     image: str | None = None  # the digest of pictures that are not the player's own
     beam_width: int = 1
     samples: int = 1
+    temperature: float = 0.0
 
     def facts(self, of_seeds: bool) -> Facts:
         """What must be equal. Two methods may differ in what their envs show and mask."""
@@ -24,6 +27,12 @@ class Conditions:
         env = {name: value for name, value in self.env.items() if name != "image"}
         limit = {name: value for name, value in env.items() if name == "max_steps"}
         return vars(self) | {"env": env if of_seeds else None} | limit
+
+
+def ways_of(figures: Mapping[str, Any]) -> Facts:
+    """The ways of playing that are not the default."""
+    given = {key: figures[key] for key in WAYS if key in figures}
+    return {key: value for key, value in given.items() if value != getattr(Conditions, key)}
 
 
 def differences(named: Mapping[Any, Facts]) -> dict[Any, str]:

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import ActionWrapper, ObservationWrapper, spaces
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
+from slide_agents.search.greedy import Noise
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import as_path
 from slide_env.env.arguments import PICTURES
@@ -70,7 +71,7 @@ def check_wrappers(model: Any, vec_normalize: Any) -> list[str]:
     return notes
 
 
-def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[..., Any]:
+def as_policy(model: Any, vec_normalize: Any, noise: Any, config: EnvConfig) -> Callable[..., Any]:
     """The model as a function `(observations, masks) -> actions`."""
     if hasattr(model.policy, "lstm_actor"):
         raise ValueError("a recurrent model needs its state kept: wrap it in a solver= function")
@@ -90,17 +91,34 @@ def as_policy(model: Any, vec_normalize: Any, config: EnvConfig) -> Callable[...
         raise ValueError(f"these VecNormalize statistics are not the model's own: {_SCALER}")
     if not scales and model._last_obs is not None and model._last_obs[0] not in wanted:
         raise ValueError(f"the model was trained under VecNormalize: {_SCALER}")
-    takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+    predict = predictor(model, noise)
 
     def policy(seen: Any, masks: Any) -> Any:
         if flattens:
             seen = np.array([spaces.flatten(space, each) for each in seen])
         if scales:  # this does not update the statistics
             seen = scaler.normalize_obs(seen.transpose(0, 3, 1, 2) if channels_first else seen)
-        options = {"action_masks": masks} if takes_masks else {}
-        return model.predict(seen, deterministic=True, **options)[0]
+        return predict(seen, masks)[0]
 
     return policy
+
+
+def predictor(model: Any, noise: Noise | None) -> Callable[..., Any]:
+    """The model as `(observations, masks, state) -> (actions, state)`."""
+    takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+    head: Any = getattr(model.policy, "action_net", None)
+    if noise and not (head and isinstance(model.action_space, spaces.Discrete)):
+        raise ValueError(f"temperature needs move probabilities: a {type(model).__name__} has none")
+
+    def predict(seen: Any, masks: Any, state: Any = None) -> Any:
+        options = {"action_masks": masks} if takes_masks else {}
+        with contextlib.ExitStack() as hooks:
+            if noise:  # SB3's own sampling has no temperature, and draws from training's generator
+                blur = head.register_forward_hook(lambda _, __, z: z + z.new_tensor(noise(z.shape)))
+                hooks.enter_context(blur)
+            return model.predict(seen, state, deterministic=True, **options)
+
+    return predict
 
 
 def _was_trained_with(model: Any, scaler: Any) -> bool:

@@ -16,7 +16,7 @@ from slide_agents import storage
 from slide_agents.evaluation.replies import Replies
 from slide_agents.evaluation.runs import BASELINES, Run, runs_in
 from slide_agents.evaluation.solvers import awaited, replay
-from slide_agents.search.greedy import Attempts, play_out
+from slide_agents.search.greedy import Attempts, play_out, sampling
 from slide_agents.search.heuristic import AgentHeuristic
 from slide_agents.spec import AgentSpec
 from slide_env._utils.checks import refuse, whole_number
@@ -51,14 +51,22 @@ class Options:
     samples: int = 1
     concurrency: int = 1
     replies: Any = None
+    temperature: float = 0.0
 
     def __post_init__(self) -> None:
         self.beam_width = whole_number("beam_width", self.beam_width, 1)
         self.seed = whole_number("seed", self.seed, 0)
         self.samples = whole_number("samples", self.samples, 1, _MOST_CALLS)
         self.concurrency = whole_number("concurrency", self.concurrency, 1, _MOST_CALLS)
+        sampling(self.temperature, self.seed, self.beam_width)  # for its checks
+        self.temperature = float(self.temperature)
         if not isinstance(self.env_kwargs, Mapping | None):
             raise refuse("env_kwargs", "a dict of the env's arguments", self.env_kwargs)
+
+    @property
+    def of_sampling(self) -> list[str]:
+        """Those that a player with move probabilities uses."""
+        return ["temperature", "samples"] if self.temperature else []
 
 
 class Play(NamedTuple):
@@ -77,6 +85,7 @@ class Player:
     env: Mapping[str, Any]  # the env's arguments, with the size and goal if it has its own
     uses: Sequence[str] = ("env_kwargs",)  # the options that take effect
     notes: Sequence[str] = ()
+    is_solver: bool = False  # a user's own
     is_our_solver: bool = False
     resizable: AgentSpec | None = None  # that of an agent whose weights may fit other sizes
     run: Run | None = None  # the one that trained it
@@ -98,7 +107,7 @@ def from_agent(agent: Any, options: Options, network: Any) -> Player:
 
 def from_policy(policy: Any, options: Options) -> Player:
     # It may be random, so coming back to a board does not end its attempt.
-    return _stepwise(_name(policy), lambda _: policy, {}, options, deterministic=False)
+    return _stepwise(_name(policy), lambda _: policy, {}, options, deterministic=None)
 
 
 def from_solver(solver: Any, options: Options, name: str | None) -> Player:
@@ -115,7 +124,7 @@ def from_solver(solver: Any, options: Options, name: str | None) -> Player:
         return lambda boards: [kept.ask(answer, boards[0]) if kept else answer(boards[0])], 1
 
     player = _replayed(_name(solver), solver_for, options)
-    return replace(player, uses=[*player.uses, "samples", "concurrency", "replies"])
+    return replace(player, uses=[*player.uses, "samples", "concurrency", "replies"], is_solver=True)
 
 
 def from_heuristic(heuristic: Any, options: Options) -> Player:
@@ -160,17 +169,20 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
     width, env = options.beam_width, {"goal": BLANK_LAST} | agent.env_kwargs | {"size": agent.shape}
     resizable = agent.spec if agent.spec.may_fit_other_sizes else None
     uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
+    uses += options.of_sampling if search is None else []
     shows = agent.spec.sees_pixels and options.image is not None
     shown = agent.with_image(options.image) if shows else agent
 
     def prepare(goal: Goal) -> Play:
         own = shown.for_size(goal.shape).for_goal(goal)
         config, deal = own.spec.env, _dealer(own.spec.env.picture_count, options.seed)
+        seeds = np.random.default_rng(options.seed)
 
         def attempt(tiles: Tiles) -> Any:
             pictures = deal(len(tiles))
             if search is None:
-                return own.play(tiles, width, pictures=pictures)
+                drawing = {"temperature": options.temperature, "seed": seeds.integers(1 << 63)}
+                return own.play(tiles, width, pictures=pictures, **drawing)
             return search(tiles, goal, own.heuristic, width, config.max_steps, pictures=pictures)
 
         # Greedy play asks the network once about boards that meet, so a large batch is faster.
@@ -194,9 +206,10 @@ def _model(model: Any, options: Options) -> Player:
         raise ValueError("the model has no env to ask: give the env's arguments as env_kwargs")
     if not env:
         notes += ["The model has no env. The score is right only if no wrapper changed its view."]
-    policy_for = partial(models.as_policy, model, options.vec_normalize)
-    player = _stepwise(_name(model), policy_for, {"goal": BLANK_LAST} | env, options, True)
-    return replace(player, uses=[*player.uses, "vec_normalize"], notes=notes)
+    noise = sampling(options.temperature, options.seed)
+    policy_for = partial(models.as_policy, model, options.vec_normalize, noise)
+    player = _stepwise(_name(model), policy_for, {"goal": BLANK_LAST} | env, options, not noise)
+    return replace(player, uses=[*player.uses, "vec_normalize", *options.of_sampling], notes=notes)
 
 
 def _solving_object(agent: Any, options: Options) -> Player:
@@ -235,7 +248,7 @@ def _random_or_manhattan(name: str, options: Options) -> Player:
 
 
 def _stepwise(
-    name: str, policy_for: Any, own_env: dict[str, Any], options: Options, deterministic: bool
+    name: str, policy_for: Any, own_env: dict[str, Any], options: Options, deterministic: Any
 ) -> Player:
     """`policy_for(config)` gives a function `(observations, masks) -> actions`."""
     env = {**own_env, **(options.env_kwargs or {})}

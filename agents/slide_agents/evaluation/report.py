@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from slide_agents._utils.outputs import write_output
 from slide_agents.evaluation.boards import UNKNOWN, BoardSet
-from slide_agents.evaluation.conditions import Conditions
+from slide_agents.evaluation.conditions import Conditions, ways_of
 from slide_agents.evaluation.estimates import mean, pass_at_k, wilson_interval
 from slide_agents.evaluation.plots import plot_scores
 from slide_agents.evaluation.runs import Run
@@ -80,6 +80,7 @@ class Report:
         env: The env's settings that bear on the score.
         unfinished: Whether the player's training run stopped early.
         samples: The attempts at each board.
+        temperature: How its moves were drawn. 0 is greedy play.
         seconds: The time that playing the boards took.
     """
 
@@ -94,6 +95,7 @@ class Report:
     beam_width = property(lambda self: self.conditions.beam_width)
     env = property(lambda self: self.conditions.env)
     samples = property(lambda self: self.conditions.samples)
+    temperature = property(lambda self: self.conditions.temperature)
     unfinished = property(lambda self: bool(self.run and self.run.shortfall))
 
     def __post_init__(self) -> None:
@@ -193,19 +195,21 @@ class Report:
         parts = (results[bins == each] for each in np.unique(bins[bins != UNKNOWN]))
         known = results[results["best_known"] != UNKNOWN]  # the first boards, not the easiest
         mean_best_known, ratio_to_best_known = _against(known, "best_known")
+        may_vary = self.is_solver or self.temperature > 0
         return {
             "size": shape_name(self.board_set.goal.shape),
             "goal": str(self.board_set.goal),
             "env": dict(self.env),
             "beam_width": self.beam_width,
             "samples": self.samples,
+            "temperature": self.temperature,
             "partial": self.partial,
-            **_figures(results, self.samples, self.is_solver),
+            **_figures(results, self.samples, may_vary),
             "mean_best_known": mean_best_known,
             "ratio_to_best_known": ratio_to_best_known,
             "notes": self.notes,
             "by_distance": [
-                {"distance": _span(part["optimal"]), **_figures(part, self.samples, self.is_solver)}
+                {"distance": _span(part["optimal"]), **_figures(part, self.samples, may_vary)}
                 for part in parts
             ],
         }
@@ -236,7 +240,7 @@ class Report:
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Write a line for each attempt. `read_boards` can read the file."""
-        write_rows(path, Row._fields, self.rows, [self])
+        write_rows(path, [self], named=False)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Plot the figures against true distance, and save the plot if there is a `path`."""
@@ -265,7 +269,7 @@ def _span(distances: NDArray[Any]) -> int | str:
     return low if low == high else f"{low}-{high}"
 
 
-def _figures(results: NDArray[Any], samples: int, is_solver: bool) -> dict[str, Any]:
+def _figures(results: NDArray[Any], samples: int, may_vary: bool) -> dict[str, Any]:
     """The figures for some attempts, as plain numbers. None is unknown."""
     solved, (mean_optimal, ratio) = results[results["solved"]], _against(results, "optimal")
     count, rate, matched = len(results), mean(results["solved"]), None
@@ -284,11 +288,7 @@ def _figures(results: NDArray[Any], samples: int, is_solver: bool) -> dict[str, 
         "solve_rate": rate,
         # A board's samples are alike, so they count as one trial.
         "solve_rate_interval": None if rate is None else wilson_interval(rate, len(firsts)),
-        **(
-            {"pass_at_k": pass_at_k(_successes(results, firsts, samples), samples)}
-            if is_solver
-            else {}
-        ),
+        **(_over_samples(results, firsts, samples) if may_vary else {}),
         "mean_length": mean(solved["length"]),
         "mean_optimal": mean_optimal,
         "ratio": ratio,
@@ -302,10 +302,13 @@ def _figures(results: NDArray[Any], samples: int, is_solver: bool) -> dict[str, 
     }
 
 
-def _successes(results: NDArray[Any], firsts: NDArray[Any], samples: int) -> NDArray[Any]:
-    """The solved attempts at each board that has had all its samples."""
+def _over_samples(results: NDArray[Any], firsts: NDArray[Any], samples: int) -> dict[str, Any]:
+    """The figures for the boards that have had all their samples."""
     is_whole = np.diff(firsts, append=len(results)) == samples
-    return np.add.reduceat(results["solved"], firsts, dtype=int).compress(is_whole)
+    successes = np.add.reduceat(results["solved"], firsts, dtype=int)[is_whole]
+    lengths = np.where(results["solved"], results["length"], np.inf)
+    shortest = np.minimum.reduceat(lengths, firsts)[is_whole]
+    return {"pass_at_k": pass_at_k(successes, samples), "best_of": mean(shortest[successes > 0])}
 
 
 def _against(results: NDArray[Any], reference: str) -> tuple[float | None, float | None]:
@@ -317,15 +320,17 @@ def _against(results: NDArray[Any], reference: str) -> tuple[float | None, float
     return mean(best), float(lengths.sum() / best.sum()) if best.sum() else None
 
 
-def write_rows(path: Any, header: Iterable[str], rows: Iterable[Any], of: list[Report]) -> None:
-    """Write a CSV file. Last columns mark a partial result, and name any goal but the default."""
+def write_rows(path: Any, of: list[Report], named: bool) -> None:
+    """Write a CSV file. Last columns mark a partial result, and any goal or way of playing."""
+    ways = {key: None for report in of for key in ways_of(vars(report.conditions))}
     marks = {"partial": any(report.partial for report in of), "goal": str(of[0].board_set.goal)}
     marks = {name: value for name, value in marks.items() if value not in (False, BLANK_LAST)}
     text = io.StringIO()
     plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
-    plain.writerow([*header, *marks])
-    for row in rows:
-        cells = [one_line(cell) if isinstance(cell, Board) else cell for cell in row]
+    plain.writerow([*["agent"] * named, *Row._fields, *ways, *marks])
+    for report, row in ((one, row) for one in of for row in one.rows):
+        cells = [*[report.name] * named, *row, *(getattr(report, key) for key in ways)]
+        cells = [one_line(cell) if isinstance(cell, Board) else cell for cell in cells]
         cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells]
         # Some readers also split cells at a semicolon or a wide comma.
         words = "".join(cell for cell in cells if isinstance(cell, str))

@@ -18,7 +18,7 @@ from slide_agents._utils.option_types import BOARDS
 from slide_agents.evaluation import logged, players, runs
 from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
-from slide_agents.evaluation.conditions import Conditions, require_equal
+from slide_agents.evaluation.conditions import WAYS, Conditions, require_equal
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
 from slide_env import Board
@@ -35,7 +35,9 @@ _PURPOSES = {
     "env_kwargs": "is for models, policies and baselines: an agent has its own env",
     "image": "is for a player that sees pixels, and none here does",
     "vec_normalize": "is for an SB3 model",
-    **dict.fromkeys(["samples", "concurrency", "replies"], "is for your own function, as solver="),
+    "temperature": "needs a trained agent or an SB3 model, whose moves it draws",
+    "samples": "is for your own function, as solver=, or for play at a temperature above 0",
+    **dict.fromkeys(["concurrency", "replies"], "is for your own function, as solver="),
 }
 
 
@@ -70,6 +72,7 @@ def evaluate(
     samples: int = 1,
     concurrency: int = 1,
     replies: str | os.PathLike[str] | None = None,
+    temperature: float = 0.0,
 ) -> Report:
     """Play every board, and score the result against the optimum.
 
@@ -90,20 +93,22 @@ def evaluate(
             plays another size than its own if its weights fit, as in `Agent.for_size`.
         goal: A name or a board. The default is the file's goal, or else the player's own.
         device: Where to load an agent that is given by name.
-        seed: The seed of the `"random"` baseline, and for dealing pictures to boards.
+        seed: The seed of sampled play and the `"random"` baseline, and for dealing pictures.
         name: What the report calls the player.
         network: For a run that has your own network, as in `load`.
         distance: A true distance, or `(low, high)`. Alone it gives a set that is spread evenly
             over those distances. With `boards` it keeps the boards in that range.
         image: Other pictures for a player that sees pixels, in any form that the env takes.
         vec_normalize: For a loaded SB3 model, its `VecNormalize` or the pickle that it saved.
-        samples: How many times to ask `solver` about each board. The summary has pass@k up to it.
+        samples: The attempts at each board, for `solver` or at a `temperature`. It gives pass@k.
         concurrency: How many calls of `solver` run at once.
         replies: A JSON Lines file that keeps each of `solver`'s replies as it comes. It needs
             `name`. The replies that it already holds under that name are used first.
+        temperature: Above 0, an agent or a model draws its moves, as in `Agent.solve`.
     """
     how = beam_width, size, goal, distance, device, seed, env_kwargs, image, vec_normalize
-    options, agent = Options(*how, samples, concurrency, replies), logged.report_or_itself(agent)
+    options = Options(*how, samples, concurrency, replies, temperature)
+    agent = logged.report_or_itself(agent)
     functions = {"policy": policy, "solver": solver, "heuristic": heuristic}
     if sum(given is not None for given in (agent, *functions.values())) != 1:
         raise ValueError("give exactly one of agent, policy=, solver= and heuristic=")
@@ -246,10 +251,10 @@ def _prepare(player: Player | Report, boards: BoardSet, options: Options) -> _Ga
     if player.is_our_solver and not is_always_optimal(boards.goal.shape):
         name = "solver"
         notes.append("On this size, the solver's solutions are short but seldom proven optimal.")
-    width = options.beam_width if "beam_width" in player.uses else 1
+    ways = {key: getattr(options, key) for key in WAYS if key in player.uses}
     image = players.image_digest(options.image) if "image" in player.uses else None
-    how = Conditions(boards.label, boards.name, play.settings, image, width, options.samples)
-    return Report(name, boards, how, notes, "samples" in player.uses, player.run), play
+    how = Conditions(boards.label, boards.name, play.settings, image, **ways)
+    return Report(name, boards, how, notes, player.is_solver, player.run), play
 
 
 def _notes_on_starts(env: Mapping[str, Any], boards: BoardSet) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from slide_agents.evaluation.conditions import WAYS, ways_of
 from slide_env.rules import BLANK_LAST
 
 Escape = Callable[[object], str]  # keeps a name from being read as anything but text
@@ -13,6 +14,7 @@ COLUMNS = {  # for each key of a summary, its heading and its format
     "solve_rate": ("solved", "%"),
     "solve_rate_interval": ("95% interval", "%"),
     "mean_length": ("moves", ",.2f"),
+    "best_of": ("best of", ",.2f"),
     "mean_optimal": ("optimal", ",.2f"),
     "ratio": ("ratio", ",.4f"),
     "optimal_rate": ("optimally", "%"),
@@ -32,9 +34,11 @@ _OVER_SEEDS = {"mean": "mean of {}", "std": "std", "interval": "95% over seeds"}
 
 
 def label(name: str, *runs: Summary) -> str:
-    """The name of a report or of a group, marked if any of its runs is unfinished or partial."""
-    marks = [f"({mark})" for mark in ("unfinished", "partial") if any(run[mark] for run in runs)]
-    return " ".join([name, *marks])
+    """The name of a report or a group, with how its runs all played, and any that fell short."""
+    marks = [mark for mark in ("unfinished", "partial") if any(run[mark] for run in runs)]
+    for key, value in ways_of(runs[0]).items():
+        marks += [WAYS[key].format(value)] if all(run[key] == value for run in runs) else []
+    return " ".join([name, *(f"({mark})" for mark in marks)])
 
 
 def attributed(lines_by_name: list[tuple[str, list[str]]]) -> list[str]:
@@ -51,12 +55,11 @@ def attributed(lines_by_name: list[tuple[str, list[str]]]) -> list[str]:
 
 def report_table(summary: Summary, by_distance: bool, escape: Escape) -> str:
     keys, samples = keys_of([summary]), summary["samples"]
-    # With several samples: pass@2, pass@4, ... and the last. pass@1 is the solve rate.
-    ks = sorted({min(2**power, samples) for power in range(1, samples.bit_length() + 1)} - {1})
+    ks = _ks(samples)
     rows = [["distance", "boards", *(COLUMNS[key][0] for key in keys), *(f"pass@{k}" for k in ks)]]
     for part in [*summary["by_distance"], summary] if by_distance else [summary]:
         rows.append([str(part.get("distance", "all")), f"{part['boards']:,}", *_cells(part, keys)])
-        rows[-1] += [cell(part["pass_at_k"][k], "%") for k in ks]
+        rows[-1] += _passes(part, ks)
     title = f"{player(summary)} solved {summary['solved']:,} of "
     title += f"{summary['attempts']:,} attempts at " if samples > 1 else ""
     top = map(escape, [title + _boards(summary), *_env_line(summary)])
@@ -66,11 +69,15 @@ def report_table(summary: Summary, by_distance: bool, escape: Escape) -> str:
 def comparison_table(summary: Summary, escape: Escape) -> str:
     agents, keys = summary["agents"], keys_of(summary["agents"])
     rows = [["agent", *(COLUMNS[key][0].replace("interval", "over boards") for key in keys)]]
+    ks = _ks(max(own["samples"] for own in agents))
+    rows[0] += [f"pass@{k}" for k in ks]
     for group in summary["groups"]:
-        rows += [[player(a), *_cells(a, keys)] for a in agents if a["group"] == group["group"]]
+        members = [own for own in agents if own["group"] == group["group"]]
+        rows += [[player(own), *_cells(own, keys), *_passes(own, ks)] for own in members]
         for statistic, text in _OVER_SEEDS.items() if group["runs"] > 1 else ():
             name = f"{label(group['group'], group)}: {text.format(group['runs'])}"
             rows.append([name, *_cells({k: group[k][statistic] for k in keys if k in group}, keys)])
+            rows[-1] += [""] * len(ks)
     parts = [escape(_boards(agents[0] | summary)), draw(rows, escape)]
     parts += map(escape, attributed([(own["agent"], _env_line(own)) for own in agents]))
     if differences := summary["differences"]:
@@ -86,9 +93,16 @@ def comparison_table(summary: Summary, escape: Escape) -> str:
 
 
 def player(summary: Summary) -> str:
-    name, width = label(summary["agent"], summary), summary["beam_width"]
-    name += f" ({summary['samples']:,} samples)" if summary["samples"] > 1 else ""
-    return f"{name} (beam {width:,})" if width > 1 else name
+    return label(summary["agent"], summary)
+
+
+def _ks(samples: int) -> list[int]:
+    """With several samples: pass@2, pass@4, ... and the last. pass@1 is the solve rate."""
+    return sorted({min(2**power, samples) for power in range(1, samples.bit_length() + 1)} - {1})
+
+
+def _passes(figures: Summary, ks: list[int]) -> list[str]:
+    return [cell(figures.get("pass_at_k", {}).get(k), "%") for k in ks]
 
 
 def _values(values: list[Any]) -> str:
@@ -112,6 +126,7 @@ def keys_of(summaries: list[Summary]) -> list[str]:
     hidden = _PROVEN if any(summary["mean_best_known"] for summary in summaries) else _UNPROVEN
     kinds = {summary["is_solver"] for summary in summaries}
     unused = [*(() if True in kinds else _FAILURES), *(() if False in kinds else ["loops"])]
+    unused += [] if any(summary["samples"] > 1 for summary in summaries) else ["best_of"]
     return [key for key in COLUMNS if key not in (*hidden, *unused)]
 
 

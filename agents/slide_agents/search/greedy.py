@@ -1,17 +1,16 @@
-"""Greedy play: many boards at once, one move at a time, with no search."""
+"""Greedy and sampled play: many boards at once, one move at a time, with no search."""
 
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slide_agents._utils.messages import spell
 from slide_env import Board, Solution, rules
-from slide_env._utils.checks import refuse
-from slide_env.arrays import moved
+from slide_env._utils.checks import real_number, refuse, whole_number
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal
 from slide_env.rules import NO_MOVE, Tiles
@@ -19,8 +18,9 @@ from slide_env.rules import NO_MOVE, Tiles
 Array: TypeAlias = NDArray[Any]
 Chooser: TypeAlias = Callable[..., Any]
 """`(tiles, last moves, masks, pictures) -> actions`, for the boards that are still in play."""
+Noise: TypeAlias = Callable[[tuple[int, ...]], Array]
 
-_RECENT_STEPS = 1024  # remembered for a player that may be random, which can play for very long
+_RECENT_STEPS = 1024  # the last steps before the limit, in which any loop is found
 _INVALID_MOVE = "went into a loop of one invalid move"
 
 
@@ -38,8 +38,13 @@ class Attempts:
     """Why boards failed, where there is more to say than `looped` does."""
 
     def solution(self, index: int, board: Board) -> Solution:
-        """The attempt at `board`, which was number `index`."""
-        moves, solved = self.moves[index, : self.lengths[index]].tolist(), bool(self.solved[index])
+        """The attempt at `board`, which was number `index`, without any invalid moves."""
+        moves, solved = [], bool(self.solved[index])
+        blank, sources = board.tiles.index(0), rules.source_cells(board.shape).tolist()
+        for move in self.moves[index, : self.lengths[index]].tolist():
+            if sources[blank][move] >= 0:
+                blank = sources[blank][move]
+                moves.append(move)
         # Only meeting the Manhattan bound proves that a player's solution is optimal.
         optimal = solved and len(moves) == self.goal.manhattan(np.array(board.tiles))
         return Solution(moves, solved, optimal, int(self.nodes[index]), board, goal=self.goal.board)
@@ -49,7 +54,7 @@ def play_out(
     choose: Chooser,
     tiles: Tiles,
     config: EnvConfig,
-    deterministic: bool,
+    deterministic: bool | None,
     looks_ahead: bool = False,
     pictures: Array | None = None,
 ) -> Attempts:
@@ -64,6 +69,7 @@ def play_out(
         config: The env, for its goal, masks and step limit.
         deterministic: Whether the player always makes the same move from a state. If so, a loop or
             an invalid move ends its attempt. If not, an invalid move costs a step, as in the env.
+            None is unknown: it plays to the limit, and then its moves show whether it looped.
         looks_ahead: Count a node for each allowed move, and not one for each step.
         pictures: For each board, the index of the picture that it is cut from.
     """
@@ -74,41 +80,52 @@ def play_out(
     reasons: dict[int, str] = {}
     # The two histories have an array for each step, with an entry for each board.
     moves: list[Array] = []
-    states: deque[Array] = deque(maxlen=None if deterministic else _RECENT_STEPS)
+    states: list[Array] = []
 
     def attempts() -> Attempts:
         table = np.stack(moves, axis=1) if moves else np.zeros((count, 0), np.uint8)
         return Attempts(table, lengths, solved, looped, nodes, config.goal, reasons)
 
     live = np.flatnonzero(~solved)
-    tiles, last = tiles[live], np.full(len(live), NO_MOVE)
+    tiles, last, weights = tiles[live], np.full(len(live), NO_MOVE), _hash_weights(config.cells + 1)
+    blank, hashes = tiles.argmin(axis=1), _hashes(tiles)
+    undo = weights[0] * config.mask_undo
+    now, at_goal = hashes + last * undo, _hashes(config.goal.tiles[None])
+    # Gosper's method: row k keeps a state for 2^(k+1) steps, so a loop is seen within two rounds.
+    kept = np.tile(now, (config.max_steps.bit_length() if deterministic else 0, 1))
     try:
         while len(live) and len(moves) < config.max_steps:
-            blank, shown = tiles.argmin(axis=1), None if pictures is None else pictures[live]
-            masks = allowed[blank, last]
+            masks, shown = allowed[blank, last], None if pictures is None else pictures[live]
             nodes[live] += masks.sum(axis=1) if looks_ahead else 1
             actions = _checked(choose(tiles.copy(), last.copy(), masks, shown), live)
-            states.append(_scattered(_hashes(tiles, last * config.mask_undo), live, count))
             moves.append(_scattered(actions, live, count))
+            if deterministic is not False and config.max_steps - len(moves) < _RECENT_STEPS:
+                states.append(_scattered(now, live, count))
 
-            valid = sources[blank, actions] >= 0
-            tiles[valid], last[valid] = moved(tiles[valid], actions[valid], shape), actions[valid]
+            each, source = np.arange(len(live)), sources[blank, actions]
+            source = np.where(valid := source >= 0, source, blank)
+            tile = tiles[each, source]
+            tiles[each, blank], tiles[each, source] = tile, 0
+            hashes += tile * (weights[1 + blank] - weights[1 + source])
+            blank, last = source, np.where(valid, actions, last)
+            now = hashes + last * undo
             lengths[live] += valid if deterministic else 1
-            solved[live] = (tiles == config.goal.tiles).all(axis=1)
+            if (ended := hashes == at_goal).any():
+                ended = solved[live] = (tiles == config.goal.tiles).all(axis=1)
             if deterministic:
-                looped[live] = ~valid
+                looped[live] = stuck = ~valid | (kept == now).any(axis=0)
+                kept[(len(moves) & -len(moves)).bit_length() - 1], ended = now, ended | stuck
                 reasons |= dict.fromkeys(live[~valid].tolist(), _INVALID_MOVE)
-            # A loop never ends, so look for one only after 1, 2, 4, ... steps and the last.
-            if len(moves) == config.max_steps or (deterministic and len(moves).bit_count() == 1):
-                now = _hashes(tiles, last * config.mask_undo)
-                looped[live] = np.any([earlier[live] == now for earlier in states], axis=0)
-            going = ~(solved[live] | looped[live])
-            live, tiles, last = live[going], tiles[going], last[going]
+            if ended.any():
+                going = (each[~ended] for each in (live, tiles, blank, last, hashes, now))
+                (live, tiles, blank, last, hashes, now), kept = going, kept[:, ~ended]
     except BaseException as error:
         vars(error)["played_so_far"] = attempts()  # `evaluate` reports the games that had ended
         raise
 
-    if not deterministic and looped.any():
+    for earlier in states if len(live) else ():
+        looped[live] |= earlier[live] == now
+    if deterministic is None and looped.any():
         varied = (
             _varied(np.stack(states, axis=1), np.stack(moves[-len(states) :], axis=1)) & ~solved
         )
@@ -117,15 +134,30 @@ def play_out(
     return attempts()
 
 
+def sampling(temperature: float, seed: int | None, beam_width: int = 1) -> Noise | None:
+    """Noise for logits, or None for greedy play.
+
+    The highest logit plus noise is a draw from `softmax(logits / temperature)`.
+    """
+    temperature = real_number(spell("temperature"), temperature, 0)
+    rng = np.random.default_rng(None if seed is None else whole_number(spell("seed"), seed, 0))
+    if temperature and beam_width > 1:
+        names = f"{spell('temperature')} or {spell('beam_width')}"
+        raise ValueError(f"give {names}, not both: a beam search draws no moves")
+    return partial(rng.gumbel, 0, temperature) if temperature else None
+
+
 class BestLogit:
-    """A `Chooser` that takes the allowed move with the highest logit.
+    """A `Chooser` that takes the allowed move with the highest logit, after any `noise`.
 
     Games merge as they near the goal, so it asks `logits_of(tiles, pictures)` once about equal
     boards. It also keeps the logits of the start boards, which on a small size may be all boards.
     """
 
-    def __init__(self, logits_of: Callable[[Tiles, Array | None], Array], obeys_masks: bool):
-        self._logits_of, self._obeys_masks = logits_of, obeys_masks
+    def __init__(
+        self, logits_of: Callable[..., Array], obeys_masks: bool, noise: Noise | None = None
+    ) -> None:
+        self._logits_of, self._obeys_masks, self._noise = logits_of, obeys_masks, noise
         self._starts: tuple[Array, Array] | None = None
 
     def __call__(self, tiles: Tiles, last: Any, masks: Array, pictures: Any) -> Array:
@@ -141,7 +173,8 @@ class BestLogit:
             shown = None if pictures is None else pictures[rows[new]]
             logits[new] = self._logits_of(tiles[rows[new]], shown)
         allowed = masks | (not self._obeys_masks)
-        return np.asarray(np.where(allowed, logits[places], -np.inf).argmax(axis=1))
+        scores = logits[places] + self._noise(masks.shape) if self._noise else logits[places]
+        return np.asarray(np.where(allowed, scores, -np.inf).argmax(axis=1))
 
 
 def _hashes(tiles: Tiles, extra: Array | None = None) -> NDArray[np.int64]:

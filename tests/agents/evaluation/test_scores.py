@@ -44,6 +44,8 @@ def test_the_summary(report):
         "boards": 5,
         "attempts": 5,
         "pass_at_k": {"1": 0.6},
+        "best_of": 2,
+        "temperature": 0,
         "unreadable": 0,
         "invalid_move": 1,
         "not_solved": 1,
