@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.evaluation.standard import COUNT, SEED, best_known_lengths, standard_set
+from slide_agents.evaluation import standard
+from slide_agents.evaluation.standard import COUNT, SEED
 from slide_env import Board
 from slide_env._utils.checks import refuse, whole_pair
 from slide_env.arrays import as_tiles, require_solvable, tiles_and_shape
@@ -54,13 +55,17 @@ class BoardSet:
         ids = [self.id(row) for row in np.arange(len(self))[rows].tolist()]
         return replace(self, tiles=self.tiles[rows], optimal=self.optimal[rows], ids=ids)
 
+    def look_up(self, known: dict[bytes, int]) -> NDArray[np.int64]:
+        """Each board's length or UNKNOWN, from lengths by the tiles under the standard goal."""
+        if not known:
+            return np.full(len(self), UNKNOWN)
+        turned = self.goal.to_standard.tiles(self.tiles)
+        return np.array([known.get(bytes(row), UNKNOWN) for row in turned])
+
     @cached_property
     def best_known(self) -> NDArray[np.int64] | None:
         """For boards of a standard set whose optimum is not proven: a length each, or UNKNOWN."""
-        if not (known := best_known_lengths(self.goal.standard)):
-            return None
-        turned = self.goal.to_standard.tiles(self.tiles)
-        lengths = np.array([known.get(bytes(row), UNKNOWN) for row in turned])
+        lengths = self.look_up(standard.best_known_lengths(self.goal.standard))
         return None if (lengths == UNKNOWN).all() else lengths
 
     @cached_property
@@ -95,7 +100,7 @@ def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance:
 
 
 def _standard(goal: Goal) -> BoardSet:
-    boards, lengths = standard_set(goal)
+    boards, lengths = standard.standard_set(goal)
     return BoardSet("the standard set", goal, as_tiles(goal.shape, boards), _as_array(lengths))
 
 
@@ -167,9 +172,11 @@ def _check_and_solve(boards: BoardSet, name_of: Callable[[int], str]) -> None:
     """Check every board and stated length, and fill in the missing lengths."""
     goal, tiles, stated = boards.goal, boards.tiles, boards.optimal
     require_solvable(goal, tiles, name_of)
-    least, missing, true = goal.manhattan(tiles), stated == UNKNOWN, np.full(len(tiles), UNKNOWN)
+    least, missing = goal.manhattan(tiles), stated == UNKNOWN
+    true = boards.look_up(standard.stored_optima(goal.standard))
     asked = missing | (stated <= _NEAR) | (2 * least <= _NEAR) | (len(goal.tiles) <= 12)
-    true[asked] = distances(tiles[asked], goal.shape, goal=goal)
+    if (asked := asked & (true == UNKNOWN)).any():
+        true[asked] = distances(tiles[asked], goal.shape, goal=goal)
     # Each move changes the Manhattan distance by one.
     possible = (least <= stated) & (stated < _TOO_LONG) & (stated % 2 == least % 2)
     if (wrong := ~missing & np.where(true == UNKNOWN, ~possible, stated != true)).any():

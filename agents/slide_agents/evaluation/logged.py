@@ -8,7 +8,7 @@ from slide_agents.evaluation.boards import BoardSet
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.runs import Run
 
-_PLAIN = ("player_notes", "is_solver", "seconds")
+_PLAIN = ("player_notes", "is_solver", "seconds", "shallow")
 _RESULTS = ("solved", "looped", "length", "nodes", "moves", "reason")
 
 
@@ -37,7 +37,7 @@ def report_or_itself(agent: Any) -> Any:
     if run.conditions is None:
         raise ValueError(f"{agent} has no score yet: its RunLog has run no test")
     with storage.errors_naming(path):
-        plain = {name: kept[name] for name in _PLAIN}
+        plain = {name: kept[name] for name in _PLAIN if name in kept}
         report = Report(str(agent), BoardSet.stored(kept), run.conditions, run=run, **plain)
         report.results["played"] = True
         for name in _RESULTS:

@@ -1,109 +1,147 @@
-"""An SB3 model as a policy, in the env that it was trained in. Importing this loads torch."""
+"""An SB3 model as a player, in the env that it was trained in. Importing this loads torch."""
 
 import contextlib
 import inspect
 import os
 import pickle
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from gymnasium import ActionWrapper, ObservationWrapper, spaces
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.vec_env import VecNormalize
 
+from slide_agents.evaluation import env_copies, wrapped
+from slide_agents.evaluation.wrapped import Games, OwnEnv
 from slide_agents.search.greedy import Noise
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import as_path
-from slide_env.env.arguments import PICTURES
+from slide_env.env import SlidePuzzleEnv
 from slide_env.env.config import EnvConfig
-from slide_env.rules import shape_name
 
-_SETTINGS = ("observation", *PICTURES, "mask_undo", "max_steps", "scramble_depth", "start_boards")
-# These wrappers change neither what a model sees nor what it does, or this module allows for them.
-_KNOWN = {
-    *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
-    *("RecordVideo", "FlattenObservation", "Oracle", "NormalizeReward", "TransformReward"),
-    *("VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecNormalize", "VecTransposeImage"),
-}
-_OWN_CODE = "play it in your own policy= function, or in a solver= function if it keeps a state"
+_RECORDERS = (vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder)
 _SCALER = "for scaled observations, give its own wrapper or that wrapper's file as vec_normalize="
 
 
-def trained_in(model: Any) -> dict[str, Any]:
-    """The arguments of the model's env, which are empty if it cannot say."""
-    if (env := _open_env(model)) is not None:
-        [config] = env.get_attr("config", [0])
-        if not isinstance(config, EnvConfig):  # a wrapper has its own use for the name
-            config = env.get_attr("unwrapped", [0])[0].config
-        own = {name: getattr(config, name) for name in _SETTINGS}
-        if env.has_attr("_max_episode_steps"):  # the limit of gym.make's own wrapper
-            own["max_steps"] = min(own["max_steps"], env.get_attr("_max_episode_steps", [0])[0])
-        return own | {"size": config.shape, "goal": config.goal.board}
-    stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
-    return dict(stored["blueprint"]["env_kwargs"]) if "blueprint" in stored else {}  # from `train`
+class Model:
+    """A model with its env and its `VecEnv` wrappers, which are checked against each other."""
 
+    def __init__(self, model: Any, make_env: Any, vec_normalize: Any, noise: Noise | None) -> None:
+        self._model, self._predict = model, _predictor(model, noise)
+        # Given a new env, SB3 drops the last observations.
+        self._has_trained_here = model.get_env() is not None and model._last_obs is not None
+        self.env, self._stack = self._own_env(make_env), _vec_wrappers(model.get_env())
+        self._scaler = model.get_vec_normalize_env()
+        if vec_normalize is not None:
+            own, self._scaler = self._scaler, _load(vec_normalize)
+            stack = [self._scaler if one is own else one for one in self._stack]
+            self._stack = stack if own else [*stack, self._scaler]
+        others = [type(one) for one in self._stack]
+        others = [kind for kind in others if kind not in (VecNormalize, vec_env.VecTransposeImage)]
+        self.wrappers = [*self.env.names, *(kind.__name__ for kind in others)]
+        self.needs_own_env = bool(self.wrappers) or hasattr(model.policy, "lstm_actor")
 
-def check_wrappers(model: Any, vec_normalize: Any) -> list[str]:
-    """Scoring leaves wrappers out. Refuse those on observations or actions, and note the rest."""
-    names, env, puzzle = [], model.get_env(), _open_env(model)
-    while isinstance(env, VecEnvWrapper):
-        names.append(type(env).__name__)
-        env = env.venv
-    changes = False
-    if puzzle is not None and puzzle.has_attr("__str__"):  # a batched env has no wrappers inside
-        # An env in a worker process can be asked only for its text: <Outer<Inner<SlidePuzzleEnv>>>
-        names += re.findall(r"<(?!SlidePuzzle)(\w+)", puzzle.env_method("__str__", indices=[0])[0])
-        changes = any(puzzle.env_is_wrapped(k, [0])[0] for k in (ObservationWrapper, ActionWrapper))
-    unknown = ", ".join(name for name in names if name not in _KNOWN)
-    if unknown and (changes or "Stack" in unknown):
-        raise ValueError(
-            f"the model's env is wrapped in {unknown}, which changes what it sees or does: "
-            f"{_OWN_CODE}"
+    @property
+    def notes(self) -> list[str]:
+        model, notes = self._model, []
+        # SB3 keeps unscaled observations for any off-policy model, and under VecNormalize.
+        is_unsure = model._last_obs is None and model._last_original_obs is not None
+        if is_unsure and self._scaler is None and isinstance(model.observation_space, spaces.Box):
+            notes += [
+                f"It may have been trained under VecNormalize, and scored without: {_SCALER}."
+            ]
+        if not self.env.arguments:
+            notes += ["The model has no env. If it was trained under wrappers, give env=."]
+        return notes
+
+    def as_policy(self, config: EnvConfig) -> Callable[..., Any]:
+        """For the fast batch: a function `(observations, masks) -> actions`."""
+        scaler, turns = self._scaler, self._require_fit(config.observer.space())
+
+        def policy(seen: Any, masks: Any) -> Any:
+            seen = seen.transpose(0, 3, 1, 2) if turns else seen
+            # This does not update the statistics.
+            return self._predict(seen if scaler is None else scaler.normalize_obs(seen), masks)[0]
+
+        return policy
+
+    def games(self, puzzle: SlidePuzzleEnv, seed: int) -> Games:
+        if not self._stack:
+            games = Games(self.env, puzzle, self._predict, seed)
+        else:  # such a wrapper keeps a state for each of its envs, so it needs as many again
+            width = 1 if self._model.get_env() is None else self._model.get_env().num_envs
+            games = Games(
+                self.env, puzzle, self._predict, seed, width, env_copies.under(self._stack)
+            )
+        self._require_fit(games.vec_envs[0].observation_space)
+        return games
+
+    def _own_env(self, make_env: Any) -> OwnEnv:
+        """The env of `make_env`, or else the model's. Its arguments are empty if it has none."""
+        model, env, own = self._model, self._model.get_env(), OwnEnv({})
+        stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
+        # Processes that have been closed cannot be asked.
+        if env and not getattr(env.unwrapped, "closed", False) and env.has_attr("mask_undo"):
+            with contextlib.nullcontext() if make_env is None else contextlib.suppress(ValueError):
+                own = env_copies.first_env(env.unwrapped)
+        elif "blueprint" in stored:  # from `train`
+            own = OwnEnv(dict(stored["blueprint"]["env_kwargs"]))
+        steps = model.num_timesteps / model.n_envs
+        trained_with = own.scalers if self._has_trained_here else ()
+        if make_env is not None:
+            starts = {key: own.arguments.get(key) for key in ("scramble_depth", "start_boards")}
+            own = wrapped.made_by(make_env, env_copies.RECORDERS)
+            own.arguments.update(starts)
+        if trained_with and len(trained_with) == len(own.scalers):
+            own, steps = replace(own, scalers=trained_with), min(steps, 1)
+        wrapped.require_statistics(own, steps)
+        return own
+
+    def _require_fit(self, space: Any) -> bool:
+        """Refuse what the model did not see in training. Returns whether channels must go first."""
+        model, wanted, sides = self._model, self._model.observation_space, space.shape or ()
+        scales = self._scaler is not None and self._scaler.norm_obs
+        channels_first = len(sides) == 3 and wanted.shape == (sides[2], *sides[:2])
+        if not (space == wanted or channels_first or (scales and wanted.shape == sides)):
+            raise ValueError(
+                f"the model was not made for these observations, of shape {sides}: give its env's "
+                "arguments as env_kwargs, or a function that makes its env as env=. Under "
+                "VecNormalize give vec_normalize= too"
+            )
+        is_last = scales and self._stack[-1] is self._scaler
+        misfits = is_last and self._scaler.observation_space.shape != wanted.shape
+        if misfits or (scales and not self._was_trained_with(self._scaler)):
+            raise ValueError(f"these VecNormalize statistics are not the model's own: {_SCALER}")
+        last = None if model._last_original_obs is None else model._last_obs
+        was_scaled = last is not None and wrapped.rows(last)[0] not in wanted
+        # A wrapper of the user's own may also leave the bounds of its space.
+        if was_scaled and not scales and not (self._has_trained_here and self.env.names):
+            raise ValueError(f"the model was trained under VecNormalize: {_SCALER}")
+        return channels_first
+
+    def _was_trained_with(self, scaler: Any) -> bool:
+        """Whether it has seen all the model's steps, or last gave what the model last saw."""
+        model, last, parts = self._model, vars(scaler).get("old_obs"), scaler.obs_rms
+        parts = parts.values() if isinstance(parts, dict) else [parts]
+        if all(part.count >= model.num_timesteps for part in parts):
+            return True
+        # Under further wrappers, the model does not see what it gave.
+        is_in_use = self._has_trained_here and scaler in _vec_wrappers(model.get_env())[:-1]
+        return last is not None and (  # a new one has none
+            is_in_use or data_equivalence(scaler.normalize_obs(last), model._last_obs)
         )
-    notes = [f"It was trained under {unknown}, and scored without that."] if unknown else []
-    # Given a new env, SB3 drops the last observations, which show whether they were scaled.
-    # It keeps unscaled ones for any off-policy model, and for any other under VecNormalize.
-    is_unsure = model._last_obs is None and model._last_original_obs is not None
-    is_unscaled = vec_normalize is None and model.get_vec_normalize_env() is None
-    if is_unsure and is_unscaled and isinstance(model.observation_space, spaces.Box):
-        notes.append(f"It may have been trained under VecNormalize, and scored without: {_SCALER}.")
-    return notes
 
 
-def as_policy(model: Any, vec_normalize: Any, noise: Any, config: EnvConfig) -> Callable[..., Any]:
-    """The model as a function `(observations, masks) -> actions`."""
-    if hasattr(model.policy, "lstm_actor"):
-        raise ValueError("a recurrent model needs its state kept: wrap it in a solver= function")
-    scaler = model.get_vec_normalize_env() if vec_normalize is None else _load(vec_normalize)
-    scales = scaler is not None and scaler.norm_obs
-    space, wanted = config.observer.space(), model.observation_space
-    sides = space.shape or ()
-    channels_first = len(sides) == 3 and wanted.shape == (sides[2], *sides[:2])  # as SB3 puts them
-    flattens = space != wanted == spaces.flatten_space(space)
-    if not (space == wanted or channels_first or flattens or (scales and wanted.shape == sides)):
-        raise ValueError(
-            f"the model was not made for the {config.observation!r} observations of a "
-            f"{shape_name(config.shape)} env: give the env's arguments as env_kwargs. Under "
-            f"VecNormalize give vec_normalize= too, and under another wrapper {_OWN_CODE}"
-        )
-    if scales and not _was_trained_with(model, scaler):
-        raise ValueError(f"these VecNormalize statistics are not the model's own: {_SCALER}")
-    if not scales and model._last_obs is not None and model._last_obs[0] not in wanted:
-        raise ValueError(f"the model was trained under VecNormalize: {_SCALER}")
-    predict = predictor(model, noise)
-
-    def policy(seen: Any, masks: Any) -> Any:
-        if flattens:
-            seen = np.array([spaces.flatten(space, each) for each in seen])
-        if scales:  # this does not update the statistics
-            seen = scaler.normalize_obs(seen.transpose(0, 3, 1, 2) if channels_first else seen)
-        return predict(seen, masks)[0]
-
-    return policy
+def _vec_wrappers(env: Any) -> list[Any]:
+    """Those that may bear on play, from the inside out."""
+    if not isinstance(env, vec_env.VecEnvWrapper):
+        return []
+    return _vec_wrappers(env.venv) + ([] if type(env) in _RECORDERS else [env])
 
 
-def predictor(model: Any, noise: Noise | None) -> Callable[..., Any]:
+def _predictor(model: Any, noise: Noise | None) -> Callable[..., Any]:
     """The model as `(observations, masks, state) -> (actions, state)`."""
     takes_masks = "action_masks" in inspect.signature(model.predict).parameters
     head: Any = getattr(model.policy, "action_net", None)
@@ -119,22 +157,6 @@ def predictor(model: Any, noise: Noise | None) -> Callable[..., Any]:
             return model.predict(seen, state, deterministic=True, **options)
 
     return predict
-
-
-def _was_trained_with(model: Any, scaler: Any) -> bool:
-    """Whether it has seen all the model's steps, or last gave what the model last saw."""
-    last = vars(scaler).get("old_obs")  # a new one has none
-    return scaler.observation_space.shape == model.observation_space.shape and (
-        scaler.obs_rms.count >= model.num_timesteps
-        or (last is not None and np.array_equal(scaler.normalize_obs(last), model._last_obs))
-    )
-
-
-def _open_env(model: Any) -> Any:
-    """The model's env, if it is a puzzle that can still be asked. Closed processes cannot."""
-    env = model.get_env()
-    is_open = env is not None and not getattr(env.unwrapped, "closed", False)
-    return env if is_open and env.has_attr("mask_undo") else None
 
 
 def _load(given: Any) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slide_agents import storage
+from slide_agents.evaluation import wrapped
 from slide_agents.evaluation.replies import Replies
 from slide_agents.evaluation.runs import BASELINES, Run, runs_in
 from slide_agents.evaluation.solvers import awaited, replay
@@ -21,6 +22,7 @@ from slide_agents.search.heuristic import AgentHeuristic
 from slide_agents.spec import AgentSpec
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.threads import CORES
+from slide_env.env import SlidePuzzleEnv
 from slide_env.env.arguments import PICTURES, with_image
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
@@ -28,7 +30,7 @@ from slide_env.play.advice import agent_for_goal, own_goal
 from slide_env.rules import BLANK_LAST, Tiles, source_cells
 from slide_env.solver import has_table, solve_many
 
-_STARTS = ("scramble_depth", "exact_depth", "start_boards")
+_STARTS = ("scramble_depth", "exact_depth", "start_boards", "max_distance")
 _BATCH_BYTES = 1 << 26  # of observations and moves
 _BATCH_BOARDS = 16_384
 _BATCH_BEAM = 4096  # the boards in all the beams of one batch
@@ -52,6 +54,7 @@ class Options:
     concurrency: int = 1
     replies: Any = None
     temperature: float = 0.0
+    env: Any = None
 
     def __post_init__(self) -> None:
         self.beam_width = whole_number("beam_width", self.beam_width, 1)
@@ -87,6 +90,7 @@ class Player:
     notes: Sequence[str] = ()
     is_solver: bool = False  # a user's own
     is_our_solver: bool = False
+    is_trained: bool = False  # in `env`
     resizable: AgentSpec | None = None  # that of an agent whose weights may fit other sizes
     run: Run | None = None  # the one that trained it
 
@@ -106,8 +110,17 @@ def from_agent(agent: Any, options: Options, network: Any) -> Player:
 
 
 def from_policy(policy: Any, options: Options) -> Player:
+    own = wrapped.OwnEnv({}) if options.env is None else wrapped.made_by(options.env)
+    wrapped.require_statistics(own, 1)
+
+    def act(seen: Any, masks: Any, state: None) -> Any:
+        return awaited(policy(seen, masks)), None
+
+    games = partial(wrapped.Games, own, act=act)
     # It may be random, so coming back to a board does not end its attempt.
-    return _stepwise(_name(policy), lambda _: policy, {}, options, deterministic=None)
+    player = _stepwise(_name(policy), lambda _: policy, own.arguments, options, deterministic=None)
+    player = _in_own_env(player, games, own.names, options.seed) if own.make else player
+    return replace(player, uses=[*player.uses, "env"], is_trained=True)
 
 
 def from_solver(solver: Any, options: Options, name: str | None) -> Player:
@@ -192,24 +205,40 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 
     run = Run.find(agent.source)
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
-        return Player(name, prepare, env, uses, resizable=resizable)
+        return Player(name, prepare, env, uses, is_trained=True, resizable=resizable)
     if as_goal(run.settings.get("goal"), agent.shape).board == agent.goal:
         env["start_boards"] = run.file_of("start_boards")
-    return Player(name, prepare, env, uses, resizable=resizable, run=run)
+    return Player(name, prepare, env, uses, is_trained=True, resizable=resizable, run=run)
 
 
 def _model(model: Any, options: Options) -> Player:
-    from slide_agents.evaluation import models
+    from slide_agents.evaluation.models import Model
 
-    notes, env = models.check_wrappers(model, options.vec_normalize), models.trained_in(model)
-    if not env and options.env_kwargs is None:
-        raise ValueError("the model has no env to ask: give the env's arguments as env_kwargs")
-    if not env:
-        notes += ["The model has no env. The score is right only if no wrapper changed its view."]
     noise = sampling(options.temperature, options.seed)
-    policy_for = partial(models.as_policy, model, options.vec_normalize, noise)
-    player = _stepwise(_name(model), policy_for, {"goal": BLANK_LAST} | env, options, not noise)
-    return replace(player, uses=[*player.uses, "vec_normalize", *options.of_sampling], notes=notes)
+    own = Model(model, options.env, options.vec_normalize, noise)
+    if not own.env.arguments and options.env_kwargs is None:
+        raise ValueError(
+            "the model has no env to ask: give the env's arguments as env_kwargs, "
+            "or a function that makes it as env="
+        )
+    env = {"goal": BLANK_LAST} | own.env.arguments
+    player = _stepwise(_name(model), own.as_policy, env, options, not noise)
+    if own.needs_own_env:
+        player = _in_own_env(player, own.games, own.wrappers, options.seed)
+    uses = [*player.uses, "env", "vec_normalize", *options.of_sampling]
+    return replace(player, uses=uses, notes=own.notes, is_trained=True)
+
+
+def _in_own_env(player: Player, games_for: Any, wrappers: Sequence[str], seed: int) -> Player:
+    """The same player, in copies of its own env in place of the fast batch."""
+
+    def prepare(goal: Goal) -> Play:
+        puzzle = SlidePuzzleEnv(**_arguments(player.env, goal))
+        games, settings = games_for(puzzle, seed=seed), settings_of(puzzle.config)
+        settings |= {"wrappers": " + ".join(wrappers)} if wrappers else {}
+        return Play(games, games.width * max(1, wrapped.SIDE_BY_SIDE // games.width), settings)
+
+    return replace(player, prepare=prepare)
 
 
 def _solving_object(agent: Any, options: Options) -> Player:
@@ -285,11 +314,15 @@ def _replayed(name: str, solver_for: Any, options: Options) -> Player:
 
 
 def _config(env: Mapping[str, Any], goal: Goal) -> EnvConfig:
+    return EnvConfig(**_arguments(env, goal))
+
+
+def _arguments(env: Mapping[str, Any], goal: Goal) -> dict[str, Any]:
     """The env for boards with this goal. Its starts are left out, as they can be slow to build."""
     if env.get("goal") is not None and (own := as_goal(env["goal"], goal.shape)) != goal:
         raise ValueError(f'the env or env_kwargs has the goal "{own}", but the boards "{goal}"')
     played = {name: value for name, value in env.items() if name not in (*_STARTS, "render_mode")}
-    return EnvConfig(**played | {"size": goal.shape, "goal": goal.board})
+    return played | {"size": goal.shape, "goal": goal.board}
 
 
 def settings_of(config: EnvConfig) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell
 from slide_agents._utils.option_types import BOARDS
 from slide_agents.evaluation import logged, players, runs
-from slide_agents.evaluation.boards import BoardSet, gather
+from slide_agents.evaluation.boards import UNKNOWN, BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.conditions import WAYS, Conditions, require_equal
 from slide_agents.evaluation.players import Options, Play, Player
@@ -33,6 +33,7 @@ _Game = tuple[Report, Play | None]  # a report and its player, which a finished 
 _PURPOSES = {
     "beam_width": "above 1 needs a trained agent or a heuristic to search by",
     "env_kwargs": "is for models, policies and baselines: an agent has its own env",
+    "env": "is for an SB3 model or policy=: any other player has no use for wrappers",
     "image": "is for a player that sees pixels, and none here does",
     "vec_normalize": "is for an SB3 model",
     "temperature": "needs a trained agent or an SB3 model, whose moves it draws",
@@ -73,6 +74,7 @@ def evaluate(
     concurrency: int = 1,
     replies: str | os.PathLike[str] | None = None,
     temperature: float = 0.0,
+    env: Callable[[], Any] | None = None,
 ) -> Report:
     """Play every board, and score the result against the optimum.
 
@@ -93,7 +95,7 @@ def evaluate(
             plays another size than its own if its weights fit, as in `Agent.for_size`.
         goal: A name or a board. The default is the file's goal, or else the player's own.
         device: Where to load an agent that is given by name.
-        seed: The seed of sampled play and the `"random"` baseline, and for dealing pictures.
+        seed: The seed of sampled play, wrappers and the `"random"` baseline, and for pictures.
         name: What the report calls the player.
         network: For a run that has your own network, as in `load`.
         distance: A true distance, or `(low, high)`. Alone it gives a set that is spread evenly
@@ -105,9 +107,10 @@ def evaluate(
         replies: A JSON Lines file that keeps each of `solver`'s replies as it comes. It needs
             `name`. The replies that it already holds under that name are used first.
         temperature: Above 0, an agent or a model draws its moves, as in `Agent.solve`.
+        env: For `policy` or an SB3 model, a function that makes a Gymnasium env around ours.
     """
     how = beam_width, size, goal, distance, device, seed, env_kwargs, image, vec_normalize
-    options = Options(*how, samples, concurrency, replies, temperature)
+    options = Options(*how, samples, concurrency, replies, temperature, env)
     agent = logged.report_or_itself(agent)
     functions = {"policy": policy, "solver": solver, "heuristic": heuristic}
     if sum(given is not None for given in (agent, *functions.values())) != 1:
@@ -254,7 +257,18 @@ def _prepare(player: Player | Report, boards: BoardSet, options: Options) -> _Ga
     ways = {key: getattr(options, key) for key in WAYS if key in player.uses}
     image = players.image_digest(options.image) if "image" in player.uses else None
     how = Conditions(boards.label, boards.name, play.settings, image, **ways)
-    return Report(name, boards, how, notes, player.is_solver, player.run), play
+    shallow = _shallow_starts(player.env, boards) if player.is_trained else None
+    return Report(name, boards, how, notes, player.is_solver, player.run, shallow=shallow), play
+
+
+def _shallow_starts(env: Mapping[str, Any], boards: BoardSet) -> str | None:
+    """The env's scramble depths, if some of the boards are deeper than them all."""
+    depth, optimal = env.get("scramble_depth"), boards.optimal
+    if depth is None or as_depth(depth) == "uniform" or env.get("start_boards") is not None:
+        return None
+    # A walk wanders, so on a size with no optima it needs twice the Manhattan distance or more.
+    deepest = np.where(optimal == UNKNOWN, 2 * boards.goal.manhattan(boards.tiles), optimal).max()
+    return "-".join(map(str, np.atleast_1d(depth))) if np.max(depth) < deepest else None
 
 
 def _notes_on_starts(env: Mapping[str, Any], boards: BoardSet) -> list[str]:

@@ -42,6 +42,15 @@ def standard_set(goal: Goal) -> _BoardsAndLengths:
     return [Board._unchecked(row, goal.shape) for row in tiles.tolist()], lengths
 
 
+@cache
+def stored_optima(goal: Goal) -> dict[bytes, int]:
+    """The shipped set's optimal lengths by the board's tiles, for a standard goal."""
+    if not (goal.shape in SHIPPED and goal.is_default):
+        return {}
+    pairs = zip(*standard_set(goal), strict=True)
+    return {bytes(board.tiles): length for board, length in pairs if length is not None}
+
+
 def best_known_file(shape: Shape) -> Path:
     """Where no optimum is proven, the shortest known solutions of the first boards, one a line."""
     return FOLDER / f"{shape_name(shape)}-best-known.txt"

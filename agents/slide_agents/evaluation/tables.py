@@ -62,7 +62,8 @@ def report_table(summary: Summary, by_distance: bool, escape: Escape) -> str:
         rows[-1] += _passes(part, ks)
     title = f"{player(summary)} solved {summary['solved']:,} of "
     title += f"{summary['attempts']:,} attempts at " if samples > 1 else ""
-    top = map(escape, [title + _boards(summary), *_env_line(summary)])
+    title = ". ".join([title + _boards(summary), *_shallow(summary)])
+    top = map(escape, [title, *_env_line(summary)])
     return "\n\n".join([*top, draw(rows, escape), *map(escape, summary["notes"])])
 
 
@@ -78,7 +79,8 @@ def comparison_table(summary: Summary, escape: Escape) -> str:
             name = f"{label(group['group'], group)}: {text.format(group['runs'])}"
             rows.append([name, *_cells({k: group[k][statistic] for k in keys if k in group}, keys)])
             rows[-1] += [""] * len(ks)
-    parts = [escape(_boards(agents[0] | summary)), draw(rows, escape)]
+    shallow = attributed([(own["agent"], _shallow(own)) for own in agents])
+    parts = [escape(". ".join([_boards(agents[0] | summary), *shallow])), draw(rows, escape)]
     parts += map(escape, attributed([(own["agent"], _env_line(own)) for own in agents]))
     if differences := summary["differences"]:
         headings = ["solved", "95% interval", "solved by both", "moves", "95% interval"]
@@ -115,6 +117,11 @@ def _boards(summary: Summary) -> str:
     count = "1 board" if summary["boards"] == 1 else f"{summary['boards']:,} boards"
     text = f"{count} of size {summary['size']} ({summary['source']})"
     return text if summary["goal"] == BLANK_LAST else f"{text}, for the goal {summary['goal']}"
+
+
+def _shallow(summary: Summary) -> list[str]:
+    depths = summary["shallow"]
+    return [f"Trained only on shallow scrambles, of {depths} moves"] if depths else []
 
 
 def _env_line(summary: Summary) -> list[str]:

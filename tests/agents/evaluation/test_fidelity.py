@@ -10,9 +10,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from tiny import ROLLOUT, At, press_ctrl_c, quick
+from stable_baselines3 import PPO
+from tiny import ROLLOUT, At, agent_of, press_ctrl_c, quick, trainer
 
-from slide_agents import compare, evaluate, load
+from slide_agents import RunLog, compare, evaluate, load
 from slide_agents.evaluation import standard_boards
 from slide_env import Board, Solution, distance, solve
 
@@ -216,3 +217,27 @@ def test_runs_on_other_start_boards_are_kept_apart():
     assert comparison.notes[0].startswith("r0, r1: Its env has start_boards")
     assert "3 of the test boards are among them" in comparison.notes[0]
     assert "start_boards" in evaluate(agent, BOARDS).notes[0]
+
+
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_the_first_line_says_that_training_was_shallow():
+    def first_line(result):
+        return str(result).splitlines()[0]
+
+    def model(**env):
+        return PPO("MlpPolicy", gym.make("SlidePuzzle-v0", max_steps=1, **env), device="cpu")
+
+    said, stock = "Trained only on shallow scrambles, of 1-20 moves", model()
+    RunLog("own").test(1, stock)
+    for report in (evaluate(stock), evaluate(stock, standard_boards(3)[:50]), evaluate("own")):
+        assert first_line(report).endswith(said)
+    assert first_line(compare([stock, "manhattan"])).endswith(f"PPO: {said}")
+    assert "of 1-20 moves" in first_line(evaluate(model(size=5), standard_boards(5)[:1]))
+    assert "of 1-4 moves" in first_line(evaluate(agent_of(trainer(scramble_depth=(1, 4)))))
+    for report in (
+        evaluate(stock, distance=(1, 20)),
+        evaluate(model(scramble_depth="uniform")),
+        evaluate(model(scramble_depth=(1, 60))),
+        evaluate("manhattan", env_kwargs={"scramble_depth": 2}),
+    ):
+        assert "shallow" not in str(report)

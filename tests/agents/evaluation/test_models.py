@@ -1,7 +1,4 @@
-"""An SB3 model is scored in the env that it was trained in, or it is refused."""
-
-import contextlib
-import os
+"""An SB3 model is scored in the env that it was trained in, with its own statistics."""
 
 import gymnasium as gym
 import numpy as np
@@ -9,7 +6,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecNormalize
 
 from slide_agents import compare, evaluate, make_vec_env
 from slide_agents.evaluation import standard_boards
@@ -97,6 +94,8 @@ def test_a_model_sees_through_its_vec_normalize(tmp_path):
     with pytest.raises(ValueError, match=r"scaled observations.*vec_normalize="):
         evaluate(loaded, **short)
     assert "trained under VecNormalize, and scored without" in str(evaluate(rejoined, **short))
+    with pytest.raises(ValueError, match="was trained under VecNormalize"):
+        evaluate(loaded.load(tmp_path / "model.zip", env.venv, force_reset=False), **short)
     with pytest.raises(ValueError, match="vec_normalize must be a VecNormalize"):
         evaluate(loaded, vec_normalize=tmp_path / "model.zip", **short)
     with pytest.raises(ValueError, match="vec_normalize is for an SB3 model"):
@@ -144,37 +143,17 @@ def test_a_model_under_flatten_observation_plays_as_in_its_env(observation):
         assert row.moves[0] == "UDLR"[action]
 
 
-WRAPPED = {
-    "VecFrameStack": lambda: VecFrameStack(make_vec_env(1, **ONEHOT), 2),
-    "TransformObservation": lambda: gym.wrappers.TransformObservation(single(), np.flip, None),
-    "TransformAction": lambda: gym.wrappers.TransformAction(single(), lambda a: 3 - a, None),
-}
-
-
-@pytest.mark.parametrize("name", WRAPPED)
-def test_a_wrapper_that_changes_what_it_sees_or_does_is_refused(name):
-    with pytest.raises(ValueError, match=f"wrapped in .*{name}"):
-        evaluate(model_in(WRAPPED[name]()), BOARDS, env_kwargs=ONEHOT)
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="other ways to start a worker are slow")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_wrapper_in_a_worker_process_is_found():
-    env = SubprocVecEnv([WRAPPED["TransformAction"]], start_method="fork")
-    with contextlib.closing(env), pytest.raises(ValueError, match=r"wrapped in .*TransformAction"):
-        evaluate(model_in(env), BOARDS)
-
-
 def test_other_wrappers_change_no_score():
-    plain = evaluate(model_in(single()), BOARDS).rows
+    plain = evaluate(model_in(single()), BOARDS)
+    assert (
+        evaluate(model_in(gym.wrappers.TransformReward(single(), abs)), BOARDS).rows == plain.rows
+    )
     masker = ActionMasker(single(), lambda env: env.unwrapped.action_masks())
-    for env, notes in [
-        (gym.wrappers.TransformReward(single(), abs), []),
-        (Shaped(single()), ["It was trained under Shaped, and scored without that."]),
-        (masker, ["It was trained under ActionMasker, and scored without that."]),
-    ]:
+    for env in (Shaped(single()), masker):
         report = evaluate(model_in(env), BOARDS)
-        assert (report.rows, report.notes[:-1]) == (plain, notes)  # the last is on its starts
+        assert (report.env["wrappers"], report.notes) == (type(env).__name__, plain.notes)
+        for row, usual in zip(report.rows, plain.rows, strict=True):
+            assert (row.length, row.moves[: len(usual.moves)]) == (usual.length, usual.moves)
 
 
 def test_a_loaded_model_whose_vec_normalize_scaled_only_rewards_is_scored(tmp_path):
@@ -187,5 +166,5 @@ def test_a_loaded_model_whose_vec_normalize_scaled_only_rewards_is_scored(tmp_pa
 def test_a_model_for_other_observations_is_refused():
     keyed = MaskablePPO("MultiInputPolicy", MaskInObservation(single()), device="cpu")
     keyed.env = None
-    with pytest.raises(ValueError, match="not made for the 'onehot' observations"):
+    with pytest.raises(ValueError, match=r"not made for these observations.* env="):
         evaluate(keyed, env_kwargs=ONEHOT)

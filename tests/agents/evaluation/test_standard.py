@@ -4,6 +4,7 @@ import zlib
 
 import pytest
 
+from slide_agents import evaluate
 from slide_agents.evaluation import standard, standard_boards
 from slide_env import scrambling
 from slide_env.goals import as_goal
@@ -53,3 +54,11 @@ def test_every_size_has_a_set(size, count):
     boards = standard_boards(size)
     assert len(set(boards)) == len(boards) == count
     assert all(board.is_solvable and not board.is_solved for board in boards)
+
+
+@pytest.mark.parametrize("goal", [None, "blank-first"])
+def test_a_slice_keeps_its_stored_optima_and_asks_no_solver(goal, monkeypatch):
+    monkeypatch.setattr("slide_agents.evaluation.boards.distances", None)
+    report = evaluate("manhattan", standard_boards(4, goal=goal)[20:0:-2], goal=goal)
+    stored = read_listing(standard.FOLDER / "4x4.txt").lengths
+    assert [row.optimal for row in report.rows] == stored[20:0:-2]
