@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from slide_agents import migrations
 from slide_agents.migrations import FORMAT_VERSION
 from slide_env._utils.checks import is_whole, refuse
-from slide_env._utils.files import write_atomically
+from slide_env._utils.files import KEPT, is_kept, write_atomically
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,10 +26,9 @@ CONFIG, PROGRESS, CURVE, LOCK = "config.json", "progress.csv", "curve.png", ".lo
 RUN_LOG, CONDITIONS = "run-log.json", "test-conditions.json"
 SIGNS_OF_A_RUN = (WEIGHTS, CHECKPOINT, RUN_LOG)
 EVENTS = "events.out.tfevents.*slide"
-_KEPT = "kept-*-" + "[0-9a-f]" * 16 + "*"
 BOARDS = {"start_boards": "start_boards.txt", "test_boards": "kept-test-boards.txt"}
 RUN_FILES = [CONFIG, WEIGHTS, MODEL_ZIP, CHECKPOINT, PROGRESS, CURVE, EVENTS, RUN_LOG]
-RUN_FILES += [CONDITIONS, *BOARDS.values(), _KEPT]
+RUN_FILES += [CONDITIONS, *BOARDS.values(), KEPT]
 """Patterns for a run's own files. Whatever else the user keeps in its folder is left alone."""
 INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""
@@ -66,11 +65,6 @@ def locate(name: str | os.PathLike[str]) -> Path:
 
 def run_files(folder: Path) -> list[Path]:
     return [path for pattern in RUN_FILES for path in folder.glob(pattern)]
-
-
-def is_kept(path: Any) -> bool:
-    """Whether this is a run's copy of an input."""
-    return isinstance(path, str | Path) and Path(path).match(_KEPT)
 
 
 def copy_name(kind: str, source: Path, pool: Pool = (None, None)) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from slide_env._utils.checks import refuse
 
+KEPT = "kept-*-" + "[0-9a-f]" * 16 + "*"
 _PAUSES = (0.05, 0.2, 0.75, 2, 5)
 _NAME_KEPT = 50  # characters, so that a scratch name fits wherever the file's own does
 
@@ -19,6 +20,11 @@ def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike) or path == "":
         raise refuse("path", "the name of a file", path)
     return Path(path).expanduser()
+
+
+def is_kept(path: object) -> bool:
+    """Whether this is a run's copy of an input, which is checked once, as the run begins."""
+    return isinstance(path, str | Path) and Path(path).match(KEPT)
 
 
 @contextlib.contextmanager

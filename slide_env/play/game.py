@@ -88,8 +88,9 @@ class Game:
         if agent is not None and not all(hasattr(agent, name) for name in needed):
             raise refuse("agent", "an agent, such as slide_agents.load('4x4') gives", agent)
         if size is None and board is not None:
-            with contextlib.suppress(ValueError):  # a flat board that is not square has no size
-                size = as_board(board).shape
+            for shape in (None, getattr(agent, "shape", None)):  # a flat board takes the agent's
+                with contextlib.suppress(ValueError):
+                    size = as_board(board, shape).shape
         if size is None and agent is not None:
             size = agent.shape
         if hasattr(agent, "for_size"):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from slide_env._utils.checks import refuse, require_memory, whole_number
+from slide_env._utils.files import is_kept
 from slide_env._utils.threads import Clock, spread
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image | Sequence[Any]
@@ -115,7 +116,11 @@ def load(source: Source, height: int, width: int, fit: str | None = None) -> Ima
                 return _fitted(picture, (width, height), fit)
     # Pillow raises SyntaxError for a damaged PNG, and ValueError for a short BMP or TIFF.
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"image: {source} is not a picture that can be read: {error}") from error
+        is_copy = isinstance(source, Path) and any(map(is_kept, source.parents))
+        cause = (
+            f"{error}. It is a run's copy: put a good picture in its place" if is_copy else error
+        )
+        raise ValueError(f"image: {source} is not a picture that can be read: {cause}") from error
 
 
 def _fitted(picture: Image.Image, size: tuple[int, int], fit: str | None) -> Image.Image:

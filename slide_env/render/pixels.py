@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env._utils.checks import refuse, require_memory, whole_pair
+from slide_env._utils.files import is_kept
 from slide_env.goals import Goal, as_goal
 from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.rules import Shape, Tiles, shape_name
@@ -44,7 +45,7 @@ class Pictures:
 
             self._sources = photos.find(image, *pool)
         self._allocate()
-        if image is not None:
+        if image is not None and not is_kept(image):
             photos.check(self._sources)
         for picture in range(min(self.count, _READ_AT_ONCE)):
             self._cut(picture)

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +15,9 @@ from slide_agents._utils.messages import notice
 from slide_agents.evaluation.conditions import Conditions, Facts, differences
 from slide_env._utils.checks import is_many, refuse
 from slide_env._utils.escaping import for_terminal
-from slide_env.env.config import ARGUMENTS
 
 BASELINES = ("random", "manhattan", "optimal")
-SEED_FOLDER = re.compile(r"seed-([0-9]+)")
+SEED_FOLDER = re.compile(r"seed-[0-9]+")
 INCIDENTAL = ("device", "threads", "compile", "run_name", "resume", "overwrite")
 """Settings that say where or how a run was started, and not what it does."""
 Group = tuple[str, list[Any]]  # the name that the user gave it or "", and its members
@@ -164,11 +162,8 @@ def differing_settings(groups: Mapping[str, list[Run]]) -> dict[str, dict[str, l
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
-    found = []  # a list cannot be a member of a set
-    for value in values:
-        if value not in found:
-            found.append(value)
-    return found
+    listed = list(values)  # a list cannot be a member of a set
+    return [value for at, value in enumerate(listed) if listed.index(value) == at]
 
 
 def facts_of(run: Run | None, conditions: Conditions | None) -> Facts:
@@ -183,8 +178,7 @@ def facts_of(run: Run | None, conditions: Conditions | None) -> Facts:
 
 def notes_on(groups: list[Group]) -> list[str]:
     """Where the user has grouped runs that are not seeds of one experiment."""
-    found = [(name, list(filter(None, map(Run.find, members)))) for name, members in groups]
-    faults = [(name, _why_not_seeds(runs, _labels(runs))) for name, runs in found]
+    faults = [(name, _why_not_seeds(list(filter(None, map(Run.find, of))))) for name, of in groups]
     return [f"The runs of {name} {fault}." for name, fault in faults if fault]
 
 
@@ -215,11 +209,10 @@ def _home(run: Any, was_in_folder: bool) -> str | None:
 
 def _find_seeds(members: list[tuple[Any, str | None]]) -> list[tuple[str | None, list[Any]]]:
     groups: list[tuple[str | None, list[Any], list[Any]]] = []  # a home, members, and their runs
-    found = [Run.find(member) for member, _ in members]
-    labels = _labels(list(filter(None, found)))
-    for (member, home), run in zip(members, found, strict=True):
+    for member, home in members:
+        run = Run.find(member)
         for own_home, own, runs in groups:
-            if home == own_home and run and all(runs) and not _why_not_seeds([run, *runs], labels):
+            if home == own_home and run and all(runs) and not _why_not_seeds([*runs, run]):
                 own.append(member)
                 runs.append(run)
                 break
@@ -228,21 +221,25 @@ def _find_seeds(members: list[tuple[Any, str | None]]) -> list[tuple[str | None,
     return [(home, own) for home, own, _ in groups]
 
 
-def _labels(runs: list[Run]) -> set[str]:
-    """A user's settings that only label a run: text with a number in it, which no seeds share."""
-    seeds: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for run in runs:
-        for name, value in run.settings.items() if run.is_logged else ():
-            if name not in ARGUMENTS and isinstance(value, str) and re.search(r"\d", value):
-                seeds[name, value].add(run.settings["seed"])
-    return {name for name, _ in seeds} - {name for (name, _), own in seeds.items() if len(own) > 1}
+def _is_same_experiment(one: Run, other: Run) -> bool:
+    """A text in a user's settings may spell the run's own seed, as `weights/3.pt` does."""
+
+    def is_same(text: Any, theirs: Any) -> bool:
+        if not (one.is_logged and isinstance(text, str) and isinstance(theirs, str)):
+            return bool(text == theirs)
+        seed, their_seed = one.settings["seed"], other.settings["seed"]
+        parts = map(re.escape, re.split(rf"(?<!\d)(?<!\d\.)0*{seed}(?!\.?\d)", text))
+        return bool(re.fullmatch(f"0*(?:{seed}|{their_seed})".join(parts), theirs))
+
+    names = one.experiment | other.experiment
+    return all(is_same(one.experiment.get(name), other.experiment.get(name)) for name in names)
 
 
-def _why_not_seeds(runs: list[Run], labels: Container[str]) -> str:
-    settings = [{k: v for k, v in run.experiment.items() if k not in labels} for run in runs]
+def _why_not_seeds(runs: list[Run]) -> str:
     # A run of `train` can be played again, so its own tests do not bind it.
     facts = [facts_of(run, run.conditions if run.is_logged else None) for run in runs]
-    if len(_distinct(settings)) > 1 or differences(dict(enumerate(facts))):
+    is_other = not all(_is_same_experiment(runs[0], run) for run in runs[1:])
+    if is_other or differences(dict(enumerate(facts))):
         return "differ in more than their seed"
     # Two runs with the same seed differ in what no setting shows, such as a hook's code.
     seeds = {run.settings.get("seed") for run in runs}

@@ -7,7 +7,6 @@ from typing import Any, Self, TypeAlias
 
 import gymnasium
 
-from slide_agents import storage
 from slide_agents._utils.hooks import HOOKS, is_hook, name_of
 from slide_agents._utils.messages import spell, spell_setting
 from slide_agents._utils.option_types import choice, kind_of
@@ -24,6 +23,7 @@ from slide_agents.training.options import (
 from slide_agents.training.ppo import options as ppo
 from slide_agents.training.vi import options as vi
 from slide_env._utils.checks import refuse
+from slide_env._utils.files import is_kept
 from slide_env.env.config import UnknownArgumentError
 from slide_env.goals import as_goal, sized_goal
 from slide_env.rules import as_shape
@@ -125,7 +125,7 @@ def checked(options: Mapping[str, Any]) -> Options:
 
 def overridden(base: Options, options: Options) -> Options:
     """`options` on top of `base`, less what they rule out: `minutes` removes `steps`."""
-    is_drawn = storage.is_kept(options.get("image", base.get("image")))
+    is_drawn = is_kept(options.get("image", base.get("image")))
     if is_drawn and options.get("pool_seed") not in (None, base.get("pool_seed") or 0):
         cause = "the earlier run has kept only its own pool"
         raise ValueError(f"another {spell('pool_seed')} needs {spell('image')} again: {cause}")

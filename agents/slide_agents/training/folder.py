@@ -22,6 +22,7 @@ from slide_agents.training.config import MAY_CHANGE, Options, TrainConfig, overr
 from slide_env._utils.files import leftovers, write_atomically, writing
 from slide_env.env.starts import given_starts
 from slide_env.goals import as_goal
+from slide_env.render import photos
 from slide_env.rules import Tiles, as_shape
 
 _PACKAGES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "numpy", "numba")
@@ -51,6 +52,8 @@ class RunFolder:
                 copies[name], boards[name] = storage.BOARDS[name], _read_boards(value, config)
             else:
                 source, pool = _file_of(name, value), _pool_of(name, config)
+                if name.endswith("image") and not config.resume:  # it may be an older run's copy
+                    photos.check(photos.find(source, *pool))
                 copies[name] = storage.keep(name.rstrip("_"), source, self.path, pool).name
         self.clear(config.overwrite, still_needed=copies.values())
         for name, tiles in boards.items():

@@ -10,6 +10,8 @@ from slide_agents.evaluation.boards import BoardSet, gather
 from slide_agents.evaluation.conditions import Conditions
 from slide_agents.evaluation.players import image_digest, settings_of
 from slide_agents.spec import AgentSpec
+from slide_env._utils.files import is_kept
+from slide_env.env.starts import given_starts
 
 _SEED = 0x7E57_0000_0000_0001  # far from any seed that a person would give an env
 # A weak agent plays long episodes, so on larger boards a test must be small to be quick.
@@ -34,7 +36,13 @@ def _test_boards(spec: AgentSpec, boards: Any) -> BoardSet:
     """The user's boards, or else a fixed sample of the scrambles that the run ends on."""
     env, goal = spec.env, str(spec.env.goal)
     if boards is not None:
-        return gather(boards, env.shape, None, goal, None)
+        try:
+            return gather(boards, env.shape, None, goal, None)
+        except ValueError:
+            if not is_kept(boards):
+                raise
+        # Format 5 believed a file's optimal lengths, so a run's copy may hold wrong ones.
+        return gather(given_starts(env.goal, boards).pool, env.shape, None, goal, None)
     count = _FEWER_BOARDS if spec.sees_pixels or env.cells > 10 else _BOARDS
     starts = {name: value for name, value in spec.env_kwargs.items() if "depth" in name}
     if (depth := starts.get("scramble_depth", "uniform")) == "uniform":

@@ -22,7 +22,7 @@ from slide_agents.training.progress import STEPS, ProgressFile, as_cell
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import as_path, write_atomically
 from slide_env.env.arguments import EnvArguments
-from slide_env.env.config import EnvConfig
+from slide_env.env.config import ARGUMENTS, EnvConfig
 
 _OF_EVALUATE = inspect.signature(evaluate).parameters.keys()
 
@@ -60,7 +60,7 @@ class RunLog:
             raise ValueError("resume needs a folder, and cannot go with overwrite")
         path = None if folder is None else as_path(folder)
         budget = None if budget is None else count(1).check("budget", budget)
-        own = _described(env_kwargs, settings, seed, folder)
+        own = _comparable(_described(env_kwargs, settings, seed), folder)
         self._env_kwargs, self._may_go_back = env_kwargs and dict(env_kwargs), resume
         self._record: dict[str, Any] = {"options": {}, "settings": own, "steps": 0, "rows": []}
         self._record |= {"format_version": migrations.FORMAT_VERSION, "report": None}
@@ -68,7 +68,7 @@ class RunLog:
             self.folder, self._path = claim.path, claim.path.absolute() / storage.RUN_LOG
             self._progress = ProgressFile(self._path.parent)
             if resume and claim.earlier_files:
-                self._record = _resumed(self._path, own)
+                self._record = _resumed(self._path, own, folder)
             self._record["budget"] = budget or self._record.get("budget")
             claim.clear(overwrite)
             self._save()
@@ -111,8 +111,8 @@ class RunLog:
         self._progress.save(self._record["rows"])
 
 
-def _described(env_kwargs: Any, settings: Any, seed: Any, folder: Any) -> dict[str, Any]:
-    """All the run's settings as JSON holds them. The env's have the form that `train` stores."""
+def _described(env_kwargs: Any, settings: Any, seed: Any) -> dict[str, Any]:
+    """All the run's settings. The env's have the form that `train` stores."""
     for name, given in (("env_kwargs", env_kwargs), ("settings", settings)):
         if not isinstance(given, Mapping | None):
             raise refuse(name, "a dict", given)
@@ -122,26 +122,30 @@ def _described(env_kwargs: Any, settings: Any, seed: Any, folder: Any) -> dict[s
         raise ValueError(f"seed is {seed}, but settings has the seed {settings['seed']!r}")
     env = {field.name: field.default for field in fields(EnvArguments)} | dict(env_kwargs or {})
     env["invalid_penalty"] = env["invalid_penalty"] or None
-    for name, value in settings.items():
-        # As in `vars(args)`, a setting may name the folder, which is another for each seed.
-        if not (folder and isinstance(value, str | Path) and Path(value) == Path(folder)):
-            env[name] = value
-    env |= {"size": config.shape, "goal": str(config.goal)}
-    return dict(json.loads(json.dumps(env, default=_plain)))
+    return env | settings | {"size": config.shape, "goal": str(config.goal)}
+
+
+def _comparable(settings: dict[str, Any], folder: Any) -> dict[str, Any]:
+    """As JSON holds them, less what differs for every run: addresses, and paths in its folder."""
+    plain = json.loads(re.sub(r" at 0x\w+", "", json.dumps(settings, default=_plain)))
+    for name in plain.keys() - ARGUMENTS if folder and Path(folder).parts else ():
+        if isinstance(plain[name], str) and Path(plain[name]).is_relative_to(folder):
+            del plain[name]
+    return dict(plain)
 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
-    return name_of(value) if callable(value) else re.sub(r" at 0x\w+", "", str(value))
+    return name_of(value) if callable(value) else str(value)
 
 
-def _resumed(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
+def _resumed(path: Path, settings: dict[str, Any], folder: Any) -> dict[str, Any]:
     if not path.is_file():
         raise ValueError(f"{path.parent} holds a run of `train`, which a RunLog cannot resume")
     record = storage.read_config(path)
-    for name in settings | record["settings"]:
-        if (was := record["settings"].get(name)) != settings.get(name) and name not in INCIDENTAL:
+    for name in settings | (earlier := _comparable(record["settings"], folder)):
+        if (was := earlier.get(name)) != settings.get(name) and name not in INCIDENTAL:
             raise ValueError(f"this run has {name}={was!r}, and resuming cannot change it")
     return record
 

@@ -154,6 +154,19 @@ def test_a_run_of_format_5_is_a_seed_like_any_other(options):
     assert steps_to_reach("runs", 0) == {"runs": [2 * ROLLOUT] * 2}
 
 
+def test_a_run_of_format_5_with_a_wrong_optimum_plots_and_resumes():
+    Path("mine.txt").write_text("# goal: blank-last\n1 2 3/0 4 5  2\n")
+    quick(test_boards="mine.txt", out="run")
+    Path("run/test-conditions.json").unlink()
+    for file in ("mine.txt", Path("run", settings_in("run")["test_boards"])):
+        Path(file).write_text("# goal: blank-last\n1 2 3/0 4 5  4\n")
+    assert steps_to_reach("run", 0) == {"run": [2 * ROLLOUT]}
+    agent = train(out="run", resume=True, steps=8 * ROLLOUT)
+    assert last_test("run") == figures(evaluate(agent, ["1 2 3/0 4 5"]))
+    with pytest.raises(ValueError, match="cannot be this board's optimal length"):
+        quick(test_boards="mine.txt")
+
+
 def test_the_default_boards_are_the_scrambles_that_the_run_ends_on(with_learning_curves):
     quick(scramble_depth=2, steps=8 * ROLLOUT, out="run")
     quick(out="usual")

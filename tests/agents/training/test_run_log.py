@@ -164,7 +164,8 @@ def test_a_miss_counts_at_its_budget(capsys):
 
 def test_settings_that_only_label_a_run_make_no_other_experiment():
     def settings(seed, **more):
-        own = {"run_name": "abc"[seed], "save": Path(f"w/{seed}.pt"), "began": f"10:3{seed}"}
+        own = {"run_name": "abc"[seed], "save": Path(f"w0/{seed:02}.pt"), "f": f"{object()}"}
+        own |= {"id": "SlidePuzzle-v0", "tag": f"dqn_s{seed}", "log": f"own/seed-{seed}/{object()}"}
         return own | {"seed": seed, "net": object(), "size_of": "resnet18", "lr": 0.1} | more
 
     for seed in range(3):
@@ -175,6 +176,34 @@ def test_settings_that_only_label_a_run_make_no_other_experiment():
     for real in ({"lr": 0.2}, {"size_of": "resnet50"}, {"algo": "other"}):
         RunLog("own/seed-2", ENV, settings(2, **real), overwrite=True).test(10, policy=stuck)
         assert sizes_of("own") == {"own/seed-*": 2, "own/seed-2": 1}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ("resnet18", "resnet50"),
+        ("resnet10", "resnet11"),
+        ("data/easy-0.txt", "data/hard-1.txt"),
+        ("lr=0.5", "lr=1.5"),
+        ("lr=2.0", "lr=2.1"),
+        (0, 1),
+    ],
+)
+def test_two_lone_runs_that_differ_in_a_setting_are_no_seeds(values):
+    for seed, value in enumerate(values):
+        RunLog(f"own/seed-{seed}", ENV, {"net": value}, seed).test(10, policy=stuck)
+    assert sizes_of("own") == {"own/seed-0": 1, "own/seed-1": 1}
+    assert list(compare("own").summary()["settings"]) == ["net"]
+
+
+def test_a_path_in_the_runs_own_folder_parts_no_seeds():
+    for seed, folder in enumerate(["own/monday", "own/friday"]):
+        RunLog(folder, ENV, {"weights": f"{folder}/last.pt"}, seed).test(10, policy=stuck)
+    assert sizes_of("own") == {"own": 2}
+    stored = Path("own/monday/run-log.json")  # format 5 kept such a path
+    path = '"settings": {"weights": "own/monday/last.pt", '
+    stored.write_text(stored.read_text().replace('"settings": {', path))
+    RunLog("own/monday", ENV, {"weights": "own/monday/last.pt"}, resume=True)
 
 
 def test_a_player_that_needs_no_env_gets_its_size():

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from tiny import ROLLOUT, At, quick, settings_in
 
-from slide_agents import RunLog, TrainConfig, compare, evaluate, load, train
+from slide_agents import RunLog, TrainConfig, compare, evaluate, load, plot_curves, train
 from slide_agents.networks.patches import Network
 from slide_env import Board, scramble
 from slide_env.goals import as_goal
@@ -45,6 +45,27 @@ def test_a_picture_that_is_cut_short_is_found_before_the_run_is_written(option):
     with pytest.raises(ValueError, match=r"last\.jpg is not a picture that can be read"):
         quick(observation="pixels", out="run", **{option: "photos"})
     assert not Path("run").exists()
+
+
+def test_a_run_of_format_5_with_a_damaged_picture_opens_and_has_a_way_on(with_learning_curves):
+    write_photos("photos", 40)
+    options = {"observation": "pixels", "image_size": 36, "image": "photos", "steps": ROLLOUT}
+    quick(**options, out="run")
+    Path("run/test-conditions.json").unlink()
+    [copy] = Path("run").glob("kept-image-*/9.png")
+    copy.write_bytes(copy.read_bytes()[:-100])
+    Path("photos/9.png").unlink()
+
+    assert load("run").solve("1 2 3/4 0 5").moves
+    assert plot_curves("run").axes[0].lines
+    assert train(out="run", resume=True).steps == ROLLOUT
+    for needs_it in ({"out": "run", "resume": True}, {"from_": "run", "out": "next"}):
+        with pytest.raises(ValueError, match=r"kept-image-\w+.9\.png .*good picture in its place"):
+            quick(**needs_it, steps=40 * ROLLOUT)
+    assert not Path("next").exists()
+    assert quick(**options, from_="run").spec.env.picture_count == 39
+    shutil.copy("photos/0.png", copy)
+    assert train(out="run", resume=True, steps=41 * ROLLOUT).steps == 41 * ROLLOUT
 
 
 def test_a_run_keeps_only_its_pool_and_needs_the_folder_no_more():

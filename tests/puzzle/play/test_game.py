@@ -370,3 +370,11 @@ def test_the_size_comes_from_the_board_or_the_agent():
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         Game(**arguments)
+
+
+def test_a_flat_board_has_the_size_of_the_agent():
+    agent, tiles = LastMoveAgent(), [*range(1, 15), 0, 15]
+    agent.shape = (2, 8)
+    assert Game(board=tiles, agent=agent).board == Board(tiles, (2, 8))
+    with pytest.raises(ValueError, match="plays 2x8 boards, not 4x4"):
+        Game(board=Board(tiles), agent=agent)
