@@ -110,7 +110,7 @@ def _read(boards: Any, size: Size | None, name: str) -> tuple[Tiles, Shape]:
     shape = None if size is None else as_shape(size)
     if not is_many(boards):
         raise _refuse_boards(name, shape, boards)
-    given = boards if isinstance(boards, np.ndarray) else _as_list(boards, name)
+    given = boards if isinstance(boards, np.ndarray) else as_list(boards, name)
     if len(given) and isinstance(given[0], Number):  # these are the tiles of one board
         raise _refuse_boards(name, shape, boards)
     if isinstance(given, np.ndarray) and given.dtype.kind in "iu" and given.ndim > 1:
@@ -129,7 +129,7 @@ def _read(boards: Any, size: Size | None, name: str) -> tuple[Tiles, Shape]:
     return np.array(rows, np.uint8).reshape(-1, shape[0] * shape[1]), shape
 
 
-def _as_list(boards: Any, name: str) -> list[Any]:
+def as_list(boards: Any, name: str) -> list[Any]:
     if hasattr(boards, "__len__"):
         return list(boards)
     from slide_env.notation import MAX_BOARDS

@@ -149,6 +149,11 @@ def other_goal(board: Board) -> Board:
     return Board._unchecked(half_turn(board.tiles), board.shape)
 
 
+def require_reachable(goal: Goal, board: Board) -> None:
+    if not goal.solvable(np.array(board.tiles)):
+        raise ValueError(why_unsolvable(board, goal))
+
+
 def why_unsolvable(board: Board, goal: Any = None, name: str = "the board") -> str:
     """The reason to give for a board that cannot reach `goal`."""
 

@@ -61,12 +61,24 @@ def as_shape(size: object) -> Shape:
     return shape
 
 
-def parse_shape(text: str) -> Shape:
-    """The command line's `4` or `3x4` as `(rows, cols)`."""
+def parse_shape(text: object) -> Shape:
+    """`as_shape`, which also takes the command line's `4` or `3x4`."""
+    if not isinstance(text, str):
+        return as_shape(text)
     match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[xX\u00d7]\s*([0-9]{1,9})\s*)?", text)
     if not match:
         raise refuse("size", f"like 4 or 3x4, each side from {MIN_SIDE} to {MAX_SIDE}", text)
     return as_shape((int(match[1]), int(match[2] or match[1])))
+
+
+def parse_range(name: str, text: Any, *words: str) -> Any:
+    """Text such as `20` or `1-30` as a number or a pair. `words` and other values pass through."""
+    if not isinstance(text, str) or text in words:
+        return text
+    ends = re.fullmatch(r"([0-9]{1,18})(?: *(?:[-,:\u2013 ]|\.\.) *([0-9]{1,18}))?", text.strip())
+    if not ends:
+        raise refuse(name, " or ".join(["like 20 or 1-30", *words]), text)
+    return (int(ends[1]), int(ends[2])) if ends[2] else int(ends[1])
 
 
 def shape_name(shape: Shape) -> str:

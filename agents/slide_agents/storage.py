@@ -73,7 +73,7 @@ def copy_name(kind: str, source: Path, pool: Pool = (None, None)) -> str:
         return source.name
     digest = hashlib.sha256()
     for file in _files_in(source, pool):
-        digest.update(file.relative_to(source).as_posix().encode(errors="replace"))
+        digest.update(file.relative_to(source.absolute()).as_posix().encode(errors="replace"))
         digest.update(file.read_bytes())
     suffix = source.suffix if source.is_file() and source.suffix[1:].isalnum() else ""
     return f"kept-{kind}-{digest.hexdigest()[:16]}{suffix}"
@@ -83,17 +83,17 @@ def keep(kind: str, source: Path, folder: Path, pool: Pool = (None, None)) -> Pa
     """Copy a file, or the pool of a folder's pictures, into `folder`."""
     target = folder / copy_name(kind, source, pool)
     for file in _files_in(source, pool):
-        if not (copy := target / file.relative_to(source)).exists():
+        if not (copy := target / file.relative_to(source.absolute())).exists():
             write_atomically(copy, file.read_bytes())
     return target
 
 
 def _files_in(source: Path, pool: Pool) -> list[Path]:
     if not source.is_dir():
-        return [source]
+        return [source.absolute()]
     from slide_env.render import photos
 
-    return photos.draw_pool(photos.files_in(source), *pool)
+    return photos.find(source, *pool)
 
 
 def read_config(path: Path) -> dict[str, Any]:

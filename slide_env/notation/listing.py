@@ -9,11 +9,11 @@ from typing import Any
 
 from slide_env._utils.checks import is_many, refuse, whole_number
 from slide_env._utils.files import as_path, write_atomically
-from slide_env.board import Board, as_board, as_boards
-from slide_env.goals import other_goal
+from slide_env.board import Board, as_boards
+from slide_env.goals import other_goal, sized_goal
 from slide_env.notation.entries import MAX_BOARDS, Entry, LineError, check_count
 from slide_env.notation.text import MAX_BYTES, check_bytes, read_text
-from slide_env.rules import BLANK_FIRST, BLANK_LAST, GOALS, Size, solvable_tells_goal
+from slide_env.rules import BLANK_FIRST, BLANK_LAST, GOALS, Size, as_shape, solvable_tells_goal
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,7 @@ def read_listing(
 def parse_listing(text: str | bytes, size: Size | None = None, goal: Any = None) -> Listing:
     """Like `read_listing`, but for a file's contents."""
     if not isinstance(goal, str | None):
-        try:
-            goal = one_line(as_board(goal, size))
-        except ValueError as error:
-            raise ValueError(f"goal must be a name or a board: {error}") from None
+        goal = one_line(sized_goal(goal, None if size is None else as_shape(size)).board)
     entries, named = read_text(text, size, goal)
     goal = Board._unchecked(named.tiles, named.shape) if isinstance(named, Entry) else named
     boards = [Board._unchecked(entry.tiles, entry.shape) for entry in entries]

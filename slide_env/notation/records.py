@@ -16,7 +16,7 @@ from slide_env.notation.blocks import read_block
 from slide_env.notation.entries import Entry, LineError, agreed_size, check_count, is_arrangement
 from slide_env.notation.hashes import mark_blanks
 from slide_env.notation.rows import BORDER, FAILED_CELL, GAP, Row, read_length, read_row, unwrap
-from slide_env.rules import Shape, as_shape, parse_shape
+from slide_env.rules import Shape, parse_shape
 
 Record = dict[str, Any]
 
@@ -236,7 +236,7 @@ def _has_objects(value: object) -> bool:
 def _size(stated: list[Any], size: Shape | None, line: int) -> Shape | None:
     for value in filter(None, stated):
         try:
-            shape = parse_shape(value) if isinstance(value, str) else as_shape(value)
+            shape = parse_shape(value)
         except ValueError as error:
             raise LineError(line, str(error)) from None
         size = agreed_size(shape, size, line)

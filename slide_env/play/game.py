@@ -13,7 +13,7 @@ from slide_env import rules
 from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board
 from slide_env.env.starts import Depth, as_depth, scrambled_starts
-from slide_env.goals import as_goal, sized_goal, why_unsolvable
+from slide_env.goals import as_goal, require_reachable, sized_goal
 from slide_env.play.advice import AgentAdvice, Opinion, Route, SolverAdvice, own_goal
 from slide_env.render.frames import Painter
 from slide_env.render.pixels import Pictures
@@ -102,8 +102,8 @@ class Game:
         if agent is not None and as_shape(agent.shape) != self.shape:
             plays, wanted = shape_name(as_shape(agent.shape)), shape_name(self.shape)
             raise ValueError(f"the agent plays {plays} boards, not {wanted}")
-        if first and not self._goal.solvable(np.array(first.tiles)):
-            raise ValueError(why_unsolvable(first, self._goal))
+        if first:
+            require_reachable(self._goal, first)
         if seed is not None and not isinstance(seed, np.random.Generator):
             whole_number("seed", seed, 0)
         beam_width = whole_number("beam_width", beam_width, 1)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,6 @@ from slide_env._utils.threads import Clock, spread
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image | Sequence[Any]
 Source: TypeAlias = Path | Image.Image
-_Picture = TypeVar("_Picture")
 
 _SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jfif", ".webp", ".avif"),
@@ -29,9 +28,18 @@ _NAMED = 10  # of the files that cannot be read
 _DECODING_BYTES = 16  # a pixel, over the copies that turning and flattening make
 
 
-def find(image: Any, pool_size: int | None = None, pool_seed: int | None = None) -> list[Source]:
-    """The pictures that `image` stands for, in the same order on every system."""
-    return draw_pool(_listed(image, "image"), pool_size, pool_seed)
+def find(image: Any, pool_size: int | None = None, pool_seed: int | None = None) -> list[Any]:
+    """The pictures that `image` stands for, in the same order on every system.
+
+    A pool is SPGym's draw. It keeps the pictures' order, so a copy of it is its own pool.
+    """
+    pictures = _listed(image, "image")
+    if pool_size is None:
+        return pictures
+    if whole_number("pool_size", pool_size, 1) > len(pictures):
+        raise refuse("pool_size", f"at most {len(pictures):,}, the pictures in image", pool_size)
+    draws = random.Random(whole_number("pool_seed", 0 if pool_seed is None else pool_seed, 0))
+    return [pictures[at] for at in sorted(draws.sample(range(len(pictures)), pool_size))]
 
 
 def check(sources: list[Source]) -> None:
@@ -56,16 +64,6 @@ def check(sources: list[Source]) -> None:
 def _decode_once(file: Path, *version: int) -> None:
     """A run makes many envs from one folder. A JPEG decodes at an eighth of its size here."""
     load(file, 1, 1)
-
-
-def draw_pool(pictures: list[_Picture], size: int | None, seed: int | None) -> list[_Picture]:
-    """SPGym's draw. The pool keeps the pictures' order, so a copy of it is its own pool."""
-    if size is None:
-        return pictures
-    if whole_number("pool_size", size, 1) > len(pictures):
-        raise refuse("pool_size", f"at most {len(pictures):,}, the pictures in image", size)
-    draws = random.Random(whole_number("pool_seed", 0 if seed is None else seed, 0))
-    return [pictures[at] for at in sorted(draws.sample(range(len(pictures)), size))]
 
 
 def _listed(image: Any, name: str) -> list[Source]:

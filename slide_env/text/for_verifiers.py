@@ -1,17 +1,15 @@
 """The puzzle as a taskset of `verifiers`, which must be installed to import this module."""
 
 import asyncio
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import verifiers.v1 as vf
 from openai import AsyncOpenAI
 
 from slide_env.datasets.sampling import sample_boards
 from slide_env.notation import one_line
-from slide_env.rules import parse_shape
+from slide_env.rules import parse_range, parse_shape
 from slide_env.text import prompt, verify
 
 # verifiers looks here for the taskset, and for the harness to use by default.
@@ -51,10 +49,7 @@ class SlidePuzzleTaskset(vf.Taskset[SlidePuzzleTask, SlidePuzzleConfig]):
     def load(self) -> Iterator[SlidePuzzleTask]:
         config, goal = self.config, self.config.goal
         # verifiers' command line gives text, and cannot give a pair.
-        size = parse_shape(config.size) if isinstance(config.size, str) else config.size
-        distance: Any = config.distance
-        if isinstance(distance, str) and (ends := re.fullmatch(r"(\d+)(?:-(\d+))?", distance)):
-            distance = int(ends[1]), int(ends[2] or ends[1])
+        size, distance = parse_shape(config.size), parse_range("distance", config.distance)
         for board in sample_boards(size, config.count, distance, config.exclude, config.seed, goal):
             data = SlidePuzzleData(prompt=prompt(board, goal), board=one_line(board), goal=goal)
             yield SlidePuzzleTask(data, config.task)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from slide_env.board import Board, as_board
-from slide_env.goals import Goal, as_goal, why_unsolvable
+from slide_env.board import as_board
+from slide_env.goals import Goal, as_goal, require_reachable
 from slide_env.rules import shape_name
 
 _RULES = """\
@@ -31,14 +29,9 @@ def prompt(board: Any, goal: Any = None) -> str:
     """
     board = as_board(board)
     goal = as_goal(goal, board.shape)
-    require_solvable(board, goal)
+    require_reachable(goal, board)
     return f"{rules_text(goal)}\n\nBoard:\n{board}\n\n{_ASK_FOR_ALL}"
 
 
 def rules_text(goal: Goal) -> str:
     return _RULES.format(size=shape_name(goal.shape), goal=goal.board)
-
-
-def require_solvable(board: Board, goal: Goal) -> None:
-    if not goal.solvable(np.array(board.tiles)):
-        raise ValueError(why_unsolvable(board, goal))

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from slide_env.board import Board, as_board
-from slide_env.goals import Goal, as_goal
+from slide_env.goals import Goal, as_goal, require_reachable
 from slide_env.rules import Action
 from slide_env.solution import why_not_solved
-from slide_env.solver import solve, tables
-from slide_env.text.prompts import require_solvable
+from slide_env.solver import distance, has_table, solve
 from slide_env.text.replies import read_moves
 
 
@@ -51,7 +48,7 @@ def verify(board: Any, reply: Any, goal: Any = None) -> Verdict:
     except ValueError as error:
         moves, reason = (), str(error)
     if reason:
-        require_solvable(board, goal)
+        require_reachable(goal, board)
         return Verdict(False, moves, 0.0, reason)
     reward = min(_solver_length(board, goal) / len(moves), 1.0) if moves else 1.0
     return Verdict(True, moves, reward, "")
@@ -63,7 +60,6 @@ _parse_board = lru_cache(maxsize=1 << 14)(Board.parse)
 
 @lru_cache(maxsize=1 << 14)
 def _solver_length(board: Board, goal: Goal) -> int:
-    if tables.has_table(board.shape):  # a look-up is much faster than `solve`
-        tiles = goal.to_standard.tiles(np.array([board.tiles], np.uint8))
-        return int(tables.look_up(tiles, goal.standard)[0])
+    if has_table(board.shape):  # a look-up is much faster than `solve`
+        return distance(board, goal=goal)
     return len(solve(board, goal=goal).moves)

@@ -17,9 +17,10 @@ import numpy as np
 from slide_agents._utils import hooks
 from slide_env import Board
 from slide_env._utils.checks import flag, is_many, one_of, real_number, refuse, whole_number
+from slide_env.arrays import as_list
 from slide_env.env.starts import as_depth
-from slide_env.notation import MAX_BOARDS, one_line
-from slide_env.rules import as_shape, parse_shape
+from slide_env.notation import one_line
+from slide_env.rules import parse_range, parse_shape
 
 _MOST_SIZES = 256
 
@@ -70,10 +71,6 @@ def text(metavar: str) -> Kind:
     return Kind(metavar, check)
 
 
-def _size(name: str, value: Any) -> tuple[int, int]:
-    return parse_shape(value) if isinstance(value, str) else as_shape(value)
-
-
 def _sizes(name: str, value: Any) -> tuple[tuple[int, int], ...]:
     sizes = value.replace(",", " ").split() if isinstance(value, str) else value
     if not (is_many(sizes) and (sizes := list(islice(sizes, _MOST_SIZES + 1)))):
@@ -81,14 +78,9 @@ def _sizes(name: str, value: Any) -> tuple[tuple[int, int], ...]:
     if len(sizes) > _MOST_SIZES:
         raise ValueError(f"{name} lists more than {_MOST_SIZES} sizes, which is the limit")
     try:
-        return tuple(_size(name, size) for size in sizes)
+        return tuple(map(parse_shape, sizes))
     except ValueError as error:
         raise ValueError(f"{name}: each {error}") from None
-
-
-def _depth(name: str, value: Any) -> Any:
-    match = isinstance(value, str) and re.fullmatch(r"(\d{1,9})(?:[-,: ](\d{1,9}))?", value)
-    return as_depth((int(match[1]), int(match[2] or match[1])) if match else value)
 
 
 def _goal(name: str, value: Any) -> str:
@@ -118,16 +110,16 @@ def _device(name: str, value: object) -> str:
 def _boards(name: str, value: Any) -> Any:
     """A run reads its boards more than once, so an iterator becomes a list."""
     if isinstance(value, Iterator):
-        value = list(islice(value, MAX_BOARDS + 1))
-        if len(value) > MAX_BOARDS:
-            raise ValueError(f"{name} yields more than {MAX_BOARDS:,} boards, which is the limit")
+        return as_list(value, name)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 SWITCH = Kind("", flag)
-SIZE = Kind("N|RxC", _size)
+SIZE = Kind("N|RxC", lambda name, value: parse_shape(value))
 SIZES = Kind("N|RxC ...", _sizes)
-DEPTH = Kind("N|LOW-HIGH|uniform", _depth)
+DEPTH = Kind(
+    "N|LOW-HIGH|uniform", lambda name, value: as_depth(parse_range(name, value, "uniform"))
+)
 GOAL = Kind("NAME|BOARD", _goal)
 FRAME = Kind("N|HxW", _frame)
 DEVICE = Kind("auto|cpu|cuda[:N]", _device)

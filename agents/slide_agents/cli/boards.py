@@ -11,7 +11,6 @@ from tyro.conf import FlagCreatePairsOff, UseAppendAction, arg
 
 from slide_agents._utils.messages import notice
 from slide_agents._utils.outputs import check_outputs
-from slide_agents.cli.distance import Distance, parse_distance
 from slide_env import Board, text
 from slide_env._utils.checks import refuse, require_memory
 from slide_env._utils.escaping import for_terminal
@@ -22,7 +21,7 @@ from slide_env.datasets.sampling import sample_tiles
 from slide_env.goals import Goal, sized_goal
 from slide_env.notation import MAX_BOARDS, MAX_BYTES, one_line
 from slide_env.notation.listing import board_lines
-from slide_env.rules import Tiles, parse_shape
+from slide_env.rules import Tiles, parse_range, parse_shape
 from slide_env.solver import distances, is_always_optimal
 
 
@@ -34,7 +33,7 @@ class Options:
     """The size, such as 4 or 3x4. By default the goal's, or 3."""
     count: Annotated[float, arg(metavar="INT")] = 1000
     """How many boards, up to 500,000."""
-    distance: Distance = None
+    distance: Annotated[str | None, arg(metavar="N|LOW-HIGH")] = None
     """Their true distance, or a range to spread them evenly over. By default any board."""
     exclude: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="FILE")] = ()
     """A file of boards to leave out, with their mirror images. It may be given several times."""
@@ -54,7 +53,7 @@ def run(options: Options) -> int:
     most = min(MAX_BOARDS, MAX_BYTES // len(f"{one_line(goal.board)}  80\n") - 5)
     if not (1 <= options.count <= most and options.count % 1 == 0):
         raise refuse("--count", f"a whole number from 1 to {most:,}", options.count)
-    count, distance = int(options.count), parse_distance(options.distance)
+    count, distance = int(options.count), parse_range("--distance", options.distance)
     if options.prompts:
         require_memory("count", count, 3 * len(text.prompt(goal.board, goal)))
     out = None if options.out in (None, Path("-")) else options.out.expanduser()

@@ -11,10 +11,9 @@ from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 from slide_agents._utils.messages import notice
 from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import NETWORK, network_files
-from slide_agents.cli.distance import Distance, parse_distance
 from slide_agents.cli.pipes import outliving_the_reader
 from slide_env._utils.escaping import for_terminal
-from slide_env.rules import parse_shape
+from slide_env.rules import parse_range, parse_shape
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Options:
     """A run, a folder of runs, a shipped agent such as 4x4, or random, manhattan or optimal."""
     boards: str | None = None
     """A file of boards, or `all` for a size of up to 10 cells. The default is the standard set."""
-    distance: Distance = None
+    distance: Annotated[str | None, arg(metavar="N|LOW-HIGH")] = None
     """Play boards at these true distances: a set spread evenly over them, or those of --boards."""
     image: Path | None = None
     """A picture or a folder of pictures, for an agent that sees pixels. The default is its own."""
@@ -75,7 +74,7 @@ def run(options: Options) -> int:
     shared = ("boards", "beam_width", "goal", "device", "seed", "network", "image")
     given = {name: getattr(options, name) for name in (*shared, "temperature", "samples")}
     given["size"] = None if options.size is None else parse_shape(options.size)
-    given["distance"] = parse_distance(options.distance)
+    given["distance"] = parse_range("--distance", options.distance)
     compares = agents != [options.agent[0]] or options.table is not None
     try:
         result = compare(options.agent, **given) if compares else evaluate(agents[0], **given)

@@ -7,7 +7,6 @@ import contextlib
 import io
 import math
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -31,9 +30,10 @@ from slide_agents.training.folder import (
     train_command,
 )
 from slide_agents.training.launch import way_to_resume
-from slide_env._utils.checks import refuse
+from slide_env._utils.checks import refuse, whole_pair
 from slide_env._utils.progress import progress_bar
 from slide_env._utils.threads import CORES
+from slide_env.rules import parse_range
 
 REQUEST, OUTPUT = "request", "output.txt"
 _MOST_SEEDS, _LINES_SHOWN = 1000, 20
@@ -42,8 +42,8 @@ _MOST_SEEDS, _LINES_SHOWN = 1000, 20
 def parse_seeds(text: str) -> list[int]:
     seeds: list[int] = []
     for part in text.replace(",", " ").split() or [""]:
-        ends = re.fullmatch(r"([0-9]{1,18})(?:(?:[-\u2013]|\.\.)([0-9]{1,18}))?", part)
-        if not ends or not (span := range(int(ends[1]), int(ends[2] or ends[1]) + 1)):
+        ends = whole_pair(parse_range("--seeds", part))
+        if not ends or not (span := range(ends[0], ends[1] + 1)):
             raise refuse("--seeds", "like 0-4 or 1,5,9", text)
         if len(seeds) + len(span) > _MOST_SEEDS:
             raise ValueError(f"--seeds lists more than {_MOST_SEEDS:,} seeds, which is the limit")

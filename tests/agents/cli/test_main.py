@@ -8,6 +8,7 @@ from tiny import TINY_FLAGS
 
 import slide_env
 from slide_agents.cli import COMMANDS, main
+from slide_agents.cli.seeds import parse_seeds
 
 
 def script(command, *arguments, **options):
@@ -59,3 +60,12 @@ def test_training_survives_a_console_that_cannot_spell_its_folder(tmp_path):
     done = script("train", *TINY_FLAGS, "--steps", "200", "--out", "\u8a66\u884c 1", cwd=tmp_path)
     assert done.returncode == 0, done.stderr[-2000:]
     assert (tmp_path / "\u8a66\u884c 1" / "model.zip").exists()
+
+
+@pytest.mark.parametrize("span", ["2-4", "2..4", "2:4", "2\u20134"])
+def test_a_range_is_written_the_same_way_everywhere(span, capsys):
+    assert parse_seeds(span) == [2, 3, 4]
+    assert main(["train", "--scramble-depth", span, "--print-config"]) == 0
+    assert "scramble_depth = [2, 4]" in capsys.readouterr().out
+    assert main(["boards", "--size", "2", "--count", "6", "--distance", span]) == 0
+    assert sorted(line[-1] for line in capsys.readouterr().out.splitlines()[1:]) == [*"223344"]
