@@ -122,7 +122,7 @@ def _described(env_kwargs: Any, settings: Any, seed: Any) -> dict[str, Any]:
         raise ValueError(f"seed is {seed}, but settings has the seed {settings['seed']!r}")
     env = {field.name: field.default for field in fields(EnvArguments)} | dict(env_kwargs or {})
     env["invalid_penalty"] = env["invalid_penalty"] or None
-    return env | settings | {"size": config.shape, "goal": str(config.goal)}
+    return {**env, **settings, "size": config.shape, "goal": str(config.goal)}
 
 
 def _comparable(settings: dict[str, Any], folder: Any) -> dict[str, Any]:
