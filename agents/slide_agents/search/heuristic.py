@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents._utils.hooks import UserCode
+from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.arrays import as_tiles, moved, require_solvable
 from slide_env.board import as_board
@@ -24,23 +25,34 @@ Heuristic: TypeAlias = Callable[..., Any]
 
 @dataclass(frozen=True)
 class AgentHeuristic:
-    """`agent.heuristic`: a heuristic that knows its agent, and so its size and its goal."""
+    """`agent.heuristic`: a heuristic that knows its size and its goal."""
 
     agent: "Agent"
     __name__ = "heuristic"
 
     def __call__(self, tiles: Tiles, pictures: NDArray[Any] | None = None) -> NDArray[np.float32]:
         """`(N,)` estimated moves to go. `pictures` is as in `Agent.play`."""
-        return self.agent._estimate(as_tiles(self.agent.shape, tiles, "tiles"), pictures)
+        return self.agent._estimate(as_tiles(self.shape, tiles, "tiles"), pictures)
+
+    @property
+    def shape(self) -> Shape:
+        return self.agent.shape
+
+    @property
+    def goal(self) -> Board:
+        return self.agent.goal
+
+    def for_goal(self, goal: Any) -> "AgentHeuristic":
+        return self.agent.for_goal(goal).heuristic
 
 
 def search_inputs(board: Any, heuristic: Heuristic, goal: Any) -> tuple[Tiles, Heuristic, Goal]:
     """A solvable board as `(1, cells)`, the heuristic and the goal. An agent's is the default."""
     if isinstance(heuristic, AgentHeuristic):
         board = heuristic.agent.spec.reading(partial(as_board, board))
-        agent = heuristic.agent._for_shape(board.shape)
-        agent = agent if goal is None else agent.for_goal(goal)
-        heuristic, goal = agent.heuristic, agent.goal
+        heuristic = heuristic.agent._for_shape(board.shape).heuristic
+        heuristic = heuristic if goal is None else heuristic.for_goal(goal)
+        goal = heuristic.goal
     board = as_board(board)
     tiles, goal = np.array([board.tiles], np.uint8), as_goal(goal, board.shape)
     require_solvable(goal, tiles, "board")

@@ -6,6 +6,8 @@ another run has taken the core of the thread that is waited for, that slows both
 
 import contextlib
 import os
+import sys
+import threading
 from collections.abc import Iterator
 
 _SPINS = "10000"  # a thirtieth of the default, which still covers the gap between two operators
@@ -14,16 +16,28 @@ _SPINS = "10000"  # a thirtieth of the default, which still covers the gap betwe
 @contextlib.contextmanager
 def cpu_threads(count: int | None) -> Iterator[None]:
     """Load torch, and use `count` threads for a while. More than a few slow these small batches."""
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)  # it is read only as torch loads
+    spins_long = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+    if spins_long and "torch" not in sys.modules:  # it is read only as torch loads
+        os.environ["GOMP_SPINCOUNT"], spins_long = _SPINS, False
     import torch
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(count or min(before, 4))
+    before, done = torch.get_num_threads(), threading.Event()
+    torch.set_num_threads(count := count or min(before, 4))
+
+    def hold_idle_threads() -> None:
+        torch.ones(count << 16)
+        done.wait()
+
+    # OpenMP also stops spinning while it has more threads than there are cores.
+    if spins_long and sys.platform == "linux" and count > 1:
+        cores = len(os.sched_getaffinity(0))
+        for _ in range((cores - 1) // (count - 1) * (cores < 2 * count)):
+            threading.Thread(target=hold_idle_threads, daemon=True).start()
     # Once glibc has seen a block this large freed, it stops handing each batch's memory back
     # to the system, and the page faults that follow cost a third of the time.
     torch.empty(31 << 20, dtype=torch.uint8)
     try:
         yield
     finally:
+        done.set()
         torch.set_num_threads(before)
