@@ -103,7 +103,7 @@ class Model:
         """Refuse what the model did not see in training. Returns whether channels must go first."""
         model, wanted, sides = self._model, self._model.observation_space, space.shape or ()
         scales = self._scaler is not None and self._scaler.norm_obs
-        channels_first = len(sides) == 3 and wanted.shape == (sides[2], *sides[:2])
+        channels_first = len(sides) == 3 and wanted.shape == sides[2:] + sides[:2]
         if not (space == wanted or channels_first or (scales and wanted.shape == sides)):
             raise ValueError(
                 f"the model was not made for these observations, of shape {sides}: give its env's "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -144,7 +144,7 @@ def sampling(temperature: float, seed: int | None, beam_width: int = 1) -> Noise
     if temperature and beam_width > 1:
         names = f"{spell('temperature')} or {spell('beam_width')}"
         raise ValueError(f"give {names}, not both: a beam search draws no moves")
-    return partial(rng.gumbel, 0, temperature) if temperature else None
+    return (lambda shape: rng.gumbel(0, temperature, shape)) if temperature else None
 
 
 class BestLogit:
