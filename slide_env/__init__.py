@@ -39,3 +39,9 @@ _register(
 )
 for _side in (3, 4, 5):
     _register(f"SlidePuzzle-{_side}x{_side}-v0", size=_side, scramble_depth="uniform")
+gymnasium.register(
+    "SlidePuzzle-Tabular-v0",
+    entry_point="slide_env.tabular:TabularEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

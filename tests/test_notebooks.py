@@ -25,7 +25,7 @@ from tiny import ROLLOUT, TINY, At, press_ctrl_c
 from slide_agents import load
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-TRAINING = NOTEBOOKS[1:]
+TRAINING = NOTEBOOKS[1:5]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 MACHINE_PATH = re.compile(
     r"(?<![\w/<])/(?:home|Users|root|tmp|var|usr|opt|work)/|\b[A-Z]:\\\\\w|site-packages|\.venv"
@@ -52,10 +52,17 @@ def outputs(notebook):
     return [output for cell in code_cells(notebook) for output in cell.outputs]
 
 
-def execute(path, folder, prelude=None):
+def folded_answers(notebook):
+    """The code in the answers to a notebook's exercises. It asserts what the answers say."""
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    return re.findall(r"<details>.*?```python\n(.*?)```", prose, re.DOTALL)
+
+
+def execute(path, folder, prelude=None, answers=()):
     notebook = read(path)
     if prelude:
         notebook.cells.insert(0, nbformat.v4.new_code_cell(prelude))
+    notebook.cells += map(nbformat.v4.new_code_cell, answers)
     client = NotebookClient(
         notebook,
         timeout=600,
@@ -87,7 +94,7 @@ def refresh(path):
 @each_notebook
 def test_it_runs_in_an_empty_folder_and_leaves_only_its_runs(path, tmp_path):
     trains = path in TRAINING
-    notebook = execute(path, tmp_path, SHORTER_RUNS if trains else None)
+    notebook = execute(path, tmp_path, SHORTER_RUNS if trains else None, folded_answers(read(path)))
     assert [left.name for left in tmp_path.iterdir()] == ["runs"] * trains
     assert any(tmp_path.glob("runs/*/agent.safetensors")) == trains
     assert [out.text for out in outputs(notebook) if "Warning" in out.get("text", "")] == []
@@ -131,8 +138,15 @@ def test_its_links_lead_to_files(path):
         assert (path.parent / link).exists(), link
 
 
-def test_all_five_begin_with_the_same_install_cell():
-    assert len(NOTEBOOKS) == 5
+def test_every_exercise_on_tables_has_an_answer_that_is_checked():
+    notebook = read(NOTEBOOKS[5])
+    answers = folded_answers(notebook)
+    assert len(answers) == len(re.findall(r"^\*\*\d\.", notebook.cells[-1].source, re.M)) == 5
+    assert all("assert " in answer for answer in answers)
+
+
+def test_all_six_begin_with_the_same_install_cell():
+    assert len(NOTEBOOKS) == 6
     assert len({code_cells(read(path))[0].source for path in NOTEBOOKS}) == 1
 
 

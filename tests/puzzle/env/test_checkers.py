@@ -16,9 +16,10 @@ def test_the_ids():
         "SlidePuzzle-4x4-v0",
         "SlidePuzzle-5x5-v0",
         "SlidePuzzle-SPGym-v0",
+        "SlidePuzzle-Tabular-v0",
         "SlidePuzzle-v0",
     ]
-    assert [gym.spec(name).max_episode_steps for name in IDS] == [None] * 5
+    assert [gym.spec(name).max_episode_steps for name in IDS] == [None] * 6
 
 
 @pytest.mark.parametrize("name", IDS)

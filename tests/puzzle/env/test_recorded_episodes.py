@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 
 from slide_env.rng import SplitMix64
 
+TABULAR = "SlidePuzzle-Tabular-v0"
 FIRST_BOARDS = {
     "SlidePuzzle-v0": ["8 5 2 1 0 3 7 4 6", "3 5 6 1 2 8 4 0 7"],
     "SlidePuzzle-3x3-v0": ["3 0 5 1 7 6 2 4 8", "2 1 4 6 7 5 0 8 3"],
@@ -87,8 +88,15 @@ def test_whole_episodes(engine, name, arguments, steps, expected):
     assert digest(envs, steps) == expected
 
 
+@pytest.mark.parametrize(
+    ("slip", "expected"), [(0.0, "65e81eb32df89d2d"), (0.3, "dbb6f60e9935a40c")]
+)
+def test_whole_episodes_of_the_tabular_env(slip, expected):
+    assert digest(gym.make_vec(TABULAR, 3, slip=slip), 150) == expected
+
+
 def test_every_id_is_recorded():
-    ids = {name for name in gym.registry if name.startswith("SlidePuzzle")}
+    ids = {name for name in gym.registry if name.startswith("SlidePuzzle")} - {TABULAR}
     assert ids == set(FIRST_BOARDS) == {name for name, *_ in DIGESTS}
 
 
