@@ -26,6 +26,17 @@ def test_the_examples_run_in_order(page, tmp_path):
         assert [output for output in shown if output not in done.stdout] == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_readmes_first_lines_solve_99_percent_of_uniform_boards(seed):
+    code = next(code for language, code in examples(PAGES[0]) if language == "python")
+    assert code.count("seed=0") == 1
+    reports = []
+    exec(code.replace("seed=0", f"seed={seed}"), {"print": reports.append})
+    assert reports[0].summary()["boards"] == 1000
+    assert reports[0].summary()["solve_rate"] >= 0.99
+
+
 @pytest.mark.parametrize(
     "line", ["slide-puzzle evaluate runs/1", "slide-puzzle solve korf100.txt", "make all", "ls"]
 )

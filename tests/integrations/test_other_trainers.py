@@ -15,13 +15,16 @@ import numpy as np
 import psutil
 import pytest
 from reference import ROOT
+from stable_baselines3 import PPO
 
+from slide_agents import evaluate
 from slide_env import Board, scramble, solve
 
 pytestmark = pytest.mark.integration
 
 PAGE = ROOT / "docs" / "other-trainers.md"
 LEARNED_PERCENT = 75
+PLAIN_PPO_PERCENT = 93  # of uniform 3x3 boards
 GIVE_UP_SECONDS = 900
 
 
@@ -97,6 +100,11 @@ def test_random_play_is_far_from_the_bar(puzzle):
     assert 100 * solved.mean() < LEARNED_PERCENT / 3
 
 
+def test_ppo_with_no_masks_learns(tmp_path):
+    output, _ = run(["-c", example("PPO with no masks", "python")], tmp_path)
+    assert last_percent("solved", output) >= PLAIN_PPO_PERCENT
+
+
 def test_dqn_with_her_learns(tmp_path):
     output, _ = run(["-c", example("DQN with HER", "python")], tmp_path)
     assert last_percent("solved", output) >= LEARNED_PERCENT
@@ -107,7 +115,9 @@ def test_rl_zoo_learns_with_the_shipped_config(tmp_path):
     shutil.copy(ROOT / "agents" / "rl_zoo.yml", tmp_path / "agents")
     output, _ = run(shlex.split(example("RL Zoo", "sh"))[1:], tmp_path)
     assert last_percent("Success rate:", output) >= LEARNED_PERCENT
-    assert list(tmp_path.glob("logs/ppo/*/SlidePuzzle-v0.zip"))
+    [saved] = tmp_path.glob("logs/ppo/*/SlidePuzzle-v0.zip")
+    score = evaluate(PPO.load(saved, device="cpu"), env_kwargs={"size": 3}).summary()
+    assert 100 * score["solve_rate"] >= PLAIN_PPO_PERCENT
 
 
 def test_rllib_learns_on_two_workers_that_listen_on_loopback(tmp_path):
