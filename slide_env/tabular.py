@@ -48,18 +48,17 @@ class TabularEnv(SlidePuzzleEnv):
     def _derive(self) -> None:
         super()._derive()
         self._model = _Model(self._config.goal, self._config.reward, self._config.invalid_penalty)
-        self._observe = self._model.observe
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_model"}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode. `options` may hold a `board` or a `scramble_depth`, for it alone."""
-        start = super().reset(seed=seed, options=options)
+        tiles, info = super().reset(seed=seed, options=options)
         # With a stream for the slips alone, one seed gives every learner the same starts.
         assert self._stream is not None
         self._slips = SplitMix64(self._stream.next())
-        return start
+        return self._model.number(tiles), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Slide a tile. Returns the state, reward, `terminated`, `truncated` and `info`."""
@@ -67,8 +66,10 @@ class TabularEnv(SlidePuzzleEnv):
         self._require_reset("step()")
         if self._manhattan == 0:
             return self._model.goal, 0.0, True, False, self._report(False)
-        slips = self._slips.next() < self._slip * 2**64
-        return super().step(self._slips.below(4) if slips else action)
+        if self._slips.next() < self._slip * 2**64:
+            action = self._slips.below(4)
+        tiles, reward, solved, truncated, info = super().step(action)
+        return self._model.number(tiles), reward, solved, truncated, info
 
     @property
     def P(self) -> Mapping[int, Mapping[int, list[tuple[float, int, float, bool]]]]:
@@ -134,7 +135,7 @@ class _Model:
             boards, self.rewards[move, unsolved], *_ = envs.step(np.full(envs.num_envs, move))
             self.after[move, unsolved] = pack(tiles).searchsorted(pack(boards.astype(np.uint8)))
 
-    def observe(self, tiles: NDArray[Any], picture: Any) -> Any:
+    def number(self, tiles: NDArray[Any]) -> int:
         return self.states[tiles.astype(np.uint8).tobytes()]
 
 
