@@ -19,7 +19,6 @@ from slide_agents.evaluation.runs import BASELINES, Run, runs_in
 from slide_agents.evaluation.solvers import awaited, replay
 from slide_agents.search.greedy import Attempts, play_out, sampling
 from slide_agents.search.heuristic import AgentHeuristic
-from slide_agents.spec import AgentSpec
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.threads import CORES
 from slide_env.env import SlidePuzzleEnv
@@ -91,7 +90,7 @@ class Player:
     is_solver: bool = False  # a user's own
     is_our_solver: bool = False
     is_trained: bool = False  # in `env`
-    resizable: AgentSpec | None = None  # that of an agent whose weights may fit other sizes
+    resizable: bool = False  # whether its weights may fit other sizes than that of `env`
     run: Run | None = None  # the one that trained it
 
 
@@ -180,7 +179,7 @@ def _from_name(name: Any, options: Options, network: Any) -> Player:
 def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Player:
     """An `Agent` in its own env. With `search`, its heuristic plays in place of its policy."""
     width, env = options.beam_width, {"goal": BLANK_LAST} | agent.env_kwargs | {"size": agent.shape}
-    resizable = agent.spec if agent.spec.may_fit_other_sizes else None
+    resizable = agent.spec.may_fit_other_sizes
     uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
     uses += options.of_sampling if search is None else []
     shows = agent.spec.sees_pixels and options.image is not None
@@ -226,7 +225,8 @@ def _model(model: Any, options: Options) -> Player:
     if own.needs_own_env:
         player = _in_own_env(player, own.games, own.wrappers, options.seed)
     uses = [*player.uses, "env", "vec_normalize", *options.of_sampling]
-    return replace(player, uses=uses, notes=own.notes, is_trained=True)
+    resizable = player.env.get("observation") == "view"  # it has one space for every size
+    return replace(player, uses=uses, notes=own.notes, is_trained=True, resizable=resizable)
 
 
 def _in_own_env(player: Player, games_for: Any, wrappers: Sequence[str], seed: int) -> Player:

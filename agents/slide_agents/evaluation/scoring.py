@@ -16,7 +16,7 @@ from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell
 from slide_agents._utils.option_types import BOARDS
 from slide_agents.evaluation import logged, players, runs
-from slide_agents.evaluation.boards import UNKNOWN, BoardSet, gather
+from slide_agents.evaluation.boards import UNKNOWN, BoardSet, gather, of_any_size
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.conditions import WAYS, Conditions, require_equal
 from slide_agents.evaluation.players import Options, Play, Player
@@ -92,7 +92,8 @@ def evaluate(
         heuristic: In place of `agent`, a function `(N, cells) tiles -> (N,) moves to go`.
         env_kwargs: The env that a policy or baseline plays in, or changes to a model's own env.
         size: The size to play. By default that of the boards or the player, or else 3. An agent
-            plays another size than its own if its weights fit, as in `Agent.for_size`.
+            plays another size than its own if its weights fit, as in `Agent.for_size`. So does an
+            SB3 model that sees the view.
         goal: A name or a board. The default is the file's goal, or else the player's own.
         device: Where to load an agent that is given by name.
         seed: The seed of sampled play, wrappers and the `"random"` baseline, and for pictures.
@@ -213,8 +214,8 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
         is_set = value is not None if default is None else value != default
         if is_set and not any(name in player.uses for player in to_play):
             raise ValueError(f"{spell(name)} {purpose}")
-    fixed = [one for one in to_play if "size" in one.env and not one.resizable]
-    claims = {as_shape(one.env["size"]): f"{one.name} plays" for one in fixed}
+    sized = [(as_shape(one.env["size"]), one) for one in to_play if "size" in one.env]
+    claims = {own: f"{one.name} plays" for own, one in sized if not one.resizable}
     if options.size is not None:
         claims.setdefault(as_shape(options.size), "the size given is")
     if len(claims) > 1:
@@ -231,12 +232,12 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
         own_goal = str(sized_goal(goals[0], shape)) if goals else None
         return gather(boards, shape, options.goal, own_goal, options.distance)
 
-    specs = [one.resizable for one in to_play if one.resizable and shape is None]
-    if not specs or boards is None or (isinstance(boards, str) and boards == "all"):
-        found = boards_of(specs[0].env.shape if specs else shape)
+    usual = shape or next((own for own, _ in sized), None)
+    if usual is None or shape or boards is None or (isinstance(boards, str) and boards == "all"):
+        found = boards_of(usual)
     else:
         boards = BOARDS.check("boards", boards)  # they may be read twice
-        found = specs[0].reading(boards_of)
+        found = of_any_size(boards_of, usual)
     return [_prepare(one, found, options) for one in members]
 
 
