@@ -30,7 +30,7 @@ class EnvArguments:
     start_boards: Any = None
     """Boards, or a file of them. Every episode starts from one of these."""
     observation: str = "tiles"
-    """What the agent sees: tiles, onehot or pixels."""
+    """What the agent sees: tiles, onehot, view (one form for every size) or pixels."""
     image: Any = None
     """For pixels: a picture to cut into tiles, or a folder of pictures."""
     image_size: int | tuple[int, int] | None = None

@@ -80,7 +80,7 @@ class EnvConfig:
             pictures = pictures or Pictures(self.shape, self.image, *frame, pool)
         elif self.image is not None or self.image_size is not None:
             raise ValueError("image and image_size need observation='pixels'")
-        self.observer = OBSERVERS[self.observation](self.cells, pictures)
+        self.observer = OBSERVERS[self.observation](self.goal, pictures)
         self.picture_count: int = pictures.count if pictures else 1
         self._photos = None if self.image is None else pictures
 

@@ -1,20 +1,26 @@
 """Boards as observations. To add one, write its class and name it in `OBSERVERS`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from slide_env.goals import Goal
+
 
 class Observer(ABC):
     """Every result is a new array, which the caller may keep or change."""
 
-    def __init__(self, cells: int, pictures: Any = None) -> None:
-        self.cells, self.pictures = cells, pictures
-        self._unit_rows = np.eye(cells, dtype=np.float32)
-        self.bytes_each = self.one(np.arange(cells, dtype=np.int32), 0).nbytes
+    shows_tiles = False
+    """Whether an observation only spells out which tile is in each cell."""
+
+    def __init__(self, goal: Goal, pictures: Any = None) -> None:
+        self.cells, self.pictures = len(goal.tiles), pictures
+        self._unit_rows = np.eye(self.cells, dtype=np.float32)
+        self.bytes_each = self.one(goal.tiles.astype(np.int32), 0).nbytes
 
     @abstractmethod
     def space(self) -> spaces.Space[Any]:
@@ -30,6 +36,8 @@ class Observer(ABC):
 
 
 class TileObserver(Observer):
+    shows_tiles = True
+
     def space(self) -> spaces.Space[Any]:
         # SB3 adds up nvec in this dtype, and a narrower one overflows on large boards.
         return spaces.MultiDiscrete(np.full(self.cells, self.cells), dtype=np.int32)
@@ -42,6 +50,8 @@ class TileObserver(Observer):
 
 
 class OneHotObserver(Observer):
+    shows_tiles = True
+
     def space(self) -> spaces.Space[Any]:
         return spaces.Box(0, 1, (self.cells**2,), np.float32)
 
@@ -64,8 +74,15 @@ class PixelObserver(Observer):
         return self.pictures.many(tiles, chosen)
 
 
-OBSERVERS: dict[str, type[Observer]] = {
+def _view(goal: Goal, pictures: Any) -> Observer:
+    from slide_env.env.view import ViewObserver  # it loads numba
+
+    return ViewObserver(goal)
+
+
+OBSERVERS: dict[str, Callable[[Goal, Any], Observer]] = {
     "tiles": TileObserver,
     "onehot": OneHotObserver,
+    "view": _view,
     "pixels": PixelObserver,
 }

@@ -72,15 +72,17 @@ class GoalKeys:
                 "compute_reward do not show whether a move was invalid"
             )
         if flag("random_goals", random_goals):
+            if config.observation == "view" or isinstance(env.observation_space, spaces.Discrete):
+                raise ValueError("random_goals=True renames tiles, which a view or a state lacks")
             _require_own_observations(env)
             self._renaming = Renaming(count, config.cells)
         self._elsewhere: float = config.rewards.each_step
         self._desired = self._goal_observer().many(config.goal.tiles[None])[0]
 
     def _goal_observer(self) -> Observer:
-        # Frames make poor goals: two pieces of a picture can look the same.
+        # Frames and views make poor goals: two boards can look the same.
         config = self.unwrapped.config
-        return TileObserver(config.cells) if config.observation == "pixels" else config.observer
+        return config.observer if config.observer.shows_tiles else TileObserver(config.goal)
 
     def _space(self, inner: spaces.Space[Any]) -> spaces.Dict:
         achieved, desired = self._goal_observer().space(), self._goal_observer().space()
