@@ -365,12 +365,14 @@ class Agent:
         if self._actor_critic.network.training:  # as `model.learn` leaves it
             self._actor_critic.eval()
         floats = _FLOATS_ON_CPU if self._actor_critic.device.type == "cpu" else _FLOATS_ON_GPU
-        each = max(*spec.layers, spec.env.cells**2, spec.env.observer.bytes_each // 4)
+        each = max(
+            *spec.layers, spec.env.cells**2 * spec.reads_tiles, spec.env.observer.bytes_each // 4
+        )
         step = max(1, floats // each)
         for first in range(0, max(len(tiles), 1), step):
             part = slice(first, first + step)
             arrays = [array[part] for array in (tiles, *more)]
-            if spec.sees_pixels:
+            if not spec.reads_tiles:
                 shown = None if pictures is None else pictures[part]
                 arrays.append(spec.env.observer.many(tiles[part], shown))
             results.append(method(*map(self._tensor, arrays)))

@@ -25,6 +25,8 @@ def export_onnx(
 ) -> None:
     """Write an agent as ONNX: `boards` and `masks` in, `probabilities` and `value` out.
 
+    An agent on pixels or on the view also takes the env's observations, as `pixels` or `views`.
+
     Args:
         agent: An `Agent`, a run folder, or a shipped agent's name.
         path: The file to write or replace. A run's own files are refused.
@@ -46,8 +48,9 @@ def export_onnx(
         "boards": module.rules.goal.int().repeat(3, 1),
         "masks": torch.ones(3, 4, dtype=torch.bool),
     }
-    if module.spec.sees_pixels:
-        inputs["pixels"] = torch.zeros(3, *module.spec.frame, dtype=torch.uint8)
+    if not module.spec.reads_tiles:
+        seen = module.spec.env.observer.many(inputs["boards"].byte().numpy())
+        inputs["pixels" if module.spec.sees_pixels else "views"] = torch.tensor(seen)
     examples, count = tuple(inputs.values()), torch.export.Dim("N")
     shapes = [{0: count} for _ in inputs]
 

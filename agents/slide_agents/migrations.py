@@ -4,7 +4,7 @@ Format 2 added `fold` and `barrier_coef`.
 Format 3 added `algo`, `recipe`, `network` and the user's own code.
 Format 4 added `goal`, `restart_share` and value iteration.
 Format 5 added `sizes`, pools of pictures, the tests during training, and the log in the checkpoint.
-Format 6 added the conditions of a run's tests, and a `RunLog`'s budget.
+Format 6 added the view and its stages, the conditions of tests, and the request behind seeds.
 
 The package imports this module, so it loads torch and our other modules only when they are needed.
 """
@@ -21,7 +21,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 REPLACED = ".replaced"
 """In formats 3 and 4, it holds a run whose replacement was killed before its first checkpoint."""
 
@@ -33,16 +33,23 @@ _ADDED_SETTINGS: dict[int, _Json] = {
     4: {"goal": "blank-last", "restart_share": 0.0, "td_lambda": None, "temperature": None},
     5: {"test_boards": None, "test_image": None, "sizes": None}
     | {"image_fit": None, "pool_size": None, "pool_seed": None},
+    6: {"grow": False, "easy_share": 0.0, "patience": None},
 }
 
 
 def config(record: _Json) -> _Json:
     """A run's `config.json`. A run of format 1 or 2 that was killed at once has no settings."""
     options, settings, version = record["options"], record["settings"], record["format_version"]
-    for later in range(version + 1, FORMAT_VERSION + 1):
+    for later in range(version + 1, FORMAT_VERSION + 1) if "rows" not in record else ():
         settings = settings and _ADDED_SETTINGS[later] | settings
     if settings and version < 3:
         settings |= {"network": _network(settings), "device": settings.get("device") or "auto"}
+    if settings and version == 5 and "rows" not in record and settings["algo"] == "vi":
+        is_local, is_mix = settings["network"] == "local", settings.get("sizes")
+        if is_local or is_mix:  # these always played in this way
+            settings |= {"easy_share": 0.75 * settings["curriculum"], "patience": 64}
+        if is_mix and not is_local:
+            settings["curriculum_threshold"] = 0.8
     if "rows" in record and "budget" not in record:
         record = record | {"budget": None, "report": record["report"] and _report(record["report"])}
     return record | {"options": options, "settings": settings}
@@ -84,6 +91,17 @@ def metadata(stored: _Json, version: int) -> _Json:
         for biased in ("solve_rate", "mean_length"):
             stored["trainer"]["curriculum"].pop(biased, None)
     return stored | {"spec": spec(stored["spec"])}
+
+
+def tensors(stored: _Json, version: int) -> _Json:
+    """Since format 6, a checkpoint holds one size's boards as a mix of one."""
+    boards = "members.boards."
+    if version < 6 and f"{boards}state" in stored:
+        return {name.replace(boards, f"{boards}0."): tensor for name, tensor in stored.items()}
+    if version < 6 and f"{boards}records" in stored:
+        for part, records in enumerate(stored.pop(f"{boards}records").unbind(1)):
+            stored[f"{boards}{part}.records"] = records
+    return stored
 
 
 def log_rows(checkpoint: _Json, folder: Path) -> list[_Json]:

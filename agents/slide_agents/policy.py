@@ -46,6 +46,8 @@ class ActorCriticExtractor(ActorCritic):
         # SB3 gives tiles one-hot encoded, and images with their channels first.
         if self.sees_pixels:
             inputs = observations.permute(0, 2, 3, 1).to(torch.uint8)
+        elif self.sees_view:
+            inputs = observations
         else:
             cells = math.isqrt(observations.shape[1])
             inputs = observations.unflatten(1, (cells, cells)).argmax(dim=2)

@@ -117,7 +117,7 @@ class AgentSpec:
             if not self.seen_goal.is_default:
                 raise self.cannot_play(shape, f'its goal is "{self.env.goal}"')
             del kept["goal"]
-        mirror = self.mirror and shape[0] == shape[1]
+        mirror = self.mirror and (self.sees_view or shape[0] == shape[1])
         return replace(self, env_kwargs=kept | {"size": list(shape)}, mirror=mirror)
 
     def reading(self, read: Callable[[Shape | None], _Read]) -> _Read:
@@ -150,7 +150,7 @@ class AgentSpec:
             allowed = f"below 1 under the {env.reward} reward, or no move costs anything"
             raise refuse(spell("gamma"), allowed, 1)
         for name in ("mirror", "fold"):
-            if getattr(self, name) and (self.sees_pixels or not self.seen_goal.mirror):
+            if getattr(self, name) and not self.has_mirror:
                 diagonal = "a diagonal" if self.turns_boards else "the diagonal from the top left"
                 needs = f"a square board of tiles, and a goal whose blank is on {diagonal}"
                 raise ValueError(f"{spell(name)} needs {needs}")
@@ -168,8 +168,24 @@ class AgentSpec:
         return self.env.observation == "pixels"
 
     @property
+    def sees_view(self) -> bool:
+        return self.env.observation == "view"
+
+    @property
+    def reads_tiles(self) -> bool:
+        """Otherwise the network is given the env's observation."""
+        return self.env.observer.shows_tiles
+
+    @property
+    def has_mirror(self) -> bool:
+        """Whether the flip on the diagonal is another input of the network, and equally hard."""
+        if self.sees_view:  # on any shape, if the flip keeps the blank's corner
+            return self.seen_goal.blank in (0, self.env.cells - 1)
+        return self.reads_tiles and self.seen_goal.mirror is not None
+
+    @property
     def may_fit_other_sizes(self) -> bool:
-        return self.network == "local" or is_hook(self.network)
+        return self.network in networks.ANY_SIZE or is_hook(self.network)
 
     @property
     def is_compiled(self) -> bool:
@@ -187,7 +203,7 @@ class AgentSpec:
     @property
     def frame(self) -> tuple[int, ...]:
         """The shape of the network's input for one board."""
-        return self.env.observer.space().shape or () if self.sees_pixels else (self.env.cells,)
+        return (self.env.cells,) if self.reads_tiles else self.env.observer.space().shape or ()
 
     @property
     def layers(self) -> tuple[int, int, int]:
@@ -203,4 +219,6 @@ class AgentSpec:
             inputs = row_count(self.seen_goal)
         if self.network == "local":
             inputs = ROWS // 2 + 15 * width
+        if self.network == "view":
+            inputs = 40_000
         return width * (inputs + 2 * hidden * blocks)

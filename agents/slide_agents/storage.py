@@ -156,7 +156,7 @@ def read_tensors(path: Path) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
     with errors_naming(path):
         if header["crc32"] != _crc(tensors, header["about"]):
             raise ValueError("it is damaged, and no longer matches its checksum")
-        return tensors, _metadata(header)
+        return migrations.tensors(tensors, int(header["format_version"])), _metadata(header)
 
 
 def read_metadata(path: Path) -> dict[str, Any]:

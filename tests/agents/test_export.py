@@ -20,6 +20,7 @@ from slide_agents.cli import main
         {"recipe": "spgym"},
         {"size": 3, "algo": "vi", "goal": "spiral"},
         {"size": "2x7", "network": "local"},
+        {"size": "3x6", "goal": "blank-first"},
     ],
 )
 def test_onnxruntime_makes_the_same_moves(tmp_path, capsys, options):
@@ -37,9 +38,10 @@ def assert_same_answers(agent, path):
     for count in (1, 200):
         boards = gym.make_vec("SlidePuzzle-v0", count, size=agent.shape, scramble_depth="uniform")
         inputs = {"boards": boards.reset(seed=0)[0], "masks": boards.action_masks()}
-        if agent.env_kwargs["observation"] == "pixels":
+        if (observation := agent.env_kwargs["observation"]) != "tiles":
             seen = gym.make_vec("SlidePuzzle-v0", count, **agent.env_kwargs)
-            inputs["pixels"] = seen.reset(seed=0)[0]
+            name = "views" if observation == "view" else observation
+            inputs[name] = seen.reset(options={"board": inputs["boards"]})[0]
         chances, to_go = session.run(["probabilities", "value"], inputs)
         expected = agent.policy_value(inputs["boards"])
         assert (chances.argmax(axis=1) == expected[0].argmax(axis=1)).all()

@@ -129,7 +129,7 @@ def test_sizes_go_through_the_command_line_and_toml(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"algo": "ppo"}, "sizes=.* does not apply to algo='ppo'"),
+        ({"algo": "ppo", "network": "mlp"}, "network='mlp' does not apply to sizes"),
         ({"sizes": 4}, "sizes must be a list"),
         ({"sizes": []}, "sizes must be a list"),
         ({"sizes": [4, 16]}, "size must be"),
@@ -137,7 +137,7 @@ def test_sizes_go_through_the_command_line_and_toml(capsys, tmp_path):
         ({"n_envs": 1, "n_steps": 64}, "n_envs must be at least 2"),
         ({"muon_rate": 0.01}, "muon_rate=0.01 does not apply to network='local'"),
         ({"device": "cuda"}, "device='cuda' does not apply"),
-        ({"network": AnySize, "curriculum_depth": 9}, "curriculum_depth=9 does not apply to sizes"),
+        ({"curriculum_depth": 9}, "curriculum_depth=9 does not apply to network='local'"),
     ],
 )
 def test_what_does_not_apply_is_refused(options, named):

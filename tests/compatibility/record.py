@@ -17,6 +17,7 @@ import gymnasium as gym
 import numpy as np
 
 import slide_agents
+from slide_agents import cli
 from slide_env import Board, solve, wrappers
 
 RUN = {"size": 3, "n_envs": 16, "n_steps": 8, "batch_size": 64, "width": 8, "hidden": 8}
@@ -74,12 +75,16 @@ def main():
     slide_agents.train(**RUN, out="vi", algo="vi")
     mix = {"algo": "vi", "sizes": [3, "2x7"], "width": 64, "curriculum_threshold": None}
     slide_agents.train(**RUN | mix, out="vi-sizes")
-    for run in map(Path, ("finished", "stopped", "vi", "vi-sizes")):
+    view = {"network": "view", "sizes": [3, "2x7"], "width": 4, "max_steps": 24}
+    slide_agents.train(**RUN | view, out="mix")
+    Path("mix/model.zip").unlink()  # the table is large, and other runs keep their zips
+    seeds = [word for k, v in RUN.items() for word in (f"--{k}", str(v)) if k != "quiet"]
+    cli.main(["train", "--seeds", "0-1", "--out", "seeds", "--quiet", *seeds, "--network", "mlp"])
+    for run in map(Path, ("finished", "stopped", "vi", "vi-sizes", "mix")):
         (run / "answers.json").write_text(json.dumps(answers(slide_agents.load(run))))
-        (run / ".lock").unlink(missing_ok=True)
-        (run / "curve.png").unlink()
-        for events in run.glob("events.out.tfevents.[0-9]*"):  # their names hold the host's
-            events.unlink()
+    for pattern in (".lock", "curve.png", "events.*"):  # the last hold the host's name
+        for file in Path().rglob(pattern):
+            file.unlink()
 
     board, played = Board(BOARDS[0]), {}
     values = {"board": board, "solution": solve(board), "agent": agent}

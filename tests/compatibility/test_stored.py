@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from compatibility.record import play
 from sb3_contrib import MaskablePPO
 from tiny import log_of
 
-from slide_agents import Agent, RunLog, evaluate, load, train
+from slide_agents import Agent, RunLog, evaluate, load, storage, train
+from slide_agents.cli import main
 from slide_agents.migrations import FORMAT_VERSION
 from slide_env import Board, solve
 
@@ -58,9 +60,7 @@ def test_a_run_answers_as_it_did(name):
     assert_answers(load(STORED / name), STORED / name)
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in RUNS if "pixels" not in name and "vi" not in name]
-)
+@pytest.mark.parametrize("name", [name for name in RUNS if not re.search("pixels|vi|mix", name)])
 def test_its_zip_makes_the_same_moves_and_it_can_be_extended(name, tmp_path):
     folder = copy_of(name, tmp_path)
     recorded, model = json_of(folder / "answers.json"), MaskablePPO.load(folder / "model.zip")
@@ -84,6 +84,30 @@ def test_value_iteration_can_be_extended(name, tmp_path):
     assert begins_with(log_of(folder), rows)
     # Where episodes end early, a rollout has fewer steps.
     assert len(log_of(folder)) - 2 * len(rows) in ((-1, 0, 1) if "sizes" in name else (0,))
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if "mix" in name])
+def test_a_mix_on_the_view_can_be_extended(name, tmp_path):
+    rows = log_of(folder := copy_of(name, tmp_path))
+    train(out=folder, resume=True, steps=2 * int(rows[-1]["time/total_timesteps"]))
+    assert begins_with(log_of(folder), rows)
+    assert len(log_of(folder)) == 2 * len(rows)
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in STORED.glob("*/seeds")))
+def test_a_folder_of_seeds_goes_on_from_its_request(name, tmp_path):
+    folder = copy_of(f"{name}/seeds", tmp_path)
+    shutil.rmtree(folder / "seed-1")
+    assert main(["train", "--seeds", "0-1", "--out", str(folder), "--resume", "--quiet"]) == 0
+    assert [load(folder / f"seed-{seed}").steps for seed in (0, 1)] == [768, 768]
+
+
+def test_a_mix_of_format_5_keeps_its_episodes_and_its_way_of_playing(tmp_path):
+    folder = copy_of("format5/vi-sizes", tmp_path)
+    tensors = storage.read_tensors(folder / storage.CHECKPOINT)[0]
+    assert [tensors[f"members.boards.{part}.records"].shape for part in (0, 1)] == [(1, 2, 8)] * 2
+    settings = storage.read_settings(folder)
+    assert (settings["easy_share"], settings["patience"]) == (0.75, 64)
 
 
 @pytest.mark.parametrize("record", RECORDS)

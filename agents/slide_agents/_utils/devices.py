@@ -44,6 +44,13 @@ def count_cards(name: str) -> int:
     return 0 if device.type == "cpu" else torch.cuda.device_count() if device.index is None else 1
 
 
+def has_bf16(device: torch.device) -> bool:
+    """Whether the device multiplies bf16 in hardware. Any other emulates it slowly."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 def require_room(device: torch.device, name: str, count: int, bytes_each: int) -> None:
     """Raise `ValueError` unless `count` things fit in the device's memory."""
     free = None

@@ -2,9 +2,9 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from itertools import repeat
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 import gymnasium
@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from slide_agents._utils.option_types import SIZES
 from slide_env import Board
 from slide_env._utils.checks import is_whole, refuse, require_memory, whole_number
 from slide_env.env.attributes import METADATA, takes_env_arguments
 from slide_env.env.batch import Batch, BatchAttributes, Step
 from slide_env.env.config import ARGUMENTS, EnvConfig
+from slide_env.env.starts import Depth
 from slide_env.rng import env_seeds, seed_streams
 
 _INFO_BYTES = 1200
@@ -26,7 +28,9 @@ _SHARED = ("metadata", "observation_space", "action_space", "config", *ARGUMENTS
 
 
 @takes_env_arguments
-def make_vec_env(n_envs: int, seed: Any = None, **env_arguments: Any) -> "SlideVecEnv":
+def make_vec_env(
+    n_envs: int, seed: Any = None, *, sizes: Any = None, **env_arguments: Any
+) -> "SlideVecEnv":
     """Make `n_envs` puzzles in one array, as an SB3 `VecEnv` with masks.
 
     Each env reports its episodes in `info["episode"]`, as `Monitor` would.
@@ -34,10 +38,19 @@ def make_vec_env(n_envs: int, seed: Any = None, **env_arguments: Any) -> "SlideV
     Args:
         n_envs: How many puzzles.
         seed: One seed for the batch, or a list with a seed for each env.
+        sizes: In place of `size`, sizes that share the envs evenly. It needs `observation="view"`.
         **env_arguments: The arguments of `SlidePuzzle-v0`.
     """
     require_memory("n_envs", whole_number("n_envs", n_envs, 1), _INFO_BYTES)
-    env = SlideVecEnv(Batch(EnvConfig(**env_arguments), n_envs, "n_envs"))
+    if sizes is None:
+        env = SlideVecEnv(Batch(EnvConfig(**env_arguments), n_envs, "n_envs"))
+    elif "size" in env_arguments or env_arguments.get("observation") != "view":
+        raise ValueError('sizes takes the place of size, and needs observation="view"')
+    else:
+        shapes = SIZES.check("sizes", sizes)
+        shares = np.array_split(np.arange(whole_number("n_envs", n_envs, len(shapes))), len(shapes))
+        parts = zip(map(len, shares), shapes, strict=True)
+        env = MixedVecEnv([make_vec_env(n, size=shape, **env_arguments) for n, shape in parts])
     if seed is not None:
         env.seed(seed)
     return env
@@ -88,10 +101,10 @@ class SlideVecEnv(BatchAttributes, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        return self.finish_step(self.batch.step(self._actions))
+        return self.finish_step(self.batch.step(self._actions), self.batch.restart)
 
-    def finish_step(self, step: Step) -> VecEnvStepReturn:
-        """Report a step that the batch has made, and reset the envs whose episodes it ended."""
+    def finish_step(self, step: Step, restart: Callable[[Any], None]) -> VecEnvStepReturn:
+        """Report a step that the batch has made, and restart the envs whose episodes it ended."""
         batch, (rewards, solved, truncated, invalid) = self.batch, step
         self._returns = np.where(batch.steps > 1, self._returns, 0) + rewards
         infos = _split({**batch.info(invalid), "TimeLimit.truncated": truncated})
@@ -103,7 +116,7 @@ class SlideVecEnv(BatchAttributes, VecEnv):
                 total = round(self._returns.item(env), 6)
                 episode = {"r": total, "l": batch.steps.item(env), "t": now}
                 infos[env].update(terminal_observation=last, episode=episode)
-            batch.restart(ended)
+            restart(ended)
             fresh = _split({key: values[ended] for key, values in batch.info().items()})
             for env, info in zip(ended.tolist(), fresh, strict=True):
                 self.reset_infos[env] = info
@@ -178,6 +191,81 @@ class SlideVecEnv(BatchAttributes, VecEnv):
     def _require_all(self, name: str, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise refuse(f"indices for {name}", "all the envs, which share it", indices)
+
+
+class MixedVecEnv(SlideVecEnv):
+    """Parts with one observation space, side by side. Its attributes are the first part's."""
+
+    num_envs = 0
+    batch = property(lambda self: self.parts[0].batch)
+    _config = property(lambda self: self.parts[0].config)
+
+    def __init__(self, parts: Sequence[SlideVecEnv]) -> None:
+        self.parts, self.num_envs = parts, sum(part.num_envs for part in parts)
+        VecEnv.__init__(self, self.num_envs, parts[0].observation_space, parts[0].action_space)
+
+    def seed(self, seed: Any = None) -> Sequence[int | None]:
+        seed = secrets.randbits(32) if seed is None else seed
+        if is_whole(seed):
+            seed = env_seeds(self.batch.check_seed(seed), self.num_envs).tolist()
+        return _listed(part.seed(own) for part, own in self._shared("seed", seed))
+
+    def set_options(self, options: Any = None) -> None:
+        is_list = isinstance(options, list)
+        for part, own in self._shared("options", options if is_list else [options] * self.num_envs):
+            part.set_options(own)
+
+    def reset(self) -> NDArray[Any]:
+        return np.concatenate([part.reset() for part in self.parts])
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        for part, own in self._shared("actions", actions):
+            part.step_async(own)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        return joined([part.step_wait() for part in self.parts])
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.concatenate([part.action_masks() for part in self.parts])
+
+    def set_scramble_depth(self, depth: Depth) -> None:
+        for part in self.parts:
+            part.set_scramble_depth(depth)
+
+    def set_max_steps(self, max_steps: int | None) -> None:
+        for part in self.parts:
+            part.set_max_steps(max_steps)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        values = _listed(part.get_attr(attr_name) for part in self.parts)
+        return [values[env] for env in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        return _listed(part.get_images() for part in self.parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def _shared(self, name: str, values: Any) -> Iterable[tuple[SlideVecEnv, Any]]:
+        """Each part with its share of `values`, which has one for each env."""
+        if not hasattr(values, "__len__") or len(values) != self.num_envs:
+            raise refuse(name, f"one for each of the {self.num_envs:,} envs", values)
+        spans = pairwise(np.cumsum([0, *(part.num_envs for part in self.parts)]))
+        return zip(self.parts, (values[first:end] for first, end in spans), strict=True)
+
+
+def joined(steps: Sequence[Any]) -> VecEnvStepReturn:
+    """What the parts' steps returned, as one step."""
+    *arrays, infos = zip(*steps, strict=True)
+    observations, rewards, dones = map(np.concatenate, arrays)
+    return observations, rewards, dones, _listed(infos)
+
+
+def _listed(parts: Iterable[Iterable[Any]]) -> list[Any]:
+    return list(chain.from_iterable(parts))
 
 
 def _split(info: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:

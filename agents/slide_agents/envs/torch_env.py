@@ -1,7 +1,10 @@
 """The env's twin in tensors, for a GPU. It reads the same tables of rules."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from slide_agents.envs.batch_env import Outcome
@@ -34,16 +37,25 @@ class TorchVecEnv:
         self._limit = torch.zeros((), dtype=torch.int64, device=device)
         self._tiles = self._rules.goal.repeat(count, 1)
         self._last, self._steps = self._limit.repeat(count), self._limit.repeat(count)
+        self._reached: list[tuple[Tensor, Tensor]] = []
+
+    def follow(self, configs: Sequence[EnvConfig]) -> None:
+        [self._config] = configs
 
     def reset(self, seed: int) -> None:
         self._generator.manual_seed(seed)
         self._restock()
-        self.restart(len(self._tiles))
+        self.restart(1)
 
-    def restart(self, count: int) -> None:
+    def restart(self, share: float) -> NDArray[np.bool_]:
+        count = int(share * len(self._tiles))
         self._tiles[:count] = self._draw(count)
         self._last[:count], self._steps[:count] = NO_MOVE, 0
         self._masks = self._rules.masks_of(self._tiles, self._last)
+        return np.arange(len(self._tiles)) < count
+
+    def renew(self) -> NDArray[np.int64]:
+        return np.zeros(len(self._tiles), np.int64)
 
     def observe(self) -> tuple[Tensor, Tensor]:
         return self._tiles, self._masks
@@ -56,7 +68,12 @@ class TorchVecEnv:
         picks = torch.empty_like(self._last).random_(len(self._stock), generator=self._generator)
         before = (self._tiles, self._last, self._steps, actions, self._stock[picks], self._limit)
         (self._tiles, self._last, self._steps, self._masks), outcome = self._advance(*before)
-        return Outcome(*outcome)
+        self._reached.append((outcome[-1], outcome[2]))
+        return Outcome(*outcome[:-1])
+
+    def take_cut_off(self) -> Tensor:
+        (reached, truncated), self._reached = zip(*self._reached, strict=True), []
+        return torch.cat(reached)[torch.cat(truncated)]
 
     def _next(
         self,

@@ -1,11 +1,13 @@
 """Our networks, one a module. List a new module in `NAMES`, and `network=` takes its name.
 
-Each has a class `Network(goal, frame, width, hidden, blocks)` with a bool `reads_pixels`. It maps
-int64 `(N, cells)` tiles or uint8 `(N, *frame)` pixels to `(N, 4)` logits and `(N,)` values. Boards
-are turned to a standard goal first, so one network serves every goal that turns to the same one.
+Each has a class `Network(goal, frame, width, hidden, blocks)` that says what it `reads`: int64
+`(N, cells)` tiles, or `(N, *frame)` pixels or views. It returns `(N, 4)` logits and `(N,)` values.
+Boards are turned to a standard goal first, so one network serves every goal that turns to that one.
 """
 
-NAMES = ("relational", "mlp", "cnn", "patches", "local")
+NAMES = ("relational", "mlp", "cnn", "patches", "local", "view")
+ANY_SIZE = ("local", "view")
+"""Those whose weights fit every size."""
 
 
 def is_compiled(network: object, algo: str) -> bool:

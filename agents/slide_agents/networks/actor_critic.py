@@ -16,6 +16,7 @@ from slide_env import scrambling
 from slide_env._utils.checks import require_memory
 from slide_env.rng import SplitMix64
 
+_MIRROR = (2, 3, 0, 1)  # what the flip on the diagonal makes of each action
 _OUTPUTS = "(logits, values): float tensors of shapes ({0}, 4) and ({0},), for {0} boards"
 
 
@@ -37,6 +38,7 @@ class ActorCritic(nn.Module):
     view_cells: Tensor
     view_names: Tensor
     view_actions: Tensor
+    sees_view = False
 
     def __init__(
         self, spec: AgentSpec, factory: UserCode | None = None, seed: int = 0, network: Any = None
@@ -44,9 +46,15 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.spec, self.factory = spec, factory
         self.fold, self.mirror, self.sees_pixels = spec.fold, spec.mirror, spec.sees_pixels
+        self.sees_view = spec.sees_view
         goal, seen = spec.env.goal, spec.seen_goal
         self.has_view = goal != seen
-        tables = *(seen.mirror or seen.to_standard)[:2], *goal.to_standard
+        tables = [*(seen.mirror or seen.to_standard)[:2], *goal.to_standard]
+        if self.sees_view:  # there, a turn only reorders the entries
+            from slide_env.env import view
+
+            tables[0], tables[2] = view.turned(_MIRROR), view.turned(goal.to_standard.actions)
+            self.extents = view.EXTENTS
         names = "mirror_cells", "mirror_names", "view_cells", "view_names", "view_actions"
         for name, table in zip(names, tables, strict=True):
             self.register_buffer(name, torch.tensor(table).long(), persistent=False)
@@ -71,9 +79,9 @@ class ActorCritic(nn.Module):
         """`(N, 4)` logits and `(N,)` values. `averaged` is for playing under `mirror`."""
         if self.sees_pixels:
             return self._call(inputs)
-        tiles = inputs.long()
+        tiles = inputs if self.sees_view else inputs.long()
         if self.has_view:
-            tiles = self.view_names[tiles[:, self.view_cells]]
+            tiles = self._turned(tiles, self.view_cells, self.view_names)
         if self.fold:
             tiles, flips = self._folded(tiles)
         logits, values = self._call(tiles)
@@ -112,6 +120,8 @@ class ActorCritic(nn.Module):
         """The network as it is built for another size, sharing these weights."""
         if (spec := self.spec.for_size(size)) is self.spec:
             return self
+        if self.sees_view:  # every size has the same inputs
+            return ActorCritic(spec, self.factory, network=self.network).to(self.device)
         fresh, other = (ActorCritic(each, self.factory) for each in (self.spec, spec))
         ours, theirs = (
             {n: [*w.shape] for n, w in each.named_parameters()} for each in (self, other)
@@ -134,6 +144,8 @@ class ActorCritic(nn.Module):
 
     def _folded(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
         """Each board or its flip, whichever comes first, and which were flipped."""
+        if self.sees_view:
+            return self._folded_views(tiles)
         if not can_use_kernels(tiles):
             other = self._flipped(tiles)
             flips = _comes_before(other, tiles)
@@ -145,8 +157,22 @@ class ActorCritic(nn.Module):
         kernels.fold(tiles.contiguous().numpy(), *tables, folded, flipped)
         return torch.from_numpy(folded), torch.from_numpy(flipped)
 
+    def _folded_views(self, views: Tensor) -> tuple[Tensor, Tensor]:
+        """A view is flipped to be wider than it is tall, or else by the blank's place."""
+        rows, cols, row, col = (views[:, entry] for entry in self.extents)
+        flips = (rows > cols) | ((rows == cols) & (row > col))
+        if not can_use_kernels(views):
+            return torch.where(flips[:, None], self._flipped(views), views), flips
+        from slide_agents.networks import kernels
+
+        arrays = (each.numpy() for each in (views.contiguous(), self.mirror_cells, flips))
+        return torch.from_numpy(kernels.fold_views(*arrays)), flips
+
     def _flipped(self, tiles: Tensor) -> Tensor:
-        return self.mirror_names[tiles[:, self.mirror_cells]]
+        return self._turned(tiles, self.mirror_cells, self.mirror_names)
+
+    def _turned(self, inputs: Tensor, cells: Tensor, names: Tensor) -> Tensor:
+        return inputs.index_select(1, cells) if self.sees_view else names[inputs[:, cells]]
 
     def _call(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if self.factory is None or torch.compiler.is_compiling():
@@ -162,7 +188,7 @@ class ActorCritic(nn.Module):
     def _ours(self) -> nn.Module:
         spec = self.spec
         kind = import_module(f"slide_agents.networks.{spec.network}").Network
-        if kind.reads_pixels != spec.sees_pixels:
+        if kind.reads != ("tiles" if spec.reads_tiles else spec.env.observation):
             settings = ("network", spec.network), ("observation", spec.env.observation)
             raise ValueError(" cannot read ".join(spell_setting(*each) for each in settings))
         require_memory("the network's parameters", spec.weight_count, 8)
@@ -185,7 +211,7 @@ class ActorCritic(nn.Module):
     def _examples(self, count: int) -> Tensor:
         env, stream = self.spec.env, SplitMix64(0)
         tiles = np.array([scrambling.uniform(env.goal, stream) for _ in range(count)], np.uint8)
-        return torch.from_numpy(env.observer.many(tiles) if self.sees_pixels else tiles)
+        return torch.from_numpy(tiles if self.spec.reads_tiles else env.observer.many(tiles))
 
 
 def _fits(returned: Any, count: int) -> bool:

@@ -13,7 +13,7 @@ __getattr__ = partial(migrations.find, __name__)
 
 
 class Network(Residual):
-    reads_pixels = True
+    reads = "pixels"
 
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         super().__init__(width, hidden, blocks)

@@ -11,7 +11,7 @@ Stored agents depend on the order of the rows.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -41,7 +41,7 @@ class Features(NamedTuple):
         return [(len(list(run)), span) for span, run in groupby(np.diff(self.starts).tolist())]
 
 
-class _Feature(NamedTuple):
+class Feature(NamedTuple):
     cells: list[int]
     symbols: Array
     """`[place, tile]`: what the feature sees of that tile in `cells[place]`."""
@@ -51,9 +51,13 @@ class _Feature(NamedTuple):
 
 @cache
 def features_of(goal: Goal) -> Features:
+    return compiled(_each_feature(goal))
+
+
+def compiled(features: Iterable[Feature]) -> Features:
     starts, cells, terms, rows = [0], [], [], []
     codes = count = 0
-    for feature in _each_feature(goal):
+    for feature in features:
         places, base = len(feature.cells), int(feature.symbols.max()) + 1
         own = feature.symbols * base ** np.arange(places)[::-1, None]
         own[0] += codes
@@ -74,21 +78,21 @@ def row_count(goal: Goal) -> int:
     return int(features_of(goal).rows[-1]) + 1
 
 
-def _each_feature(goal: Goal) -> Iterator[_Feature]:
+def _each_feature(goal: Goal) -> Iterator[Feature]:
     grid = np.arange(len(goal.tiles)).reshape(shape := goal.shape)
     tiles = grid.ravel()
     home = np.stack(np.divmod(goal.tiles.argsort(), shape[1]))
 
     for cell in tiles.tolist():
-        yield _Feature([cell], tiles[None])
+        yield Feature([cell], tiles[None])
 
     signs = np.sign(home[:, None] - np.indices(shape).reshape(2, -1, 1)) + 1
     way_home = np.where(tiles == 0, 9, 3 * signs[0] + signs[1])
     for lines in (grid, grid.T):
         for pair in np.stack([lines[:, :-1].ravel(), lines[:, 1:].ravel()], axis=1).tolist():
-            yield _Feature(pair, way_home[pair])
+            yield Feature(pair, way_home[pair])
             if len(tiles) in _EXACT_PAIRS:
-                yield _Feature(pair, np.tile(tiles, (2, 1)))
+                yield Feature(pair, np.tile(tiles, (2, 1)))
 
     for axis, lines in enumerate((grid, grid.T)):
         for index, line in enumerate(lines.tolist()):
@@ -98,7 +102,7 @@ def _each_feature(goal: Goal) -> Iterator[_Feature]:
                 outside = end - first + 1 + ((place >= end) & (first > 0))
                 symbols = np.where((first <= place) & (place < end), 1 + place - first, outside)
                 symbols = np.tile(symbols * belongs, (end - first, 1))
-                yield _Feature(line[first:end], symbols, end - first)
+                yield Feature(line[first:end], symbols, end - first)
 
 
 def _windows(length: int) -> list[tuple[int, int]]:

@@ -14,11 +14,11 @@ Array: TypeAlias = NDArray[Any]
 @kernel
 def look_up(tiles: Array, features: Features, found: Array) -> None:
     starts, cells, terms, rows = features
-    own = np.empty(terms.shape[1], np.uint8)
+    own = np.empty(cells.max() + 1, np.uint8)
     for board in range(len(tiles)):
         for cell in range(len(own)):
             # Users can reach the live network, and call it on anything.
-            if tiles.shape[1] != len(own) or not 0 <= tiles[board, cell] < len(own):
+            if tiles.shape[1] != len(own) or not 0 <= tiles[board, cell] < terms.shape[1]:
                 raise IndexError("the network was given tiles of another size of board")
             own[cell] = tiles[board, cell]
         for feature in range(found.shape[1]):
@@ -42,6 +42,20 @@ def fold(tiles: Array, cells: Array, names: Array, folded: Array, flips: Array) 
         if not flip:
             for cell in range(tiles.shape[1]):
                 folded[board, cell] = tiles[board, cell]
+
+
+@kernel
+def fold_views(views: Array, order: Array, flips: Array) -> Array:
+    """Each view, or where `flips` says so, its entries in `order`."""
+    folded = np.empty_like(views)
+    for board in range(len(views)):
+        if flips[board]:
+            for entry in range(len(order)):
+                folded[board, entry] = views[board, np.uint32(order[entry])]
+        else:
+            for entry in range(len(order)):
+                folded[board, entry] = views[board, entry]
+    return folded
 
 
 @kernel

@@ -10,7 +10,7 @@ from slide_env.goals import Goal
 
 
 class Network(Residual):
-    reads_pixels = False
+    reads = "tiles"
     offsets: Tensor
 
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):

@@ -13,7 +13,7 @@ _SAMPLES, _FEATURES = 7, 32  # the fewest pixels along a patch's side, and the o
 
 
 class Network(Residual):
-    reads_pixels = True
+    reads = "pixels"
 
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         super().__init__(width, hidden, blocks)

@@ -1,30 +1,37 @@
 """A residual MLP on features that say how tiles stand to each other: see `features.py`."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from slide_agents.networks.features import features_of, row_count
+from slide_agents.networks.features import features_of
 from slide_agents.networks.residual import Residual
 from slide_agents.networks.table import Table, can_use_kernels
 from slide_env.goals import Goal
 
 
-class Network(Residual):
-    reads_pixels = False
+class OnFeatures(Residual):
+    """The first layer adds up a row of one table for each feature.
+
+    Only the first `drawn` rows, of which a board uses `used`, start at random. Rare groups start at
+    zero, so that one that training never met adds no noise.
+    """
+
+    features: Any
+    """The subclass's `Features`."""
     cells: Tensor
     terms: Tensor
     rows: Tensor
 
-    def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
+    def __init__(self, drawn: int, used: int, width: int, hidden: int, blocks: int) -> None:
         # On these features, blocks with no norm are both quicker and better.
         super().__init__(width, hidden, blocks, pre_norm=False)
-        self.goal, cells = goal, len(goal.tiles)
-        # Rare pairs and lines start at zero, so that one that training never met adds no noise.
-        weight = torch.zeros(row_count(goal), width)
-        weight[: cells * cells].normal_(std=0.2 * cells**-0.5)
+        features = self.features
+        weight = torch.zeros(int(features.rows[-1]) + 1, width)
+        weight[:drawn].normal_(std=0.2 * used**-0.5)
         self.table = Table(weight)
-        features = features_of(goal)
         self.runs = features.runs()
         for name in ("cells", "terms", "rows"):
             table = torch.from_numpy(getattr(features, name).astype(np.int64))
@@ -39,7 +46,7 @@ class Network(Residual):
         if can_use_kernels(tiles):
             from slide_agents.networks import kernels
 
-            features = features_of(self.goal)
+            features = self.features
             found = np.empty((len(tiles), len(features.starts) - 1), np.int32)
             kernels.look_up(tiles.long().contiguous().numpy(), features, found)
             return torch.from_numpy(found)
@@ -48,3 +55,12 @@ class Network(Residual):
         parts = terms.split([count * span for count, span in self.runs], dim=1)
         codes = [part.unflatten(1, run).sum(2) for part, run in zip(parts, self.runs, strict=True)]
         return self.rows[torch.cat(codes, dim=1)]
+
+
+class Network(OnFeatures):
+    reads = "tiles"
+    features = property(lambda self: features_of(self.goal))
+
+    def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
+        self.goal, cells = goal, len(goal.tiles)
+        super().__init__(cells * cells, cells, width, hidden, blocks)

@@ -36,5 +36,8 @@ class Residual(nn.Module):
         raise NotImplementedError
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        scores = self.head(self.norm(self.blocks(self.embed(inputs)))).float() * self.head_scale
+        return self.heads(self.blocks(self.embed(inputs)))
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        scores = self.head(self.norm(features)).float() * self.head_scale
         return scores[:, :4], scores[:, 4:].sum(dim=1)

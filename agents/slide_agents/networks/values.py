@@ -17,7 +17,7 @@ _SURE = 1e7  # the logit of a move that solves the board
 class PolicyValue(nn.Module):
     """An agent's answers as tensors. `Agent` calls it, and `export_onnx` traces it.
 
-    Each method takes `(N, cells)` boards, and their frames too if the network reads pixels.
+    Each method takes `(N, cells)` boards, and their observations too if the network reads those.
     """
 
     def __init__(self, actor_critic: ActorCritic) -> None:
@@ -27,25 +27,25 @@ class PolicyValue(nn.Module):
         self.fit: Tensor | None = None
 
     def forward(
-        self, boards: Tensor, masks: Tensor, pixels: Tensor | None = None
+        self, boards: Tensor, masks: Tensor, seen: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """`(N, 4)` move probabilities and `(N,)` moves to go."""
-        logits, values = self.outputs(boards, pixels)
+        logits, values = self.outputs(boards, seen)
         if self.spec.temperature is not None:
             logits = self._look_ahead(boards, self.spec.temperature)
         probabilities = mask_logits(logits, masks if self.spec.masks else masks | ~masks).exp()
         return probabilities, self.as_moves(values, boards)
 
-    def outputs(self, boards: Tensor, pixels: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def outputs(self, boards: Tensor, seen: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The network's logits and values."""
-        inputs = boards if pixels is None else pixels
+        inputs = boards if seen is None else seen
         logits, values = self.actor_critic.outputs(inputs, averaged=self.spec.mirror)
         if not torch.compiler.is_compiling():
             self.actor_critic.require_finite(logits=logits, values=values)
         return logits, values
 
-    def moves_to_go(self, boards: Tensor, pixels: Tensor | None = None) -> tuple[Tensor]:
-        return (self.as_moves(self.outputs(boards, pixels)[1], boards),)
+    def moves_to_go(self, boards: Tensor, seen: Tensor | None = None) -> tuple[Tensor]:
+        return (self.as_moves(self.outputs(boards, seen)[1], boards),)
 
     def as_moves(self, values: Tensor, boards: Tensor) -> Tensor:
         """The length of the episode from each board whose discounted return would be its value."""

@@ -10,7 +10,7 @@ import gymnasium
 from slide_agents._utils.hooks import HOOKS, is_hook, name_of
 from slide_agents._utils.messages import spell, spell_setting
 from slide_agents._utils.option_types import choice, kind_of
-from slide_agents.networks import is_compiled
+from slide_agents.networks import ANY_SIZE, is_compiled
 from slide_agents.networks.options import LAYERS, NetworkOptions
 from slide_agents.training.options import (
     CurriculumOptions,
@@ -90,6 +90,7 @@ SPGYM: Options = gymnasium.spec("SlidePuzzle-SPGym-v0").kwargs | dict.fromkeys(
     ["masks", "curriculum"], False
 )
 
+_USUAL = ("standard", "manhattan", True)
 # Only one option of each pair may be set. A network or curriculum counts only if it is the user's.
 _EXCLUSIVE = [
     ("steps", "minutes"),
@@ -97,10 +98,10 @@ _EXCLUSIVE = [
     ("mirror", "fold"),
     *[
         ("start_boards", other)
-        for other in ("scramble_depth", "exact_depth", "curriculum", "sizes")
+        for other in ("scramble_depth", "exact_depth", "curriculum", "sizes", "grow")
     ],
     *[("network", other) for other in LAYERS],
-    *[("curriculum", other) for other in ("curriculum_depth", "curriculum_threshold")],
+    *[("curriculum", other) for other in ("curriculum_depth", "curriculum_threshold", "grow")],
 ]
 
 
@@ -147,7 +148,7 @@ def options_of_others(algo: str) -> list[str]:
 def recipe_for(given: Options) -> Options:
     """The value that each option has when the user leaves it out."""
     task = SPGYM if given.get("recipe") == "spgym" else {}
-    settings = DEFAULTS | task | _with_size(given)
+    settings = DEFAULTS | task | _with_implied(given)
     rows, cols = shape = as_shape(settings["size"])
     by_cells = ALGORITHMS[settings["algo"]][0].recipes(settings)
     recipe = DEFAULTS | task | {"curriculum_depth": rows * cols * (rows + cols)}
@@ -155,10 +156,11 @@ def recipe_for(given: Options) -> Options:
 
     ends_on_uniform = settings["scramble_depth"] == "uniform" and settings["start_boards"] is None
     if not (ends_on_uniform and settings["curriculum"] is True):
-        recipe["restart_share"] = 0.0  # it helps only once the near boards have been learned
+        recipe |= {"restart_share": 0.0, "easy_share": 0.0}  # both are for uniform boards
     goal = as_goal(settings["goal"], shape)
-    is_ours_on_tiles = settings["observation"] != "pixels" and not is_hook(settings["network"])
-    if not (goal.standard.mirror and is_ours_on_tiles) or settings["network"] == "local":
+    is_ours = settings["observation"] != "pixels" and not is_hook(settings["network"])
+    has_mirror = goal.standard.mirror or settings["observation"] == "view"
+    if not (has_mirror and is_ours) or settings["network"] == "local":
         recipe["fold"] = False
     recipe["compile"] = not is_hook(settings["network"])  # `.item()` or `x[mask]` would fail
     if is_hook(settings["curriculum"]):
@@ -184,14 +186,29 @@ def wants_gpu(config: TrainConfig) -> bool:
     return not (is_short or recipe["threads"] or recipe["device"] == "cpu")
 
 
-def _with_size(given: Options) -> Options:
-    if given.get("sizes"):
-        return {"size": given["sizes"][0], "network": "local"} | given
-    return given if "size" in given else given | {"size": sized_goal(given.get("goal")).shape}
+def _with_implied(given: Options) -> Options:
+    """`given`, with the size, network and observation that choose the recipe."""
+    if "size" not in given:
+        sizes = given.get("sizes")
+        given = given | {"size": sizes[0] if sizes else sized_goal(given.get("goal")).shape}
+    if "network" not in given and _suits_the_view(given):
+        given = given | {"network": "view"}
+    implied = {"network": "local"} if given.get("sizes") else {}
+    return implied | ({"observation": "view"} if given.get("network") == "view" else {}) | given
+
+
+def _suits_the_view(given: Options) -> bool:
+    """PPO takes it for a mix of sizes, and for the boards on which it was measured to win."""
+    settings, shape = DEFAULTS | given, as_shape(given["size"])
+    if settings["algo"] != "ppo" or "observation" in given:
+        return given.get("observation") == "view"
+    is_usual = (settings["recipe"], settings["reward"], settings["masks"]) == _USUAL
+    has_corner = as_goal(settings["goal"], shape).standard.is_default
+    return bool(settings["sizes"]) or (is_usual and has_corner and shape[0] * shape[1] > 16)
 
 
 def _resolved(given: Options) -> Options:
-    given = _with_size(given)
+    given = _with_implied(given)
     algo: str = given.get("algo") or DEFAULTS["algo"]
     _refuse_what_does_not_apply(algo, given)
 
@@ -223,11 +240,13 @@ def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
     tables = {spell_setting("algo", algo): requires | ALGORITHMS[algo][0].REQUIRES}
     if is_compiled(given.get("network"), algo):
         tables[spell_setting("network", "local")] = vi.LOCAL_REQUIRES
-    elif given.get("sizes"):
-        networks = (
-            {} if is_hook(given["network"]) else {"network": (("local",), "it fits one size")}
-        )
-        tables[spell("sizes")] = vi.MIX_REQUIRES | networks
+    if given.get("sizes") and not is_hook(given["network"]):
+        tables[spell("sizes")] = {"network": (ANY_SIZE, "it fits one size")}
+    if given.get("observation") != "view":
+        seen = spell_setting("observation", given.get("observation", "tiles"))
+        tables[seen] = {"grow": ((False,), "only the view has one form for every size")}
+    if given.get("observation") == "pixels":
+        tables[seen]["sizes"] = (), "each size cuts a picture in its own way"
     for subject, table in tables.items():
         for name, (allowed, reason) in table.items():
             if given.get(name) not in (None, *allowed):

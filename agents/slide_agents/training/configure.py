@@ -137,10 +137,14 @@ def _point_out_unused(given: Options, config: TrainConfig) -> None:
         ),
         "curriculum": config.start_boards is not None and "the run has start boards",
         "curriculum_depth": not config.curriculum and "the curriculum is off",
-        "curriculum_threshold": not config.curriculum and "the curriculum is off",
-        "restart_share": config.scramble_depth != "uniform"
-        and not hooks.is_hook(config.curriculum)
-        and "the boards are not uniform",
+        "curriculum_threshold": not (config.grow or (config.curriculum and config.curriculum_depth))
+        and ("the curriculum has no stages" if config.curriculum else "the curriculum is off"),
+        **dict.fromkeys(
+            ["restart_share", "easy_share"],
+            config.scramble_depth != "uniform"
+            and not hooks.is_hook(config.curriculum)
+            and "the boards are not uniform",
+        ),
     }
     usual = recipe_for(vars(config))  # a printed config repeats these, which deserves no note
     for name, cause in causes.items():

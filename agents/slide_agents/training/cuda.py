@@ -14,10 +14,6 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _WARM_UP_CALLS = 3
 
 
-def has_bf16(device: torch.device) -> bool:
-    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
-
-
 def compiled(function: _Function, device: torch.device, wanted: bool) -> _Function:
     if not (wanted and device.type == "cuda" and _can_compile(device)):
         return function

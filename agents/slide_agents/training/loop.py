@@ -135,6 +135,8 @@ class Run:
             parts.append(f"length {test['test/mean_length']:5.1f}")
         unscrambled = "uniform" if self.config.start_boards is None else "given"
         parts.append(f"depth {figures['curriculum/depth'] or unscrambled:<7}")
+        if side := figures.get("curriculum/side"):
+            parts.append(f"side {side:<2}")
         return "  ".join([*parts, f"{figures['time/fps']:,} steps/s"])
 
     def _save_checkpoint(self) -> None:

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from slide_agents.networks.table import Table
 from slide_agents.storage import prefixed, under
-from slide_agents.training.cuda import has_bf16
 
 _MOMENTUM = 0.95
 _WIDEST_HEAD = 8
@@ -25,7 +24,12 @@ class Optimizer:
     """
 
     def __init__(
-        self, network: nn.Module, use_muon: bool, weight_decay: float, is_alone: bool = True
+        self,
+        network: nn.Module,
+        use_muon: bool,
+        weight_decay: float,
+        is_alone: bool = True,
+        bf16: bool = False,
     ) -> None:
         """Only a process that `is_alone` can keep a table's gradient sparse."""
         self.parameters = [p for p in network.parameters() if p.is_floating_point()]
@@ -37,7 +41,7 @@ class Optimizer:
         rest = [p for p in self.parameters if p not in taken]
         self.has_hidden_layers, self._decay = bool(matrices), weight_decay
         self.adam_rate, self._muon_rate = (torch.zeros((), device=device) for _ in range(2))
-        self._precision = torch.bfloat16 if has_bf16(device) else torch.float32
+        self._precision = torch.bfloat16 if bf16 else torch.float32
 
         groups = [{"params": rest, "weight_decay": 0.0}]
         if matrices and not use_muon:

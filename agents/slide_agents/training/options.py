@@ -24,6 +24,8 @@ class RunOptions:
 
     size: Annotated[Size | str, option_types.SIZE] = 3
     """The size of the board, such as 4 or 3x4."""
+    sizes: Annotated[Any, option_types.SIZES] = None
+    """Train on all these sizes at once. The run is tested on size, by default the first."""
     algo: str = "ppo"
     """The algorithm. ppo learns a policy. vi (value iteration) learns a heuristic for search."""
     steps: int | None = 5_600_000
@@ -105,6 +107,12 @@ class CurriculumOptions:
     """The largest scramble depth before the last stage."""
     curriculum_threshold: Annotated[float, real(0, 1)] = 0.8
     """The share of episodes that must be solved to reach the next stage."""
+    easy_share: Annotated[float, real(0, 1)] = 0.0
+    """The share of uniform starts to replace by a scrambled block around the blank's home."""
+    grow: bool = False
+    """For the view: start on 3x3 boards, and add a row and a column at each stage."""
+    patience: int | None = None
+    """Give up an episode that gets no nearer for so many steps, and one more for each cell."""
 
 
 @dataclass(frozen=True, kw_only=True)

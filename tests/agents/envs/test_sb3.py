@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -158,3 +159,30 @@ def test_stock_maskable_ppo_learns():
     assert solve_rate() < 0.4
     model.learn(50_000)
     assert solve_rate() > 0.8
+
+
+def test_a_mix_of_sizes_plays_as_its_parts_do():
+    arguments = {"observation": "view", "scramble_depth": 2, "max_steps": 3}
+    mix = make_vec_env(5, seed=[1, 2, 3, 4, 5], sizes=[4, "2x3"], **arguments)
+    parts = [
+        make_vec_env(3, seed=[1, 2, 3], size=4, **arguments),
+        make_vec_env(2, seed=[4, 5], size=(2, 3), **arguments),
+    ]
+    assert (mix.reset() == np.concatenate([part.reset() for part in parts])).all()
+    for actions in np.random.default_rng(0).integers(4, size=(12, 5)):
+        mix = pickle.loads(pickle.dumps(mix))
+        one, other = parts[0].step(actions[:3]), parts[1].step(actions[3:])
+        *arrays, infos = mix.step(actions)
+        for index, array in enumerate(arrays):
+            assert (array == np.concatenate([one[index], other[index]])).all()
+        assert [info["manhattan"] for info in infos] == [i["manhattan"] for i in one[3] + other[3]]
+    assert (mix.env_method("action_masks")[4] == parts[1].action_masks()[1]).all()
+    mix.set_attr("scramble_depth", 7)
+    assert mix.get_attr("scramble_depth") == [7] * 5
+    assert mix.get_attr("size", [0, -1]) == [(4, 4), (2, 3)]
+
+
+@pytest.mark.parametrize("arguments", [{}, {"observation": "view", "size": 4}])
+def test_a_mix_of_sizes_needs_the_view_and_no_size(arguments):
+    with pytest.raises(ValueError, match="sizes takes the place of size, and needs"):
+        make_vec_env(4, sizes=[3, 4], **arguments)

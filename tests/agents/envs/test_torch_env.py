@@ -10,6 +10,7 @@ from tiny import TINY, iterate, trainer, weights_of
 
 from slide_agents import evaluate, train
 from slide_agents.envs.batch_env import BatchEnv
+from slide_agents.envs.episodes import Episodes
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.networks.mlp import Network
 from slide_env import Board, distance, rules
@@ -22,7 +23,7 @@ CPU = torch.device("cpu")
 
 def make_boards(kind, config, count):
     if kind == "batch":
-        return BatchEnv(config, count, CPU)
+        return BatchEnv([Episodes(config, count)], CPU)
     return TorchVecEnv(config, count, torch.device(kind), fast=False)
 
 
@@ -54,6 +55,7 @@ def test_every_step_is_the_single_envs(kind, size, reward, mask_undo):
     for actions in np.random.default_rng(0).integers(4, size=(60, 8)):
         tiles, masks = (tensor.cpu().numpy() for tensor in boards.observe())
         outcome = boards.step(torch.tensor(actions, device=boards.observe()[0].device))
+        cut_off = iter(boards.take_cut_off().tolist())
         for i, env in enumerate(envs):
             lengths[i] = 1 if ended[i] else lengths[i] + 1
             if ended[i]:
@@ -61,10 +63,12 @@ def test_every_step_is_the_single_envs(kind, size, reward, mask_undo):
             assert env.board.tiles == tuple(tiles[i])
             assert (env.action_masks() == masks[i]).all()
             reached, paid, solved, truncated, _ = env.step(actions[i])
-            expected = [pytest.approx(paid), solved, truncated, lengths[i], reached.tolist()]
+            expected = [pytest.approx(paid), solved, truncated, lengths[i]]
+            assert not truncated or next(cut_off) == reached.tolist()
             assert [part[i].tolist() for part in outcome] == expected
             ended[i] = solved or truncated
             endings.update(solved=solved, truncated=truncated)
+        assert next(cut_off, None) is None
     assert endings["solved"]
     assert endings["truncated"]
 
@@ -118,7 +122,7 @@ def test_restarting_some_boards_leaves_the_others_in_play(kind):
     (boards := make_boards(kind, config, 8)).reset(0)
     boards.step(boards.observe()[1].int().argmax(dim=1))
     before = boards.observe()[0].clone()
-    boards.restart(5)
+    assert boards.restart(5 / 8).tolist() == [True] * 5 + [False] * 3
     tiles, masks = boards.observe()
     assert (tiles != before).any(dim=1).tolist() == [True] * 5 + [False] * 3
     valid = [len(Board(board).valid_moves()) for board in tiles.tolist()]
@@ -132,10 +136,10 @@ def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch, network
         return torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=False)
 
     monkeypatch.setattr("slide_agents.training.cuda.compiled", traced)
-    monkeypatch.setattr("slide_agents.training.cuda.has_bf16", lambda device: True)
+    monkeypatch.setattr("slide_agents.training.trainer.has_bf16", lambda device: True)
     monkeypatch.setattr(Network, "embed", Network.embed_by_product)
     model = trainer(size=3, network=network, curriculum=False, scramble_depth=1, max_steps=1)
-    model.envs = TorchVecEnv(model.env_config, model.config.n_envs, model.device, fast=True)
+    model.envs = TorchVecEnv(model.curriculum.envs[0], model.config.n_envs, model.device, fast=True)
     model.envs.reset(0)
     assert iterate(model, 30).outcomes.solved.float().mean() > 0.8
 

@@ -8,7 +8,6 @@ import torch
 from tiny import log_of, press_ctrl_c, quick, weights_of
 
 from slide_agents import train
-from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.training import loop
 from slide_agents.training.trainer import Trainer
 
@@ -22,13 +21,13 @@ class Counting(Trainer):
 
     def __init__(self, config, actor_critic, distributed, callback):
         super().__init__(config, actor_critic, distributed, torch.device("cpu"))
-        self.envs = BatchEnv(self.env_config, config.n_envs, self.device)
+        self.envs = self.batch_env(config.n_envs, self.device)
         self.is_warm = False
 
     def collect(self, progress):
         Counting.clock += 1 if self.is_warm else 3600
         self.steps, self.is_warm = self.steps + 10, True
-        self.curriculum.record(np.zeros((1, 10), int), np.zeros((1, 10), bool))
+        self.end_rollout(np.zeros((1, 16), int), np.zeros((1, 16), bool))
         return True
 
     @torch.no_grad()

@@ -12,7 +12,7 @@ UNIFORM = {"size": 3, "curriculum": False, "restart_share": 0.75}
 @pytest.mark.parametrize("algo", ["ppo", "vi"])
 def test_that_share_of_the_boards_begins_each_rollout_afresh(algo):
     model = iterate(trainer(algo=algo, **UNIFORM | {"size": 4}), 3)
-    assert model.envs.batch.steps.tolist() == [8] * 12 + [24] * 4
+    assert model.envs.parts[0].batch.steps.tolist() == [8] * 12 + [24] * 4
 
 
 @pytest.mark.parametrize("algo", ["ppo", "vi"])
@@ -26,7 +26,7 @@ def test_only_the_boards_that_play_whole_episodes_are_counted(algo):
 def test_it_waits_for_uniform_boards(capsys, tmp_path):
     assert TrainConfig().restart_share > 0
     assert trainer(size=3).iterate(0)["curriculum/depth"] == 3
-    assert iterate(trainer(size=3)).curriculum.restarts == 0
+    assert iterate(trainer(size=3)).curriculum.restart_share == 0
     for options in ({"curriculum": False}, {"scramble_depth": 9}, {"network": "mlp"}):
         assert TrainConfig(**options).restart_share == 0
     quick(**UNIFORM, scramble_depth=9, out=tmp_path)

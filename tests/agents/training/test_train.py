@@ -175,8 +175,8 @@ def test_a_budget_in_minutes_ends_the_run(tmp_path):
 def test_masks_can_be_turned_off():
     for masks in (True, False):
         model = iterate(trainer(masks=masks))
-        unmoved = (model.samples.inputs == model.outcomes.reached).all(dim=2)
-        assert unmoved.any() != masks
+        unmoved = (model.samples.inputs[:-1] == model.samples.inputs[1:]).all(dim=2)
+        assert (unmoved & ~model.outcomes.solved[:-1]).any() != masks
 
 
 def test_stock_callbacks_work(tmp_path):
@@ -249,7 +249,7 @@ def test_start_boards_are_kept_with_the_run(tmp_path):
 
 def test_the_curriculum_waits_for_failures_to_show_and_ends_at_the_runs_boards():
     model = trainer(size=3, scramble_depth=(2, 5), max_steps=50)
-    curriculum, config = model.curriculum, model.env_config
+    curriculum, config = model.curriculum, model.curriculum.envs[0]
 
     def end_ten_episodes(steps, solved):
         lengths, is_solved = np.zeros((steps, 10), int), np.zeros((steps, 10), bool)

@@ -66,7 +66,7 @@ def test_what_was_not_set_follows_a_replaced_setting(change):
     assert dataclasses.replace(replaced, seed=7) == TrainConfig(
         n_epochs=3, hidden=64, **change | {"seed": 7}
     )
-    assert dataclasses.replace(TrainConfig(size=5, hidden=8), hidden=None).hidden == 96
+    assert dataclasses.replace(TrainConfig(size=4, hidden=8), hidden=None).hidden == 96
 
 
 def test_the_large_recipe_comes_only_when_asked_for():

@@ -46,7 +46,7 @@ class Knowing(nn.Module):
 
     def __init__(self, model, error=0):
         super().__init__()
-        self.rules, self.error = model.env_config.rewards, error
+        self.rules, self.error = model.curriculum.envs[0].rewards, error
         self.scale = model.config.reward_scale
 
     def potential(self, tiles):
@@ -292,8 +292,8 @@ def test_either_algorithm_can_start_from_the_other(run):
 def test_only_the_goal_is_worth_nothing_whatever_the_network_says(goal):
     model = trainer(algo="vi", goal=goal, n_envs=359)
     tiles, lengths = solver.all_boards((2, 3), goal=goal)
-    model.envs.batch.reset(np.arange(359), options={"board": tiles[lengths > 0]})
+    model.batches[0].reset(np.arange(359), options={"board": tiles[lengths > 0]})
     model.forward = lambda boards, network: (None, -torch.ones(len(boards)))
-    costs, estimates = model.look_ahead(model.actor_critic, model.envs.batch)
+    costs, estimates = model.look_ahead(model.actor_critic, model.batches[0])
     is_goal = (successors(tiles[lengths > 0], (2, 3))[0] == Board.goal((2, 3), goal).tiles).all(2)
     assert np.array_equal(np.isfinite(costs) & (estimates == 0), is_goal)

@@ -16,6 +16,7 @@ from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
 from torch import Tensor
 
+from slide_agents._utils.messages import spell_setting
 from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.policy import sb3_view
 from slide_agents.training.config import DEFAULTS, KINDS
@@ -31,21 +32,24 @@ class Callbacks:
         for each in callback if isinstance(callback, list) else [callback]:
             if not (is_function or isinstance(each, BaseCallback)):
                 raise refuse("callback", "an SB3 callback, or a list of them", each)
+        if trainer.actor_critic.spec.reads_tiles and len(envs.parts) > 1:
+            view = spell_setting("observation", "view")
+            raise ValueError(f"a callback needs one observation space: with sizes, give {view}")
         self._given, self._trainer, self._envs = callback, trainer, envs
         config, optimizer = trainer.config, trainer.optimizer
         self._scale = config.reward_scale
         self._last_update: Figures = {}
+        watched = envs.watch()
         for setter in ("set_scramble_depth", "set_max_steps"):
-            setattr(envs.sb3, setter, getattr(trainer.curriculum, setter))
+            setattr(watched, setter, getattr(trainer.curriculum, setter))
 
         initial = {"learning_rate": config.learning_rate, "ent_coef": config.ent_coef}
-        self.model = model = sb3_view(TrainingModel, trainer.actor_critic, envs.sb3, **initial)
+        self.model = model = sb3_view(TrainingModel, trainer.actor_critic, watched, **initial)
         model.lr_schedule = self._own_schedule = LinearSchedule(config.learning_rate, 0, 1)
         model.policy.optimizer = optimizer.adam
         model.ep_info_buffer = deque(maxlen=model._stats_window_size)
         model.ep_success_buffer = deque(maxlen=model._stats_window_size)
         model._total_timesteps = config.steps or 0
-        model._last_episode_starts = np.ones(config.n_envs, np.bool_)
         model._actor_critic = trainer.actor_critic
         optimizer.set_rates(config.learning_rate, config.muon_rate)
         self._rate, self._discounts = float(optimizer.adam_rate), (model.gamma, model.gae_lambda)
@@ -61,11 +65,10 @@ class Callbacks:
         callback.on_training_start(names, {})
 
     def on_rollout_start(self, progress: float) -> None:
-        model = self.model
+        model, batches = self.model, [part.batch for part in self._envs.parts]
         model._current_progress_remaining = 1 - progress
-        model._last_obs = self._channels_first(self._envs.batch.observe())
-        has_restarted = np.arange(model.n_envs) < self._trainer.curriculum.restarts
-        model._last_episode_starts = has_restarted | np.asarray(model._last_episode_starts)
+        model._last_obs = self._channels_first(np.concatenate([each.observe() for each in batches]))
+        model._last_episode_starts = np.concatenate([each.steps == 0 for each in batches])
         model.rollout_buffer.reset()
         # As in SB3, the latest figures can be read from the logger. The run itself writes them.
         for key, value in (self._last_update | self._trainer.last_test).items():

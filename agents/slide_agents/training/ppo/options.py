@@ -4,8 +4,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell_setting
 from slide_agents._utils.option_types import real
+from slide_env.rules import as_shape
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,13 @@ _SPGYM |= dict(gae_lambda=0.9, ent_coef=0.0, barrier_coef=0.1)
 _DEEP = dict(n_steps=32, restart_share=0.0, batch_size=4096, width=96, hidden=96)
 _DEEP |= dict(muon_rate=0.012, weight_decay=0.05, gae_lambda=0.7, vf_coef=1.0)
 _LOCAL = _DEEP | dict(n_envs=512, n_steps=16, batch_size=1024, width=32, learning_rate=0.015)
+# On a long episode, solving a board can have an advantage hundreds of times the usual one.
+# Normalising would then shrink all the others, and leave the barrier to make the policy random.
+_VIEW: dict[str, Any] = dict(
+    normalize_advantage=False, barrier_coef=0.03, vf_coef=0.5, max_grad_norm=1000.0
+)
+_VIEW |= dict(n_envs=512, n_steps=16, batch_size=1024, restart_share=0.0, patience=64)
+_VIEW |= dict(learning_rate=0.008, muon_rate=0.006, weight_decay=0.03, device="cpu")
 
 # Each entry serves the boards of up to that many cells.
 _FOR_MLP: dict[int, dict[str, Any]] = {
@@ -71,6 +80,10 @@ _FOR_LOCAL = {
     16: _LOCAL | dict(steps=15_000_000, curriculum_depth=64),
     225: _LOCAL | dict(steps=30_000_000),
 }
+_FOR_THE_VIEW = {
+    10: _VIEW | dict(steps=3_000_000),
+    225: _VIEW | dict(steps=30_000_000),
+}
 _FOR_A_FAST_GPU = {
     10: _LARGE | dict(steps=200_000_000, width=256, hidden=256),
     16: _LARGE | dict(steps=2_000_000_000),
@@ -88,12 +101,31 @@ def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
     sees_pixels = settings["observation"] == "pixels"
     if settings["recipe"] == "spgym":
         return {225: _SPGYM | dict(network="patches" if sees_pixels else "mlp")}
+    if settings["recipe"] == "large" and settings["observation"] in ("pixels", "view"):
+        seen = spell_setting("observation", settings["observation"])
+        raise ValueError(f"{spell_setting('recipe', 'large')} does not apply to {seen}")
     if sees_pixels:
-        if settings["recipe"] == "large":
-            raise ValueError(f"{spell_setting('recipe', 'large')} does not apply to pixels")
         return _FOR_PIXELS
+    if settings["observation"] == "view":
+        return {cells: own | _stages(settings) for cells, own in _FOR_THE_VIEW.items()}
     if settings["recipe"] == "large":
         return _FOR_A_FAST_GPU
     if settings["network"] == "local":
         return _FOR_LOCAL
     return _FOR_RELATIONAL if settings["network"] == "relational" else _FOR_MLP
+
+
+def _stages(settings: dict[str, Any]) -> dict[str, Any]:
+    """On the view, smaller boards take the place of shallow scrambles.
+
+    Some stay in the mix, since values are learned far sooner on short episodes.
+    """
+    is_ours = settings["curriculum"] is True and settings["start_boards"] is None
+    # A user's reward may be written for one size.
+    if not is_ours or settings["scramble_depth"] != "uniform" or is_hook(settings["reward"]):
+        return {}
+    rows, cols = as_shape(settings["size"])
+    sides = range(max(rows, cols), 5, -(1 + max(rows, cols) // 12))
+    sizes = tuple((min(rows, side), min(cols, side)) for side in sides)
+    stages = {"curriculum_depth": None, "grow": settings["from_"] is None}
+    return stages | {"sizes": sizes if len(sizes) > 1 else None}

@@ -8,8 +8,8 @@ import torch
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
-from slide_agents._utils.hooks import UserCode, is_hook
-from slide_agents.envs.batch_env import BatchEnv, Outcome
+from slide_agents._utils.hooks import is_hook
+from slide_agents.envs.batch_env import Outcome
 from slide_agents.envs.torch_env import TorchVecEnv
 from slide_agents.networks.actor_critic import ActorCritic, mask_logits
 from slide_agents.training import cuda
@@ -21,8 +21,6 @@ from slide_agents.training.trainer import Figures, Trainer
 
 
 class PPO(Trainer):
-    envs: BatchEnv | TorchVecEnv
-
     def __init__(
         self,
         config: TrainConfig,
@@ -35,28 +33,30 @@ class PPO(Trainer):
         self.hyper = Hyperparameters._make(getattr(config, n) for n in Hyperparameters._fields)
         self.bonuses = torch.zeros(2, device=device)  # the weights of the entropy and the barrier
 
+        # Anything more than one size of tiles, played to the end, needs the boards in NumPy.
+        extras = config.sizes, config.easy_share, config.patience, is_hook(config.reward)
+        self.callbacks = None
+        if device.type == "cuda" and spec.reads_tiles and not (has_callback or any(extras)):
+            self.envs = TorchVecEnv(self.curriculum.envs[0], config.n_envs, device, config.compile)
+        else:
+            self.envs = self.batch_env(config.n_envs, device)
+            self.callbacks = Callbacks(callback, self, self.envs) if has_callback else None
+        self.envs.reset(self._envs_seed)
+        self._is_padded = spec.reads_tiles and len(self.networks) > 1
+
         # These tensors are made once and refilled, since a CUDA graph reads them by address.
         def zeros(dtype: torch.dtype, *shape: int) -> Tensor:
             return torch.zeros(config.n_steps, config.n_envs, *shape, dtype=dtype, device=device)
 
-        inputs, reached = (zeros(torch.uint8, *spec.frame) for _ in range(2))
+        example = self.envs.observe()[0]
+        inputs = zeros(example.dtype, *example.shape[1:])
         masks, actions, lengths = zeros(torch.bool, 4), zeros(torch.int64), zeros(torch.int64)
         log_probs, values, advantages, returns, rewards = (zeros(torch.float32) for _ in range(5))
         self.samples = Samples(inputs, masks, actions, log_probs, values, advantages, returns)
         solved, truncated = zeros(torch.bool), zeros(torch.bool)
-        self.outcomes = Outcome(rewards, solved, truncated, lengths, reached)
+        self.outcomes = Outcome(rewards, solved, truncated, lengths)
 
-        # Frames, a user's reward and callbacks need the boards in NumPy at each step.
-        reward = UserCode("reward", config.reward) if is_hook(config.reward) else None
-        self.callbacks = None
-        if device.type == "cuda" and not (spec.sees_pixels or reward or has_callback):
-            self.envs = TorchVecEnv(self.env_config, config.n_envs, device, config.compile)
-        else:
-            self.envs = BatchEnv(self.env_config, config.n_envs, device, reward, has_callback)
-            self.callbacks = Callbacks(callback, self, self.envs) if has_callback else None
-        self.envs.reset(self._envs_seed)
-
-        fast = config.compile
+        fast = config.compile and not self._is_padded  # the rows of each size vary in number
         self._fast_act = cuda.graphed(cuda.compiled(self.act, device, fast), device, fast)
         fast &= not has_callback  # compiled code would miss a callback's changes to `hyper`
         self._fast_loss = cuda.compiled(self.loss, device, fast)
@@ -93,7 +93,7 @@ class PPO(Trainer):
         last_values = self._fast_act(*self.envs.observe(), draws[0])[2]
         rewards = self._estimate_advantages(last_values)
         lengths = outcomes.lengths * (outcomes.solved | outcomes.truncated)
-        self.curriculum.record(lengths.cpu().numpy(), outcomes.solved.cpu().numpy())
+        self.end_rollout(lengths.cpu().numpy(), outcomes.solved.cpu().numpy())
         if callbacks:
             callbacks.on_rollout_end(samples, rewards, last_values)
             return not self.distributed.all_reduce([not goes_on])[0]
@@ -101,7 +101,7 @@ class PPO(Trainer):
 
     def act(self, inputs: Tensor, masks: Tensor, draws: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Sample each board's move. Returns the moves, their log-probabilities and the values."""
-        logits, values = self.forward(inputs)
+        logits, values = self._outputs(inputs)
         log_probs = mask_logits(logits, masks)
         # A draw stays strictly inside the total, so it never lands on a masked move.
         cdf = log_probs.exp().cumsum(dim=1)
@@ -111,12 +111,12 @@ class PPO(Trainer):
     def _estimate_advantages(self, last_values: Tensor) -> Tensor:
         """Fill in the samples' advantages and returns. Returns the rewards that they are from."""
         samples, gamma = self.samples, self.hyper.gamma
-        rewards, solved, truncated, _, reached = self.outcomes
+        (rewards, solved, truncated, _), cut_off = self.outcomes, self.envs.take_cut_off()
         rewards = rewards * self.config.reward_scale
         # An episode that ran out of steps is still owed the value of the board that it reached.
-        if truncated.any():
-            pieces = reached[truncated].split(len(last_values))
-            rewards[truncated] += gamma * torch.cat([self.forward(each)[1] for each in pieces])
+        if len(cut_off):
+            pieces = cut_off.split(len(last_values))
+            rewards[truncated] += gamma * torch.cat([self._outputs(each)[1] for each in pieces])
         done, gae_lambda = solved | truncated, self.hyper.gae_lambda
         samples.advantages.copy_(gae(rewards, samples.values, last_values, done, gamma, gae_lambda))
         torch.add(samples.values, samples.advantages, out=samples.returns)
@@ -162,8 +162,21 @@ class PPO(Trainer):
         return terms
 
     def loss(self, minibatch: Samples) -> tuple[Tensor, Tensor]:
-        logits, values = self.forward(minibatch.inputs)
+        logits, values = self._outputs(minibatch.inputs)
         return ppo_loss(logits, values, minibatch, self.bonuses, self.hyper)
+
+    def _outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        if not self._is_padded:
+            return self.forward(inputs, self.networks[0])
+        logits, values = (
+            torch.empty(len(inputs), *shape, device=self.device) for shape in ([4], [])
+        )
+        for part, network in enumerate(self.networks):
+            if (rows := inputs[:, -1] == part).any():
+                logits[rows], values[rows] = self.forward(
+                    inputs[rows, : network.spec.env.cells], network
+                )
+        return logits, values
 
     def _moved_too_far(self, terms: Tensor) -> bool:
         kl, target = terms[LOSS_TERMS.index("approx_kl")], self.hyper.target_kl

@@ -5,19 +5,18 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from slide_agents.envs.mixed import MixedEnv
 from slide_agents.networks.local import Network
 from slide_agents.training.vi import kernels
 from slide_agents.training.vi.trainer import ValueIteration
 from slide_env._utils.threads import Clock, Flag, spread
+from slide_env.env.config import EnvConfig
 from slide_env.local.layout import NUMBERS, ROWS, layout_of
+from slide_env.rules import Shape
 
 _STRIDE = 4  # a walk's boards differ little, so a minibatch learns from one in this many
 
 
 class LocalValueIteration(ValueIteration):
-    envs: MixedEnv
-
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.network, self.jobs = (
@@ -27,6 +26,13 @@ class LocalValueIteration(ValueIteration):
         self.layouts = [layout_of(batch.config.goal) for batch in self.batches]
         self.table_sums = torch.empty(len(self.jobs), ROWS, self.config.width)
         self.number_sums = torch.empty(len(self.jobs), NUMBERS)
+
+    def env_for(self, shape: Shape) -> EnvConfig:
+        """The kernels turn no boards, so they play under the standard goal."""
+        env = super().env_for(shape)
+        starts = None if env.start_tiles is None else env.goal.to_standard.tiles(env.start_tiles)
+        own = {"size": shape, "goal": env.goal.standard.board, "start_boards": starts}
+        return EnvConfig(**self.actor_critic.spec.env_kwargs | own)
 
     def collect(self, progress: float) -> bool:
         config, weights = self.config, self.network.compiled()

@@ -4,15 +4,13 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from slide_agents._utils.option_types import SIZES, real
+from slide_agents._utils.option_types import real
 
 
 @dataclass(frozen=True, kw_only=True)
 class VIOptions:
     """For value iteration only."""
 
-    sizes: Annotated[Any, SIZES] = None
-    """Train on all these sizes at once. The run is tested on size, by default the first."""
     td_lambda: Annotated[float, real(0, 1)] = 0.6
     """The share of the next board's error that is added to a board's target."""
     temperature: Annotated[float, real(1e-3, 100)] = 0.5
@@ -30,14 +28,10 @@ REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
     "invalid_penalty": ((0,), "it looks only at valid moves"),
 }
 
-_NO_STAGES = "it mixes easy starts with hard ones from the first step"
-MIX_REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
+_NO_STAGES = "its kernels mix easy starts with hard ones from the first step"
+LOCAL_REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
     "curriculum": ((True, False), _NO_STAGES),
-    "curriculum_depth": ((), _NO_STAGES),
-    "curriculum_threshold": ((), _NO_STAGES),
-    "restart_share": ((0,), "it restarts the episodes that are stuck"),
-}
-LOCAL_REQUIRES = MIX_REQUIRES | {
+    **dict.fromkeys(["curriculum_depth", "curriculum_threshold"], ((), _NO_STAGES)),
     "device": (("auto", "cpu"), "value iteration trains it in kernels for the CPU"),
     **dict.fromkeys(["fold", "mirror"], ((False,), "half of its units see the mirror image")),
     **dict.fromkeys(["muon_rate", "weight_decay"], ((0,), "its value has no hidden layers")),
@@ -45,8 +39,9 @@ LOCAL_REQUIRES = MIX_REQUIRES | {
     "reward_scale": ((0.1,), "its value has a fixed scale"),
 }
 
-_MIX: dict[str, Any] = dict(curriculum_depth=None, curriculum_threshold=None, restart_share=0.0)
-_LOCAL = _MIX | dict(steps=30_000_000, n_envs=256, n_steps=32, batch_size=1024, td_lambda=0.95)
+_MIX: dict[str, Any] = dict(curriculum_depth=None, easy_share=0.75, patience=64, restart_share=0.0)
+_LOCAL = _MIX | dict(curriculum_threshold=None)
+_LOCAL |= dict(steps=30_000_000, n_envs=256, n_steps=32, batch_size=1024, td_lambda=0.95)
 _LOCAL |= dict(temperature=0.3, learning_rate=0.012, muon_rate=0.0, weight_decay=0.0)
 _LOCAL |= dict(max_grad_norm=100.0, device="cpu")
 _USUAL = dict(n_envs=512, n_steps=16, restart_share=0.0, batch_size=1024)

@@ -1,6 +1,6 @@
 """The trainer: walk by the estimates of each board's successors, then learn what they imply."""
 
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,13 @@ from torch import Tensor
 
 from slide_agents._utils.messages import spell_setting
 from slide_agents.envs.batch_env import BatchEnv
-from slide_agents.envs.mixed import MixedEnv
+from slide_agents.envs.episodes import Episodes
 from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.spec import AgentSpec
 from slide_agents.training.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_agents.training.trainer import Figures, Trainer
 from slide_env import rules, successors
 from slide_env.env.batch import Batch
-from slide_env.env.config import EnvConfig
 
 # Without the undo, a board reached by a bad move looks worse than it is, which misleads a search.
 # With nearly all of it, the walks get caught in loops, as they cannot undo: 0.9 wrecks a 5x5 agent.
@@ -32,7 +30,8 @@ class ValueIteration(Trainer):
     The boards are stepped on the CPU, wherever the network is.
     """
 
-    envs: BatchEnv | MixedEnv
+    envs: BatchEnv
+    samples: Sequence[Any]
 
     def __init__(
         self,
@@ -45,36 +44,25 @@ class ValueIteration(Trainer):
             reason = "SB3 callbacks watch a PPO model"
             raise ValueError(f"callback does not apply to {spell_setting('algo', 'vi')}: {reason}")
         super().__init__(config, actor_critic, distributed, torch.device("cpu"))
-        self.networks = [actor_critic.for_size(size) for size in config.sizes or [config.size]]
-        if config.sizes or actor_critic.spec.is_compiled:
-            configs = [self._env_for(network.spec) for network in self.networks]
-            self.envs = MixedEnv(configs, config.n_envs // len(configs), bool(config.curriculum))
-        else:
-            self.envs = BatchEnv(self.env_config, config.n_envs, torch.device("cpu"))
-        self.batches = self.envs.batches if isinstance(self.envs, MixedEnv) else [self.envs.batch]
-
-    def _env_for(self, spec: AgentSpec) -> EnvConfig:
-        own = self.actor_critic.spec.env_kwargs | {"size": spec.env.shape}
-        env, starts = EnvConfig(**own), self.env_config.start_tiles
-        if spec.is_compiled:  # the kernels turn no boards
-            own["goal"] = env.goal.standard.board
-            starts = None if starts is None else env.goal.to_standard.tiles(starts)
-        return EnvConfig(**own, start_boards=starts)
+        # A minibatch takes the same rows of each size, so the sizes have equal counts.
+        count = config.n_envs - config.n_envs % len(self.networks)
+        self.envs = self.batch_env(count, torch.device("cpu"))
+        self.batches = [part.batch for part in self.envs.parts]
 
     def collect(self, progress: float) -> bool:
-        self.samples = [self.walk(*each) for each in zip(self.networks, self.batches, strict=True)]
-        if isinstance(self.envs, MixedEnv):
-            self.envs.renew()
+        walks = [self.walk(*each) for each in zip(self.networks, self.envs.parts, strict=True)]
+        self.samples, lengths, solved = zip(*walks, strict=True)
+        self.end_rollout(np.hstack(lengths), np.hstack(solved))
         return True
 
-    def walk(self, network: ActorCritic, batch: Batch) -> tuple[Any, Any]:
-        """The boards that the walks meet, and their targets.
+    def walk(self, network: ActorCritic, part: Episodes) -> tuple[Any, Any, Any]:
+        """The boards that the walks meet with their targets, then `lengths` and `solved`.
 
         A target is the cost of the best allowed move plus the estimate after it. Where the undo
         is better, the target goes halfway to that. `td_lambda` adds a share of the error that is
         found one step later. The move that the walk takes does not enter the target.
         """
-        config = self.config
+        config, batch = self.config, part.batch
         shape, each = (config.n_steps, batch.count), np.arange(batch.count)
         tiles = np.empty((*shape, batch.tiles.shape[1]), np.uint8)
         targets, reached = np.empty((2, *shape), np.float32)
@@ -82,9 +70,6 @@ class ValueIteration(Trainer):
         # The least total after Gumbel noise is a draw from the softmax.
         draws = torch.rand(*shape, 4, generator=self.generator).clamp_(min=1e-12)
         gumbel = draws.log_().neg_().log_().mul_(-config.temperature).numpy()
-        restart = (
-            partial(self.envs.replace, batch) if isinstance(self.envs, MixedEnv) else batch.restart
-        )
         undo = np.full(batch.count, np.inf, np.float32)
         for step in range(config.n_steps):
             tiles[step] = batch.tiles
@@ -100,16 +85,15 @@ class ValueIteration(Trainer):
             lengths[step], solved[step] = batch.steps * done, outcome.solved
             # A move and its undo cost 2 together, and the undo leads back to this board.
             undo = np.where(done, np.inf, 2 - costs[each, actions] + targets[step])
-            restart(np.flatnonzero(done))
+            part.replace(np.flatnonzero(done))
 
         for step in reversed(range(config.n_steps - 1)):
             error = targets[step + 1] - reached[step]
             targets[step] += config.td_lambda * error * (lengths[step] == 0)
         self.steps += targets.size * self.distributed.world_size
-        if isinstance(self.envs, BatchEnv):
-            self.curriculum.record(lengths, solved)
         values = torch.from_numpy(targets).flatten() * -config.reward_scale
-        return torch.from_numpy(tiles).flatten(0, 1).to(self.device), values.to(self.device)
+        boards = torch.from_numpy(tiles).flatten(0, 1)
+        return (boards.to(self.device), values.to(self.device)), lengths, solved
 
     @torch.no_grad()
     def look_ahead(self, network: ActorCritic, batch: Batch) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -149,9 +133,8 @@ class ValueIteration(Trainer):
         """Set the gradients from these rows of each size's samples, and return the loss."""
         losses = []
         for network, (tiles, targets) in zip(self.networks, self.samples, strict=True):
-            values = self.forward(tiles.index_select(0, rows), network.train())[1]
+            values = self.forward(tiles.index_select(0, rows), network)[1]
             losses.append((values - targets[rows]).square().mean())
-            network.eval()
         self.optimizer.backward(loss := torch.stack(losses).mean())
         return loss.detach()
 
