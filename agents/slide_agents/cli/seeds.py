@@ -21,7 +21,7 @@ from slide_agents.evaluation import compare
 from slide_agents.evaluation.runs import Run
 from slide_agents.training.agent_spec import spec_of
 from slide_agents.training.config import Options, TrainConfig, checked, storable, wants_gpu
-from slide_agents.training.configure import configure
+from slide_agents.training.configure import configure, point_out_changed
 from slide_agents.training.folder import (
     claimed,
     new_numbered,
@@ -128,6 +128,7 @@ def _is_finished(folder: Path, config: TrainConfig) -> bool:
 
 
 def _run(out: Path, folders: dict[int, Path], config: TrainConfig, at_once: int) -> None:
+    point_out_changed(config)
     if not config.quiet:
         print(f"Training in {out}: {len(folders)} to go, {at_once} at a time", file=sys.stderr)
     shared = {"config": out / REQUEST, "quiet": True} | hooks.among(vars(config))

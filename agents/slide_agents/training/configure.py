@@ -126,6 +126,22 @@ def _point_out_held(base: Options, options: Options) -> None:
         notice(f"the config sets {names}, so these do not follow the other options that you gave")
 
 
+def point_out_changed(config: TrainConfig) -> None:
+    """A choice such as `network` brings another recipe, which a comparison must own up to."""
+    usual = storable(vars(TrainConfig(size=config.size, algo=config.algo)))
+    changed = [
+        f"{spell(name)} {_shown(usual[name])} to {_shown(value)}"
+        for name, value in storable(vars(config)).items()
+        if name not in vars(config)["_given"] and value not in (None, usual[name])
+    ]
+    if changed and not config.resume:
+        notice(f"your options also change this size's usual recipe: {', '.join(changed)}")
+
+
+def _shown(value: Any) -> str:
+    return "off" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def _point_out_unused(given: Options, config: TrainConfig) -> None:
     causes = {
         "mask_undo": not config.masks and "masks are off",

@@ -20,7 +20,7 @@ from slide_agents.networks.actor_critic import ActorCritic
 from slide_agents.spec import AgentSpec
 from slide_agents.training.agent_spec import spec_of
 from slide_agents.training.config import TrainConfig
-from slide_agents.training.configure import budget_of
+from slide_agents.training.configure import budget_of, point_out_changed
 from slide_agents.training.distributed import Distributed, spread_seed
 from slide_agents.training.folder import RunFolder
 from slide_agents.training.greedy_test import greedy_test
@@ -75,6 +75,8 @@ class Run:
 
     def train(self) -> Agent:
         trainer, is_main = self.trainer, self.distributed.is_main
+        if is_main:
+            point_out_changed(self.config)
         if is_main and not self.config.quiet:
             print(f"Training in {self.folder.path}, on {self.distributed.name}", file=sys.stderr)
         with self._catching_signals():

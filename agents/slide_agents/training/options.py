@@ -42,8 +42,8 @@ class RunOptions:
     """Replace the run in that folder."""
     from_: Annotated[_Path, text("AGENT")] = None
     """Start from the weights of a run or a shipped agent, at a tenth of the learning rates."""
-    recipe: Annotated[str, choice("standard", "large", "spgym")] = "standard"
-    """Which defaults to use. large is for a fast GPU, and spgym follows SPGym's benchmark."""
+    recipe: Annotated[str, choice("standard", "plain", "large", "spgym")] = "standard"
+    """The defaults. plain is textbook PPO, large is for a fast GPU, and spgym follows SPGym."""
     quiet: bool = False
     """Show no progress."""
 

@@ -48,6 +48,9 @@ _CNN = _TINY | dict(network="cnn", width=128, hidden=128, learning_rate=5e-4, mu
 # With no masks, stepping to and fro is a local optimum, which a strong barrier rules out.
 _SPGYM = _CNN | dict(steps=10_000_000, threads=1, gamma=0.99, learning_rate=2e-3)
 _SPGYM |= dict(gae_lambda=0.9, ent_coef=0.0, barrier_coef=0.1)
+_PLAIN = _MLP | dict(fold=False, barrier_coef=0.0, muon_rate=0.0, weight_decay=0.0)
+_PLAIN |= dict(n_envs=512, n_steps=8, batch_size=512, learning_rate=0.005)
+_PLAIN |= dict(gae_lambda=0.7, ent_coef=0.3)
 _DEEP = dict(n_steps=32, restart_share=0.0, batch_size=4096, width=96, hidden=96)
 _DEEP |= dict(muon_rate=0.012, weight_decay=0.05, gae_lambda=0.7, vf_coef=1.0)
 _LOCAL = _DEEP | dict(n_envs=512, n_steps=16, batch_size=1024, width=32, learning_rate=0.015)
@@ -84,6 +87,11 @@ _FOR_THE_VIEW = {
     10: _VIEW | dict(steps=3_000_000),
     225: _VIEW | dict(steps=30_000_000),
 }
+_FOR_A_BASELINE = {
+    6: _PLAIN | dict(steps=300_000, threads=1, n_envs=128),
+    10: _PLAIN | dict(steps=3_000_000, threads=1, curriculum_depth=18),
+    225: _PLAIN | dict(steps=30_000_000, width=160, hidden=160, learning_rate=0.002),
+}
 _FOR_A_FAST_GPU = {
     10: _LARGE | dict(steps=200_000_000, width=256, hidden=256),
     16: _LARGE | dict(steps=2_000_000_000),
@@ -101,13 +109,15 @@ def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
     sees_pixels = settings["observation"] == "pixels"
     if settings["recipe"] == "spgym":
         return {225: _SPGYM | dict(network="patches" if sees_pixels else "mlp")}
-    if settings["recipe"] == "large" and settings["observation"] in ("pixels", "view"):
+    if settings["recipe"] != "standard" and settings["observation"] in ("pixels", "view"):
         seen = spell_setting("observation", settings["observation"])
-        raise ValueError(f"{spell_setting('recipe', 'large')} does not apply to {seen}")
+        raise ValueError(f"{spell_setting('recipe', settings['recipe'])} does not apply to {seen}")
     if sees_pixels:
         return _FOR_PIXELS
     if settings["observation"] == "view":
         return {cells: own | _stages(settings) for cells, own in _FOR_THE_VIEW.items()}
+    if settings["recipe"] == "plain":
+        return _FOR_A_BASELINE
     if settings["recipe"] == "large":
         return _FOR_A_FAST_GPU
     if settings["network"] == "local":
