@@ -4,7 +4,7 @@ Format 2 added `fold` and `barrier_coef`.
 Format 3 added `algo`, `recipe`, `network` and the user's own code.
 Format 4 added `goal`, `restart_share` and value iteration.
 Format 5 added `sizes`, pools of pictures, the tests during training, and the log in the checkpoint.
-Format 6 added the view and its stages, the conditions of tests, and the request behind seeds.
+Format 6 added the view and its stages, `max_distance`, tests' conditions and the seeds' request.
 
 The package imports this module, so it loads torch and our other modules only when they are needed.
 """
@@ -33,7 +33,7 @@ _ADDED_SETTINGS: dict[int, _Json] = {
     4: {"goal": "blank-last", "restart_share": 0.0, "td_lambda": None, "temperature": None},
     5: {"test_boards": None, "test_image": None, "sizes": None}
     | {"image_fit": None, "pool_size": None, "pool_seed": None},
-    6: {"grow": False, "easy_share": 0.0, "patience": None},
+    6: {"grow": False, "easy_share": 0.0, "patience": None, "max_distance": None},
 }
 
 
@@ -51,6 +51,7 @@ def config(record: _Json) -> _Json:
         if is_mix and not is_local:
             settings["curriculum_threshold"] = 0.8
     if "rows" in record and "budget" not in record:
+        settings = {"max_distance": None} | settings
         record = record | {"budget": None, "report": record["report"] and _report(record["report"])}
     return record | {"options": options, "settings": settings}
 

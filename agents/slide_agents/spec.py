@@ -112,7 +112,8 @@ class AgentSpec:
             return self
         if not self.may_fit_other_sizes:
             raise self.cannot_play(shape, f"the weights of the {self.network} network fit one size")
-        kept = {key: value for key, value in self.env_kwargs.items() if key != "max_steps"}
+        limits = "max_steps", "max_distance"
+        kept = {key: value for key, value in self.env_kwargs.items() if key not in limits}
         if kept.get("goal", BLANK_LAST) not in GOALS:  # a board has only its own size
             if not self.seen_goal.is_default:
                 raise self.cannot_play(shape, f'its goal is "{self.env.goal}"')
@@ -161,7 +162,7 @@ class AgentSpec:
     @cached_property
     def env(self) -> EnvConfig:
         # Playing draws no starts, so it need not wait for pools of exact depth.
-        return EnvConfig(**{**self.env_kwargs, "exact_depth": False})
+        return EnvConfig(**{**self.env_kwargs, "exact_depth": False, "max_distance": None})
 
     @property
     def sees_pixels(self) -> bool:

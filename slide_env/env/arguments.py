@@ -49,6 +49,8 @@ class EnvArguments:
     """Also mask the move that would undo the last one."""
     max_steps: int | None = None
     """The step limit of an episode. The default is 2 * cells * (rows + cols)."""
+    max_distance: int | None = None
+    """On up to 10 cells: truncate an episode that gets further than this from the goal."""
 
 
 def with_image(arguments: Mapping[str, Any], image: Any) -> dict[str, Any]:

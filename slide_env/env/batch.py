@@ -92,7 +92,24 @@ class Batch:
         tables = self._sources, config.goal.distances, config.max_steps, *config.rewards
         rewards, flags = np.empty(self.count), np.empty((3, self.count), np.bool_)
         kernels.step(self._boards, self._check_actions(actions), tables, rewards, flags)
+        if config.max_distance:
+            flags[1] |= config.is_beyond(self.tiles)
         return Step(rewards, flags[0], flags[1], flags[2])
+
+    def step_within(self, actions: Any) -> Step:
+        """`step` for a learner, which takes a value from the last board of a truncated episode.
+
+        A move beyond `max_distance` still truncates, but it is an invalid one: the board stays.
+        """
+        config = self.config
+        if not config.max_distance:
+            return self.step(actions)
+        tiles, state, step = self.tiles.copy(), self.state.copy(), self.step(actions)
+        far = config.is_beyond(self.tiles)
+        state[kernels.STEPS] += 1
+        self.tiles[far], self.state[:, far], step.invalid[far] = tiles[far], state[:, far], True
+        step.rewards[far] = config.rewards.each_step - config.rewards.invalid_penalty
+        return step
 
     def observe(self, envs: NDArray[np.intp] | slice = slice(None)) -> NDArray[Any]:
         return self.config.observer.many(self.tiles[envs], self.pictures[envs])

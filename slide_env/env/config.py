@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slide_env._utils.checks import flag, is_whole, one_of, real_number, refuse, whole_number
 from slide_env.arrays import is_one_board, playable_tiles
@@ -84,10 +85,18 @@ class EnvConfig:
         self.picture_count: int = pictures.count if pictures else 1
         self._photos = None if self.image is None else pictures
 
+        self.max_distance = given.max_distance
+        if self.max_distance is not None:
+            from slide_env.solver import has_table
+
+            self.max_distance = whole_number("max_distance", self.max_distance, 1)
+            if not has_table(self.shape):
+                raise refuse("size", "at most 10 cells under max_distance", self.size)
         self.exact_depth = flag("exact_depth", given.exact_depth)
         depth, boards = as_depth(given.scramble_depth), given.start_boards
         self.starts = self.starts_at(depth) if boards is None else given_starts(self.goal, boards)
-        self.start_tiles = None if boards is None else self.starts.pool  # the last to be set
+        given_tiles = None if boards is None else self._within("start_boards", self.starts.pool)
+        self.start_tiles = given_tiles  # the last to be set
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "max_steps":
@@ -120,7 +129,21 @@ class EnvConfig:
         return tuple(Board._unchecked(tiles, self.shape) for tiles in self.start_tiles.tolist())
 
     def starts_at(self, depth: object) -> Starts:
-        return scrambled_starts(self.goal, as_depth(depth), self.exact_depth)
+        return scrambled_starts(self.goal, as_depth(depth), self.exact_depth, self.max_distance)
+
+    def is_beyond(self, tiles: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which of the boards in `(..., cells)` are further from the goal than `max_distance`."""
+        if self.max_distance is None:
+            return np.zeros(tiles.shape[:-1], np.bool_)
+        from slide_env.solver.tables import look_up
+
+        return look_up(self.goal.to_standard.tiles(tiles), self.goal.standard) > self.max_distance
+
+    def _within(self, name: str, tiles: Tiles) -> Tiles:
+        if len(far := tiles[self.is_beyond(tiles)]):
+            allowed = f"within max_distance, which is {self.max_distance}"
+            raise refuse(name, allowed, far[0].tolist())
+        return tiles
 
     def read_options(self, options: object, count: int) -> Starts | Tiles:
         """Where `reset`'s options say that `count` envs start: a way to draw, or the boards."""
@@ -141,7 +164,7 @@ class EnvConfig:
             board = [board]
         elif len(board) != count:
             raise ValueError(f"board must be one board or {count:,}, not {len(board):,}")
-        return playable_tiles(self.goal, board, "board")
+        return self._within("board", playable_tiles(self.goal, board, "board"))
 
     @cached_property
     def renderer(self) -> "Renderer":

@@ -42,7 +42,8 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
     """Slide the tiles into the goal's order, by default `1, 2, ..., 0`, where 0 is the blank.
 
     Actions name the way a tile slides: 0 UP, 1 DOWN, 2 LEFT, 3 RIGHT. An invalid move leaves the
-    board alone and costs a step. Solved is `terminated`; out of steps and unsolved is `truncated`.
+    board alone and costs a step. Solved is `terminated`; out of steps and unsolved is `truncated`,
+    and so is a board beyond `max_distance`.
     `info` holds `action_mask`, `is_success`, `invalid_move`, `manhattan` and `scramble_depth`.
 
     The arguments are those of `EnvArguments`. Each is also an attribute.
@@ -119,7 +120,10 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
         solved = self._manhattan == 0
         if solved:
             reward += tables.on_solving
-        truncated = self._steps >= self._config.max_steps and not solved
+        config = self._config
+        truncated = self._steps >= config.max_steps and not solved
+        if config.max_distance and config.is_beyond(self._tiles):
+            truncated = True
         observation = self._observe(self._tiles, self._picture)
         return observation, reward, solved, truncated, self._report(source < 0)
 

@@ -73,19 +73,29 @@ def as_depth(value: object) -> Depth:
     return pair[0] if pair[0] == pair[1] else pair
 
 
-def scrambled_starts(goal: Goal, depth: Depth, exact: bool) -> Starts:
+def scrambled_starts(
+    goal: Goal, depth: Depth, exact: bool, max_distance: int | None = None
+) -> Starts:
     if isinstance(depth, str):
-        return Starts()
+        if max_distance is None:
+            return Starts()
+        from slide_env.solver.exact import deepest, exact_pools
+
+        pool = exact_pools(goal.shape, 1, min(max_distance, deepest(goal)), goal)[0]
+        return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
     low, high = (depth, depth) if isinstance(depth, int) else depth
+    high = min(high, max_distance or high)
+    if low > high:
+        raise refuse("scramble_depth", f"within max_distance, which is {max_distance}", depth)
     if not exact:
         return Starts(low, high)
     from slide_env.solver.exact import check_exact_depth, exact_pools, listed_depth
 
     check_exact_depth(goal.shape, low, high, goal)
-    deepest = min(high, listed_depth(goal))
-    if deepest < low:
+    listed = min(high, listed_depth(goal))
+    if listed < low:
         return Starts(low, high, offsets=np.zeros(1, np.int64))
-    return Starts(low, high, *exact_pools(goal.shape, low, deepest, goal))
+    return Starts(low, high, *exact_pools(goal.shape, low, listed, goal))
 
 
 def given_starts(goal: Goal, boards: Any) -> Starts:

@@ -109,9 +109,9 @@ class BatchEnv:
     def _move(self, part: Episodes, actions: NDArray[np.int64]) -> Step:
         batch = part.batch
         if self._reward is None:
-            return batch.step(actions)
+            return batch.step_within(actions)
         # Signed copies, so that a user's arithmetic neither wraps round nor changes a board.
-        before, step = batch.tiles.astype(np.int64), batch.step(actions)
+        before, step = batch.tiles.astype(np.int64), batch.step_within(actions)
         returned = self._reward(before, batch.tiles.astype(np.int64))
         paid = self._reward.numbers(returned, batch.tiles, batch.config.shape, "the move to ")
         step.rewards[:] = paid - batch.config.rewards.invalid_penalty * step.invalid

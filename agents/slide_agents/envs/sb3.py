@@ -57,7 +57,10 @@ def make_vec_env(
 
 
 class SlideVecEnv(BatchAttributes, VecEnv):
-    """Behaves as a `DummyVecEnv` of monitored single envs, except that they share settings."""
+    """Behaves as a `DummyVecEnv` of monitored single envs, except that they share settings.
+
+    Also, no `terminal_observation` is beyond `max_distance`, since SB3 would learn from it.
+    """
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self._config = batch, batch.config
@@ -101,7 +104,7 @@ class SlideVecEnv(BatchAttributes, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        return self.finish_step(self.batch.step(self._actions), self.batch.restart)
+        return self.finish_step(self.batch.step_within(self._actions), self.batch.restart)
 
     def finish_step(self, step: Step, restart: Callable[[Any], None]) -> VecEnvStepReturn:
         """Report a step that the batch has made, and restart the envs whose episodes it ended."""

@@ -8,7 +8,7 @@ from slide_agents.evaluation.boards import BoardSet
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.runs import Run
 
-_PLAIN = ("player_notes", "is_solver", "seconds", "shallow")
+_PLAIN = ("player_notes", "is_solver", "seconds", "shallow", "max_distance")
 _RESULTS = ("solved", "looped", "length", "nodes", "moves", "reason")
 
 

@@ -91,7 +91,7 @@ class Model:
         steps = model.num_timesteps / model.n_envs
         trained_with = own.scalers if self._has_trained_here else ()
         if make_env is not None:
-            starts = {key: own.arguments.get(key) for key in ("scramble_depth", "start_boards")}
+            starts = {key: own.arguments.get(key) for key in wrapped.OF_TRAINING}
             own = wrapped.made_by(make_env, env_copies.RECORDERS)
             own.arguments.update(starts)
         if trained_with and len(trained_with) == len(own.scalers):

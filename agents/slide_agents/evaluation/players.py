@@ -207,6 +207,8 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
         return Player(name, prepare, env, uses, is_trained=True, resizable=resizable)
     if as_goal(run.settings.get("goal"), agent.shape).board == agent.goal:
         env["start_boards"] = run.file_of("start_boards")
+    if run.settings.get("from_"):  # its parent may have been anywhere
+        env["max_distance"] = None
     return Player(name, prepare, env, uses, is_trained=True, resizable=resizable, run=run)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slide_agents._utils.outputs import write_output
-from slide_agents.evaluation.tables import Summary, label
+from slide_agents.evaluation.tables import Summary, label, reach
 from slide_env._utils.checks import one_of
 from slide_env._utils.escaping import for_terminal
 from slide_env._utils.files import as_path
@@ -33,7 +33,8 @@ def plot_scores(groups: dict[str, list[Summary]], path: Any) -> "Figure":
     title = f"{fullest['boards']:,} boards of size {fullest['size']}"
     if 0 < sum(known.values()) < fullest["boards"]:
         title += f", {sum(known.values()):,} of known distance"
-    return finish(figure, title, [label(name, *runs) for name, runs in groups.items()], path)
+    names = [". ".join([label(name, *runs), *reach(runs[0])]) for name, runs in groups.items()]
+    return finish(figure, title, names, path)
 
 
 def _by_distance(groups: dict[str, list[Summary]], distances: list[int]) -> "Figure":

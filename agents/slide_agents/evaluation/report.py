@@ -91,7 +91,8 @@ class Report:
     is_solver: bool = False  # a user's function, whose failures the table counts by kind
     run: Run | None = None
     seconds: float = 0.0
-    shallow: str | None = None  # the depths that it was trained on, if the boards are deeper
+    shallow: str | None = None  # the depths that training started at, if the boards are deeper
+    max_distance: int | None = None  # what training kept within
     results: NDArray[Any] = field(init=False)
     beam_width = property(lambda self: self.conditions.beam_width)
     env = property(lambda self: self.conditions.env)
@@ -231,6 +232,7 @@ class Report:
             "unfinished": self.unfinished,
             "is_solver": self.is_solver,
             "shallow": self.shallow,
+            "max_distance": self.max_distance,
             "source": self.board_set.name,
             "mean_seconds": self.seconds / max(1, self.results["played"].sum()),
             "lengths": self.results["length"][self.results["solved"]],

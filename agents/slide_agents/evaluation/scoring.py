@@ -258,8 +258,12 @@ def _prepare(player: Player | Report, boards: BoardSet, options: Options) -> _Ga
     ways = {key: getattr(options, key) for key in WAYS if key in player.uses}
     image = players.image_digest(options.image) if "image" in player.uses else None
     how = Conditions(boards.label, boards.name, play.settings, image, **ways)
-    shallow = _shallow_starts(player.env, boards) if player.is_trained else None
-    return Report(name, boards, how, notes, player.is_solver, player.run, shallow=shallow), play
+    report = Report(name, boards, how, notes, player.is_solver, player.run)
+    if limit := player.env.get("max_distance"):
+        notes.append(f"Its env has max_distance {limit}, which does not apply to a test.")
+    if player.is_trained:
+        report.shallow, report.max_distance = _shallow_starts(player.env, boards), limit
+    return report, play
 
 
 def _shallow_starts(env: Mapping[str, Any], boards: BoardSet) -> str | None:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from slide_agents._utils.outputs import write_output
+from slide_agents.evaluation import tables
 from slide_agents.evaluation.conditions import Conditions
 from slide_agents.evaluation.estimates import t_margin
 from slide_agents.evaluation.tables import COLUMNS, Summary, cell, draw, keys_of, player
@@ -30,7 +31,9 @@ def write_table(summary: Summary, conditions: Conditions, path: str | os.PathLik
         name = player(first_runs[group["group"]] | group | {"agent": group["group"]})
         groups.append((name, group["runs"], {key: group[key] for key in keys}))
     boards = f"{conditions.boards} ({conditions.source}), for the goal {summary['goal']}"
-    write_output(path, _WRITERS[table_format(path)](groups, boards).encode())
+    reach = [(name, tables.reach(agent)) for name, agent in reversed(first_runs.items())]
+    footer = [boards, *tables.attributed(reach)]
+    write_output(path, _WRITERS[table_format(path)](groups, footer).encode())
 
 
 def _rows(groups: list[_Group], with_margin: str) -> list[list[str]]:
@@ -47,11 +50,12 @@ def _rows(groups: list[_Group], with_margin: str) -> list[list[str]]:
     return rows
 
 
-def _markdown(groups: list[_Group], boards: str) -> str:
-    return draw(_rows(groups, "{} \u00b1 {}"), for_markdown) + f"\n\n{for_markdown(boards)}\n"
+def _markdown(groups: list[_Group], footer: list[str]) -> str:
+    table = draw(_rows(groups, "{} \u00b1 {}"), for_markdown)
+    return "\n\n".join([table, *map(for_markdown, footer)]) + "\n"
 
 
-def _latex(groups: list[_Group], boards: str) -> str:
+def _latex(groups: list[_Group], footer: list[str]) -> str:
     rows = _rows(groups, r"{} {{\scriptsize$\pm${}}}")
     heading, *lines = (
         " & ".join([for_latex(name), *(each.replace("%", r"\%") for each in cells)]) + r" \\"
@@ -60,18 +64,19 @@ def _latex(groups: list[_Group], boards: str) -> str:
     top = r"% Needs \usepackage{booktabs}. Each cell is a mean and its 95% interval over seeds."
     begin = r"\begin{tabular}{l" + "r" * (len(rows[0]) - 1) + "}"
     body = [r"\toprule", heading, r"\midrule", *lines, r"\bottomrule"]
-    body += [rf"\multicolumn{{{len(rows[0])}}}{{l}}{{\scriptsize {for_latex(boards)}}} \\"]
+    for line in map(for_latex, footer):
+        body.append(rf"\multicolumn{{{len(rows[0])}}}{{l}}{{\scriptsize {line}}} \\")
     return "\n".join([top, begin, *body, r"\end{tabular}", ""])
 
 
-def _csv(groups: list[_Group], boards: str) -> str:
+def _csv(groups: list[_Group], footer: list[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     keys = [key + end for key in groups[0][2] for end in ("", "_low", "_high")]
     writer.writerow(["agent", "seeds", *keys, "boards"])
     for name, runs, spreads in groups:
         figures = [[one["mean"], *(one["interval"] or [None, None])] for one in spreads.values()]
-        writer.writerow([for_spreadsheet(name), runs, *chain(*figures), boards])
+        writer.writerow([for_spreadsheet(name), runs, *chain(*figures), ". ".join(footer)])
     return text.getvalue()
 
 

@@ -62,7 +62,7 @@ def report_table(summary: Summary, by_distance: bool, escape: Escape) -> str:
         rows[-1] += _passes(part, ks)
     title = f"{player(summary)} solved {summary['solved']:,} of "
     title += f"{summary['attempts']:,} attempts at " if samples > 1 else ""
-    title = ". ".join([title + _boards(summary), *_shallow(summary)])
+    title = ". ".join([title + _boards(summary), *reach(summary)])
     top = map(escape, [title, *_env_line(summary)])
     return "\n\n".join([*top, draw(rows, escape), *map(escape, summary["notes"])])
 
@@ -79,7 +79,7 @@ def comparison_table(summary: Summary, escape: Escape) -> str:
             name = f"{label(group['group'], group)}: {text.format(group['runs'])}"
             rows.append([name, *_cells({k: group[k][statistic] for k in keys if k in group}, keys)])
             rows[-1] += [""] * len(ks)
-    shallow = attributed([(own["agent"], _shallow(own)) for own in agents])
+    shallow = attributed([(own["agent"], reach(own)) for own in agents])
     parts = [escape(". ".join([_boards(agents[0] | summary), *shallow])), draw(rows, escape)]
     parts += map(escape, attributed([(own["agent"], _env_line(own)) for own in agents]))
     if differences := summary["differences"]:
@@ -119,9 +119,12 @@ def _boards(summary: Summary) -> str:
     return text if summary["goal"] == BLANK_LAST else f"{text}, for the goal {summary['goal']}"
 
 
-def _shallow(summary: Summary) -> list[str]:
-    depths = summary["shallow"]
-    return [f"Trained only on shallow scrambles, of {depths} moves"] if depths else []
+def reach(summary: Summary) -> list[str]:
+    """How far from the goal training went. Shallow starts alone leave no distance unseen."""
+    if limit := summary["max_distance"]:
+        return [f"Trained only within {limit} moves of the goal"]
+    said = f"Trained from shallow scrambles, of {summary['shallow']} moves"
+    return [f"{said}, but free to wander deeper"] if summary["shallow"] else []
 
 
 def _env_line(summary: Summary) -> list[str]:

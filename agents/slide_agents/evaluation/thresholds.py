@@ -14,7 +14,8 @@ from slide_agents.evaluation.tables import cell, draw
 from slide_env._utils.checks import one_of, real_number
 from slide_env._utils.escaping import for_terminal
 
-_EPISODES = ("size", "goal", "scramble_depth", "exact_depth", "start_boards", "max_steps")
+_EPISODES = ("size", "goal", "scramble_depth", "exact_depth", "start_boards")
+_LIMITS = ("max_steps", "max_distance")
 _Runs = Iterable[Any] | Mapping[str, Any]
 _Seed = tuple[int, bool]  # its steps, and whether it got there
 
@@ -47,7 +48,7 @@ def _reached(runs: _Runs, threshold: float, column: str) -> dict[str, list[_Seed
             notice(f"{for_terminal(name)} is left out: its curriculum makes {column} easy to reach")
         else:
             groups[name] = seeds
-            facts[name] = {key: seeds[0][0].experiment.get(key) for key in _EPISODES}
+            facts[name] = {key: seeds[0][0].experiment.get(key) for key in _EPISODES + _LIMITS}
     require_equal("the groups", tests_of(groups) if is_test else facts)
     return {
         name: [_first(run, log[column], threshold) for run, log in seeds]

@@ -21,7 +21,8 @@ from slide_env.rules import Tiles, usual_step_limit
 from slide_env.wrappers import Oracle
 
 SIDE_BY_SIDE = 64  # games, so that one call of a network serves many
-_SETTINGS = ("observation", *PICTURES, "reward", "invalid_penalty", "mask_undo", "scramble_depth")
+_SETTINGS = ("observation", *PICTURES, "reward", "invalid_penalty", "mask_undo")
+OF_TRAINING = ("scramble_depth", "start_boards", "max_distance")  # a test takes no notice of these
 # Alone, these change neither what a player sees nor what it does.
 _UNSEEN = (gymnasium.RewardWrapper, wrappers.NormalizeReward, wrappers.TimeLimit, Oracle)
 RECORDERS = {wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.RecordEpisodeStatistics}
@@ -58,13 +59,13 @@ def made_by(make: Any, recorders: set[Any] = RECORDERS) -> OwnEnv:
     own = own_env(first := make(), make, recorders)
     if make().unwrapped is first.unwrapped:
         raise ValueError("env must make a new env at each call, as many games are played at once")
-    own.arguments.update(scramble_depth=None, start_boards=None)
+    own.arguments.update(dict.fromkeys(OF_TRAINING))
     return own
 
 
 def arguments_of(config: EnvConfig, limits: Sequence[int] = ()) -> dict[str, Any]:
     limit = min([config.max_steps, *limits])
-    return {name: getattr(config, name) for name in (*_SETTINGS, "start_boards")} | {
+    return {name: getattr(config, name) for name in (*_SETTINGS, *OF_TRAINING)} | {
         "size": config.shape,
         "goal": str(config.goal),
         "max_steps": None if limit == usual_step_limit(config.shape) else limit,

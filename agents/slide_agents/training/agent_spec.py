@@ -23,6 +23,7 @@ from slide_env.goals import as_goal
 from slide_env.rules import as_shape
 
 _ENV = [field.name for field in fields(EnvArguments) if field.name != "start_boards"]
+_REACH = ("scramble_depth", "exact_depth", "max_distance")  # each run chooses its own boards
 _SHARED = (*LAYERS, "masks", "mirror", "fold", "gamma", "reward_scale", "algo", "temperature")
 
 
@@ -56,7 +57,7 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
     """The options of a run that starts from `parent`: its network and env, under `given`."""
     parent = parent.for_size(given.get("size") or (given.get("sizes") or [parent.env.shape])[0])
     reward = parent.reward or parent.env.reward
-    own = {name: parent.env_kwargs.get(name) for name in _ENV if not name.endswith("_depth")}
+    own = {name: parent.env_kwargs.get(name) for name in _ENV if name not in _REACH}
     own |= {name: getattr(parent, name) for name in _SHARED}
     own |= {"network": parent.network, "reward": reward}
     if given.get("size") is None:

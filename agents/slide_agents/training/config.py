@@ -157,6 +157,8 @@ def recipe_for(given: Options) -> Options:
     ends_on_uniform = settings["scramble_depth"] == "uniform" and settings["start_boards"] is None
     if not (ends_on_uniform and settings["curriculum"] is True):
         recipe |= {"restart_share": 0.0, "easy_share": 0.0}  # both are for uniform boards
+    if settings["max_distance"]:
+        recipe["easy_share"] = 0.0
     goal = as_goal(settings["goal"], shape)
     is_ours = settings["observation"] != "pixels" and not is_hook(settings["network"])
     has_mirror = goal.standard.mirror or settings["observation"] == "view"
@@ -242,6 +244,8 @@ def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
         tables[spell_setting("network", "local")] = vi.LOCAL_REQUIRES
     if given.get("sizes") and not is_hook(given["network"]):
         tables[spell("sizes")] = {"network": (ANY_SIZE, "it fits one size")}
+    if given.get("max_distance"):
+        tables[spell("max_distance")] = {"easy_share": ((0,), "those starts have any distance")}
     if given.get("observation") != "view":
         seen = spell_setting("observation", given.get("observation", "tiles"))
         tables[seen] = {"grow": ((False,), "only the view has one form for every size")}

@@ -227,7 +227,8 @@ def test_the_first_line_says_that_training_was_shallow():
     def model(**env):
         return PPO("MlpPolicy", gym.make("SlidePuzzle-v0", max_steps=1, **env), device="cpu")
 
-    said, stock = "Trained only on shallow scrambles, of 1-20 moves", model()
+    said = "Trained from shallow scrambles, of 1-20 moves, but free to wander deeper"
+    stock = model()
     RunLog("own").test(1, stock)
     for report in (evaluate(stock), evaluate(stock, standard_boards(3)[:50]), evaluate("own")):
         assert first_line(report).endswith(said)

@@ -36,6 +36,7 @@ GIVEN = {
     "invalid_penalty": 0.5,
     "mask_undo": True,
     "max_steps": 7,
+    "max_distance": 6,
     "render_mode": "ansi",
 }
 SETTABLE = {"scramble_depth": 25, "max_steps": 1, "render_mode": "ansi"}

@@ -34,9 +34,10 @@ class PPO(Trainer):
         self.bonuses = torch.zeros(2, device=device)  # the weights of the entropy and the barrier
 
         # Anything more than one size of tiles, played to the end, needs the boards in NumPy.
-        extras = config.sizes, config.easy_share, config.patience, is_hook(config.reward)
+        extras = config.sizes, config.easy_share, config.patience, config.max_distance
+        needs_numpy = any(extras) or has_callback or is_hook(config.reward)
         self.callbacks = None
-        if device.type == "cuda" and spec.reads_tiles and not (has_callback or any(extras)):
+        if device.type == "cuda" and spec.reads_tiles and not needs_numpy:
             self.envs = TorchVecEnv(self.curriculum.envs[0], config.n_envs, device, config.compile)
         else:
             self.envs = self.batch_env(config.n_envs, device)
@@ -113,7 +114,7 @@ class PPO(Trainer):
         samples, gamma = self.samples, self.hyper.gamma
         (rewards, solved, truncated, _), cut_off = self.outcomes, self.envs.take_cut_off()
         rewards = rewards * self.config.reward_scale
-        # An episode that ran out of steps is still owed the value of the board that it reached.
+        # An episode that was truncated is still owed the value of the board that it reached.
         if len(cut_off):
             pieces = cut_off.split(len(last_values))
             rewards[truncated] += gamma * torch.cat([self._outputs(each)[1] for each in pieces])

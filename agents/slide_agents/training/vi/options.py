@@ -36,6 +36,7 @@ LOCAL_REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
     **dict.fromkeys(["fold", "mirror"], ((False,), "half of its units see the mirror image")),
     **dict.fromkeys(["muon_rate", "weight_decay"], ((0,), "its value has no hidden layers")),
     "reward": (("manhattan",), "it counts the moves beyond the Manhattan distance"),
+    "max_distance": ((), "its kernels look at every successor"),
     "reward_scale": ((0.1,), "its value has a fixed scale"),
 }
 

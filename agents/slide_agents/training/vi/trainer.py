@@ -104,6 +104,9 @@ class ValueIteration(Trainer):
         sources = rules.source_cells(env.shape)[blanks]
         moving, potential = np.take_along_axis(batch.tiles, sources, axis=1), env.rewards.potential
         costs = 1 + potential[moving, blanks[:, None]] - potential[moving, sources]
+        if env.max_distance:  # the way home from a board beyond it is back through this one
+            rows, moves = env.is_beyond(children).nonzero()
+            children[rows, moves], costs[rows, moves] = batch.tiles[rows], 2
         # The goal is worth 0, whatever the network says of it.
         is_goal = children.view(f"V{env.cells}")[..., 0] == np.void(env.goal.tiles.tobytes())
         estimates, wanted = np.zeros(masks.shape, np.float32), np.flatnonzero(masks & ~is_goal)
