@@ -9,23 +9,31 @@ from slide_agents.networks.features import Features
 from slide_env._utils.jit import kernel, summing_kernel
 
 Array: TypeAlias = NDArray[Any]
+_FEW = 64
 
 
 @kernel
 def look_up(tiles: Array, features: Features, found: Array) -> None:
+    """It takes a few boards at a time, so that a feature's terms stay in the fastest cache."""
     starts, cells, terms, rows = features
-    own = np.empty(cells.max() + 1, np.uint8)
-    for board in range(len(tiles)):
-        for cell in range(len(own)):
-            # Users can reach the live network, and call it on anything.
-            if tiles.shape[1] != len(own) or not 0 <= tiles[board, cell] < terms.shape[1]:
-                raise IndexError("the network was given tiles of another size of board")
-            own[cell] = tiles[board, cell]
-        for feature in range(found.shape[1]):
-            code = np.uint32(0)
+    own, codes = np.empty((cells.max() + 1, _FEW), np.uint8), np.empty(_FEW, np.uint32)
+    for first in range(0, len(tiles), _FEW):
+        some, out = tiles[first : first + _FEW], found[first:]
+        count = np.uint64(len(some))
+        for board in range(count):
+            for cell in range(len(own)):
+                # Users can reach the live network, and call it on anything.
+                if tiles.shape[1] != len(own) or not 0 <= some[board, cell] < terms.shape[1]:
+                    raise IndexError("the network was given tiles of another size of board")
+                own[cell, board] = some[board, cell]
+        for feature in range(np.uint64(found.shape[1])):
+            codes[:] = 0
             for term in range(starts[feature], starts[feature + 1]):
-                code += terms[term, own[cells[term]]]
-            found[board, feature] = rows[code]
+                values, symbols = terms[term], own[cells[term]]
+                for board in range(count):
+                    codes[board] += values[symbols[board]]
+            for board in range(count):
+                out[board, feature] = rows[codes[board]]
 
 
 @kernel

@@ -56,10 +56,9 @@ _DEEP |= dict(muon_rate=0.012, weight_decay=0.05, gae_lambda=0.7, vf_coef=1.0)
 _LOCAL = _DEEP | dict(n_envs=512, n_steps=16, batch_size=1024, width=32, learning_rate=0.015)
 # On a long episode, solving a board can have an advantage hundreds of times the usual one.
 # Normalising would then shrink all the others, and leave the barrier to make the policy random.
-_VIEW: dict[str, Any] = dict(
-    normalize_advantage=False, barrier_coef=0.03, vf_coef=0.5, max_grad_norm=1000.0
-)
-_VIEW |= dict(n_envs=512, n_steps=16, batch_size=1024, restart_share=0.0, patience=64)
+_VIEW: dict[str, Any] = dict(normalize_advantage=False, barrier_coef=0.015, vf_coef=0.5)
+_VIEW |= dict(max_grad_norm=1000.0)  # the value's sum has most of the norm, and must not set it
+_VIEW |= dict(n_envs=512, n_steps=32, hidden=128, restart_share=0.0, patience=64)
 _VIEW |= dict(learning_rate=0.008, muon_rate=0.006, weight_decay=0.03, device="cpu")
 
 # Each entry serves the boards of up to that many cells.
@@ -84,8 +83,9 @@ _FOR_LOCAL = {
     225: _LOCAL | dict(steps=30_000_000),
 }
 _FOR_THE_VIEW = {
-    10: _VIEW | dict(steps=3_000_000),
-    225: _VIEW | dict(steps=30_000_000),
+    10: _VIEW | dict(steps=5_000_000),
+    100: _VIEW | dict(steps=30_000_000),
+    225: _VIEW | dict(steps=100_000_000),
 }
 _FOR_A_BASELINE = {
     6: _PLAIN | dict(steps=300_000, threads=1, n_envs=128),
