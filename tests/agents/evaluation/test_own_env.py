@@ -295,3 +295,26 @@ def test_bad_envs_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             evaluate(**given)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda env: env, lambda env: wrappers.FrameStackObservation(env, 2)]
+)
+def test_a_model_on_the_view_plays_any_size(wrap):
+    def make(size, **more):
+        return wrap(gym.make("SlidePuzzle-v0", size=size, observation="view", **more))
+
+    model, boards = model_in(make(3)), standard_boards((2, 5))[:2]
+    there = model_in(make((2, 5)))
+    there.policy.load_state_dict(model.policy.state_dict())
+    report = evaluate(model, boards)
+    assert report.rows == evaluate(there, boards).rows == evaluate(model, boards, size=(2, 5)).rows
+    assert report.env["max_steps"] == 2 * 10 * 7
+    assert evaluate(model, size=2).summary()["boards"] == 11
+    assert evaluate(model, distance=1).summary()["size"] == "3x3"
+    assert evaluate(model_in(make(3, max_steps=9)), boards).env["max_steps"] == 9
+    assert evaluate(model, boards, env_kwargs={"max_steps": 7}).env["max_steps"] == 7
+    first = evaluate(model_in(make(3, goal="blank-first")), size=2).summary()
+    assert (first["goal"], first["size"]) == ("blank-first", "2x2")
+    with pytest.raises(ValueError, match="sizes must agree"):
+        evaluate(model_in(wrap(single())), size=2)
