@@ -1,22 +1,18 @@
-"""Ship a run's agent for its size and algorithm, in half precision: python agents/ship.py RUN"""
+"""Ship a run's agent under a name, in half precision: python agents/ship.py RUN NAME"""
 
 import sys
 
 import numpy as np
 
 from slide_agents import load, storage
-from slide_env.rules import shape_name
 from slide_env.solver import guided
 
 if __name__ == "__main__":
-    agent = load(sys.argv[1])
-    suffix = "-vi" if agent.spec.algo == "vi" else ""
-    name = "any-size" if agent.spec.is_compiled else f"{shape_name(agent.shape)}{suffix}"
-    folder = storage.SHIPPED_FOLDER / name
+    agent, folder = load(sys.argv[1]), storage.SHIPPED_FOLDER / sys.argv[2]
     folder.mkdir(exist_ok=True)
     stored = storage.under("network", storage.read_tensors(storage.locate(sys.argv[1]))[0])
     weights = storage.prefixed("network", {name: tensor.half() for name, tensor in stored.items()})
-    if agent.spec.is_compiled:  # `solve` needs no torch, so it has a copy of its own
+    if folder.name == "any-size":  # `solve` needs no torch, so it has a copy of its own
         rows, numbers = (stored[name].half().numpy() for name in ("rows", "numbers"))
         np.savez_compressed(guided.WEIGHTS, rows=rows, numbers=numbers)
     spec = agent.spec.for_folder(folder)

@@ -13,8 +13,8 @@ from pathlib import Path
 import slide_env
 
 GUIDES = """
-    environment tabular training your-own-idea experiments evaluation sharing search solver
-    datasets language-models spgym boards play other-trainers comparison install
+    environment tabular training view your-own-idea experiments evaluation sharing search
+    solver datasets language-models spgym boards play other-trainers comparison install
 """.split()  # noqa: SIM905
 MENU = {
     "Start here": ["First lesson <self>"],

@@ -122,20 +122,9 @@ class AgentSpec:
         return replace(self, env_kwargs=kept | {"size": list(shape)}, mirror=mirror)
 
     def reading(self, read: Callable[[Shape | None], _Read]) -> _Read:
-        """`read(shape)` for boards that may have another size. None lets them give their own.
-
-        A flat board that is not square has no size of its own, so there this size comes first.
-        """
-        rows, cols = shape = self.env.shape
-        if not self.may_fit_other_sizes:
-            return read(shape)
-        first, second = (None, shape) if rows == cols else (shape, None)
-        try:
-            return read(first)
-        except ValueError:
-            with contextlib.suppress(ValueError):
-                return read(second)
-            raise
+        """`read(shape)` for boards that may have another size. None lets them give their own."""
+        shape = self.env.shape
+        return of_any_size(read, shape) if self.may_fit_other_sizes else read(shape)
 
     def cannot_play(self, shape: Shape, cause: str) -> ValueError:
         own, other = shape_name(self.env.shape), shape_name(shape)
@@ -223,3 +212,14 @@ class AgentSpec:
         if self.network == "view":
             inputs = 40_000
         return width * (inputs + 2 * hidden * blocks)
+
+
+def of_any_size(read: Callable[[Shape | None], _Read], usual: Shape) -> _Read:
+    """Boards at their own size. Flat ones may have none, so a `usual` oblong is tried first."""
+    first, second = (None, usual) if usual[0] == usual[1] else (usual, None)
+    try:
+        return read(first)
+    except ValueError:
+        with contextlib.suppress(ValueError):
+            return read(second)
+        raise

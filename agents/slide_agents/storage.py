@@ -32,7 +32,7 @@ RUN_FILES += [CONDITIONS, *BOARDS.values(), KEPT]
 """Patterns for a run's own files. Whatever else the user keeps in its folder is left alone."""
 INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""
-SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi", "any-size")
+SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi", "any-size", "any-size-ppo")
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 Pool = tuple[int | None, int | None]  # pool_size and pool_seed
 

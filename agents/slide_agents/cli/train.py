@@ -122,7 +122,7 @@ def run(options: Any) -> int:
         from slide_agents.evaluation import evaluate
 
         print(f"Saved in {folder}\n", flush=True)
-        print(_score(evaluate(agent).summary()), _example(agent), sep="\n\n")
+        print(_score(evaluate(agent).details()), _example(agent), sep="\n\n")
     return 0
 
 
@@ -143,6 +143,8 @@ def _parsed(name: str, value: Any) -> Any:
 def _score(summary: dict[str, Any]) -> str:
     share = f"{summary['solved']:,} of {summary['boards']:,} boards"
     lines = [f"Greedy play solves {share} in the standard test set."]
+    if shallow := summary["shallow"]:
+        lines[0] += f" It was trained only on shallow scrambles, of {shallow} moves."
     if summary["solved"]:
         lines.append(f"Its solutions take {summary['mean_length']:.1f} moves on average.")
     if summary["ratio_to_best_known"]:

@@ -1,6 +1,5 @@
 """The boards of one evaluation, with their optimal lengths."""
 
-import contextlib
 import hashlib
 import os
 from collections.abc import Callable, Sequence
@@ -98,17 +97,6 @@ def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance:
     if boards == "all":
         return _all_unsolved(sized_goal(chosen_goal, shape))
     return _from_file(boards, shape, goal, own_goal)
-
-
-def of_any_size(read: Callable[[Shape | None], BoardSet], usual: Shape) -> BoardSet:
-    """Boards at their own size. Flat ones may have none, so a `usual` oblong is tried first."""
-    first, second = (None, usual) if usual[0] == usual[1] else (usual, None)
-    try:
-        return read(first)
-    except ValueError:
-        with contextlib.suppress(ValueError):
-            return read(second)
-        raise
 
 
 def _standard(goal: Goal) -> BoardSet:

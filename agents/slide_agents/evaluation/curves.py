@@ -11,7 +11,14 @@ import numpy as np
 from slide_agents import storage
 from slide_agents._utils.messages import notice, spell
 from slide_agents.evaluation import plots
-from slide_agents.evaluation.conditions import Conditions, Facts, differences, require_equal
+from slide_agents.evaluation.conditions import (
+    WAYS,
+    Conditions,
+    Facts,
+    differences,
+    require_equal,
+    ways_of,
+)
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.runs import Run, facts_of, named_groups, notes_on
 from slide_env._utils.checks import one_of, real_number
@@ -89,7 +96,9 @@ def plot_curves(
     if len(groups) < len(logs):
         title += " Band: lowest to highest seed."
     if tests and not apart:
-        title += " Tested on {boards} ({source}).".format(**next(iter(tests.values())))
+        facts = next(iter(tests.values()))
+        ways = "".join(f", {WAYS[way].format(value)}" for way, value in ways_of(facts).items())
+        title += f" Tested on {facts['boards']} ({facts['source']}){ways}."
     return plots.finish(figure, title, legend, path)
 
 

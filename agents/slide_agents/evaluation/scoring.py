@@ -16,11 +16,12 @@ from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell
 from slide_agents._utils.option_types import BOARDS
 from slide_agents.evaluation import logged, players, runs
-from slide_agents.evaluation.boards import UNKNOWN, BoardSet, gather, of_any_size
+from slide_agents.evaluation.boards import UNKNOWN, BoardSet, gather
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.conditions import WAYS, Conditions, require_equal
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
+from slide_agents.spec import of_any_size
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env._utils.progress import progress_bar
