@@ -15,7 +15,17 @@ FOLDER = Path(__file__).resolve().parent
 PAGE = FOLDER.parents[1] / "docs" / "benchmarks.md"
 SCRIPTS = [
     *("single_env", "vector_env", "pixels", "env_options", "scaling", "startup"),
-    *("solver", "datasets", "search", "any_size", "training", "hooks", "examples", "ablation"),
+    *(
+        "solver",
+        "datasets",
+        "search",
+        "any_size",
+        "training",
+        "view",
+        "hooks",
+        "examples",
+        "ablation",
+    ),
 ]
 TABLE = re.compile(r"^(\|.*\|)\n(?:\|.*\|\n)+", re.MULTILINE)
 
