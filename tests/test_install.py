@@ -93,7 +93,7 @@ def test_the_wheel_holds_two_typed_packages_and_their_data(wheel):
     assert {"slide_env/py.typed", "slide_agents/py.typed", "slide_env/play/widget.js"} <= set(sizes)
     weights = [size for name, size in sizes.items() if name.endswith(".safetensors")]
     assert len(weights) == 6
-    assert "slide_env/local/weights.npz" in sizes
+    assert "slide_env/solver/local/weights.npz" in sizes
     assert sum(weights) <= 30_000_000
     assert "slide_agents/evaluation/sets/5x5-best-known.txt" in sizes
     assert any(name.endswith("/licenses/LICENSE") for name in sizes)

@@ -36,7 +36,7 @@ from slide_env.rules import NO_MOVE, Shape, Size, Tiles, as_action, shape_name
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
 
-    from slide_env.local.estimate import Weights
+    from slide_env.solver.local.estimate import Weights
 
 _FLOATS_ON_CPU, _FLOATS_ON_GPU = 1 << 21, 1 << 26  # in one layer, for one call of the network
 _GAMES_TO_FIT = 1024
@@ -332,7 +332,7 @@ class Agent:
 
     def _estimate(self, tiles: Tiles, pictures: Array | None) -> NDArray[np.float32]:
         if self.spec.is_compiled:
-            from slide_env.local.estimate import moves_to_go  # it loads numba
+            from slide_env.solver.local.estimate import moves_to_go  # it loads numba
 
             return moves_to_go(self._weights, self.spec.env.goal, tiles)
         return self._ask(self._fitted().moves_to_go, tiles, pictures=pictures)[0]

@@ -17,8 +17,8 @@ from slide_env._utils.checks import one_of, refuse
 from slide_env.env.arguments import with_image
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
-from slide_env.local.layout import ROWS
 from slide_env.rules import BLANK_LAST, GOALS, Shape, shape_name
+from slide_env.solver.local.layout import ROWS
 
 PPO = ["learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "max_grad_norm"]
 PPO += ["clip_range", "clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"]

@@ -13,12 +13,12 @@ import numpy as np
 from slide_env._utils.checks import free_memory
 from slide_env._utils.threads import CORES, Flag
 from slide_env.goals import Goal, as_goal
-from slide_env.local import beam
-from slide_env.local.estimate import Weights, quantized
 from slide_env.rules import Shape, Tiles
 from slide_env.solver.constructing import Found, place, shorten
+from slide_env.solver.local import beam
+from slide_env.solver.local.estimate import Weights, quantized
 
-WEIGHTS = Path(__file__).parents[1] / "local" / "weights.npz"
+WEIGHTS = Path(__file__).parent / "local" / "weights.npz"
 
 _QUICK, _WIDEST_USUAL, _WIDEST = 32, 4096, 1 << 22
 _USUAL_NODES = 1_500_000  # about a second. Counting nodes gives the same moves on any machine

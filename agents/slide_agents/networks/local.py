@@ -1,4 +1,4 @@
-"""A sum of small windows, whose weights fit every size: see `slide_env/local/layout.py`.
+"""A sum of small windows, whose weights fit every size: see `slide_env/solver/local/layout.py`.
 
 This is the plain form, for PPO, for ONNX, and to test the compiled one against.
 """
@@ -13,9 +13,9 @@ from slide_agents.networks.residual import Block
 from slide_agents.networks.table import sum_rows
 from slide_env._utils.checks import refuse
 from slide_env.goals import Goal
-from slide_env.local import layout as parts
-from slide_env.local.estimate import LARGEST_WEIGHT, Weights, quantized
-from slide_env.local.layout import (
+from slide_env.solver.local import layout as parts
+from slide_env.solver.local.estimate import LARGEST_WEIGHT, Weights, quantized
+from slide_env.solver.local.layout import (
     BIASES,
     CODES,
     FEATURES,

@@ -119,7 +119,7 @@ def _compiled(
     tiles: Tiles, goal: Goal, weights: Any, width: int, limit: int, name: str
 ) -> Attempts:
     """The `local` network's own beam search, with a board on each core."""
-    from slide_env.local import beam
+    from slide_env.solver.local import beam
 
     require_memory(name, width, min(len(tiles), CORES) * beam.bytes_a_board(goal, limit))
     moves, (lengths, nodes) = (

@@ -10,9 +10,9 @@ import pytest
 
 from slide_env import Board, rules, scramble, solve, solve_many
 from slide_env.goals import as_goal
-from slide_env.local import beam
 from slide_env.solution import why_not_solved
 from slide_env.solver import constructing, guided, jobs
+from slide_env.solver.local import beam
 from slide_env.solver.solving import solve_into
 
 NEVER = np.zeros(1, np.uint8)

@@ -7,10 +7,10 @@ from numpy import uint64 as index
 
 from slide_env._utils.jit import inline, kernel
 from slide_env.env.kernels import BLANK, LAST, MANHATTAN, STEPS, Group, below
-from slide_env.local import estimate
-from slide_env.local.estimate import DETOUR, UNIT, Array, Weights
-from slide_env.local.layout import BIASES, OUTPUT_SCALE, Layout
-from slide_env.local.vectors import accumulate, load, relu, where_positive
+from slide_env.solver.local import estimate
+from slide_env.solver.local.estimate import DETOUR, UNIT, Array, Weights
+from slide_env.solver.local.layout import BIASES, OUTPUT_SCALE, Layout
+from slide_env.solver.local.vectors import accumulate, load, relu, where_positive
 
 _LARGEST_ERROR = 10.0
 _FAR = 0.4  # a board with this many detours to go for each cell counts half: its target is unsure

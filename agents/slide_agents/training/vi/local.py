@@ -10,8 +10,8 @@ from slide_agents.training.vi import kernels
 from slide_agents.training.vi.trainer import ValueIteration
 from slide_env._utils.threads import Clock, Flag, spread
 from slide_env.env.config import EnvConfig
-from slide_env.local.layout import NUMBERS, ROWS, layout_of
 from slide_env.rules import Shape
+from slide_env.solver.local.layout import NUMBERS, ROWS, layout_of
 
 _STRIDE = 4  # a walk's boards differ little, so a minibatch learns from one in this many
 

@@ -8,7 +8,8 @@ import numpy as np
 from slide_env._utils.jit import inline, kernel
 from slide_env._utils.threads import Flag
 from slide_env.goals import Goal
-from slide_env.local.estimate import (
+from slide_env.rules import NO_MOVE, Tiles
+from slide_env.solver.local.estimate import (
     DETOUR,
     Array,
     Weights,
@@ -20,8 +21,7 @@ from slide_env.local.estimate import (
     slide,
     tile_at,
 )
-from slide_env.local.layout import Layout, layout_of
-from slide_env.rules import NO_MOVE, Tiles
+from slide_env.solver.local.layout import Layout, layout_of
 
 # A beam that stops making progress is stuck in a dip of the estimate. So after `_CALM` steps, each
 # further step adds a tenth to the estimate's weight, until climbing out is worth its detours.

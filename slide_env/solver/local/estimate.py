@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from slide_env._utils.jit import inline, kernel
 from slide_env.goals import Goal
-from slide_env.local.layout import (
+from slide_env.rules import Tiles
+from slide_env.solver.local.layout import (
     BIASES,
     BLANK,
     CODES,
@@ -30,8 +31,7 @@ from slide_env.local.layout import (
     layout_of,
     mirror_rows,
 )
-from slide_env.local.vectors import add, dot, load, relu, store, subtract, total
-from slide_env.rules import Tiles
+from slide_env.solver.local.vectors import add, dot, load, relu, store, subtract, total
 
 Array: TypeAlias = NDArray[Any]
 
