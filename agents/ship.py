@@ -4,7 +4,8 @@ import sys
 
 import numpy as np
 
-from slide_agents import load, storage
+from slide_agents import load
+from slide_agents.files import storage
 from slide_env.solver import guided
 
 if __name__ == "__main__":

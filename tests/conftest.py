@@ -37,10 +37,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 # A run's tests and its picture take several times as long as a tiny run itself.
 CHEAPER_CURVES = {
-    "slide_agents.training.log.plot_curves": lambda runs: mock.Mock(),
-    "slide_agents.training.loop._TESTS": 2,
-    "slide_agents.training.greedy_test._BOARDS": 8,
-    "slide_agents.training.greedy_test._FEWER_BOARDS": 2,
+    "slide_agents.runs.log.plot_curves": lambda runs: mock.Mock(),
+    "slide_agents.runs.loop._TESTS": 2,
+    "slide_agents.runs.greedy_test._BOARDS": 8,
+    "slide_agents.runs.greedy_test._FEWER_BOARDS": 2,
 }
 
 

@@ -95,7 +95,7 @@ def test_the_wheel_holds_two_typed_packages_and_their_data(wheel):
     assert len(weights) == 6
     assert "slide_env/solver/local/weights.npz" in sizes
     assert sum(weights) <= 30_000_000
-    assert "slide_agents/evaluation/sets/5x5-best-known.txt" in sizes
+    assert "slide_agents/protocol/sets/5x5-best-known.txt" in sizes
     assert any(name.endswith("/licenses/LICENSE") for name in sizes)
 
 

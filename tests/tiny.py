@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from slide_agents import Agent, TrainConfig, storage, train
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.training.agent_spec import spec_of
+from slide_agents import Agent, TrainConfig, train
+from slide_agents.agent.actor_critic import ActorCritic
+from slide_agents.files import storage
+from slide_agents.settings.agent_spec import spec_of
+from slide_agents.settings.config import algorithm_of
+from slide_agents.training.algorithms import TRAINERS
 from slide_agents.training.distributed import Distributed, spread_seed
-from slide_agents.training.trainer import make_trainer
 from slide_env import scrambling
 from slide_env.goals import as_goal
 from slide_env.rng import SplitMix64
@@ -60,7 +62,8 @@ def quick(**options):
 def trainer(device="cpu", **options):
     config = TrainConfig(**TINY | options)
     actor_critic = ActorCritic(spec_of(config), seed=spread_seed(config.seed, 0)[0])
-    return make_trainer(config, actor_critic.to(device), Distributed(torch.device(device)))
+    kind = TRAINERS[algorithm_of(vars(config))]
+    return kind(config, actor_critic.to(device), Distributed(torch.device(device)), None)
 
 
 def agent_of(ppo):

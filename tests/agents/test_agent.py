@@ -10,7 +10,7 @@ from PIL import Image
 from tiny import agent_of, quick, trainer, uniform_tiles
 
 from slide_agents import load
-from slide_agents.networks.values import PolicyValue
+from slide_agents.agent.values import PolicyValue
 from slide_agents.search.greedy import play_out
 from slide_env import Action, Board, scramble
 from slide_env.env.config import EnvConfig
@@ -167,7 +167,7 @@ def test_a_pickled_agent_is_plain_data_and_plays_as_it_did():
     agent.model.num_timesteps = 77
     stored = pickle.dumps(agent)
     words = {word for _, word, _ in pickletools.genops(stored) if isinstance(word, str)}
-    assert {word for word in words if word.startswith("slide_")} == {"slide_agents.agent"}
+    assert {word for word in words if word.startswith("slide_")} == {"slide_agents.agent.agent"}
     again, board = pickle.loads(stored), scramble(3, 20, 0, goal="blank-first")[0]
     assert (again.spec, again.steps, again.source) == (agent.spec, 77, agent.source)
     np.testing.assert_equal(again.policy_value(board), agent.policy_value(board))

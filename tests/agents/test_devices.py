@@ -11,9 +11,8 @@ from sb3_contrib import MaskablePPO
 from tiny import quick
 
 from slide_agents import Agent, TrainConfig, export_onnx, load
-from slide_agents._utils import devices
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.training import cuda
+from slide_agents._utils import cuda, devices
+from slide_agents.agent.actor_critic import ActorCritic
 from slide_agents.training.distributed import training_device
 
 needs_the_cpu_build = pytest.mark.skipif(bool(torch.version.cuda), reason="this torch has CUDA")

@@ -9,7 +9,8 @@ import torch
 from safetensors.torch import save_file
 from tiny import same_weights, weights_of
 
-from slide_agents import load, storage, train
+from slide_agents import load, train
+from slide_agents.files import storage
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-from slide_agents.evaluation import standard
+from slide_agents.protocol import standard
 from slide_env import Solution
 from slide_env._utils.files import write_atomically
 from slide_env._utils.threads import Clock, spread

@@ -10,8 +10,9 @@ import gymnasium as gym
 import numpy as np
 from measuring import best_seconds, heading, short, table, verdict
 
-from slide_agents import evaluate, storage, train
+from slide_agents import evaluate, train
 from slide_agents.evaluation import standard_boards
+from slide_agents.files import storage
 
 PROTOTYPE = Path(__file__).resolve().parents[3] / "shared" / "prototype" / "view_ppo.py"
 STARTS = {"observation": "view", "scramble_depth": "uniform"}

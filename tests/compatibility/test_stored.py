@@ -12,9 +12,10 @@ from compatibility.record import play
 from sb3_contrib import MaskablePPO
 from tiny import log_of
 
-from slide_agents import Agent, RunLog, evaluate, load, storage, train
+from slide_agents import RunLog, evaluate, load, train
 from slide_agents.cli import main
-from slide_agents.migrations import FORMAT_VERSION
+from slide_agents.files import storage
+from slide_agents.files.formats import FORMAT_VERSION
 from slide_env import Board, solve
 
 STORED = Path(__file__).parent / "stored"
@@ -40,7 +41,7 @@ def assert_answers(agent, folder, within=1e-4):
 def model_inside(path):
     """The pickled agent's model, as if it had been pickled alone. Later agents hold none."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.delattr(Agent, "__setstate__")
+        patch.setattr("slide_agents.agent.Agent.__setstate__", lambda a, old: vars(a).update(old))
         state = vars(pickle.loads(path.read_bytes())["agent"])
     return state.get("model")
 

@@ -1,12 +1,14 @@
 """The options about an agent, which several commands share."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import arg
 
-import slide_agents
-from slide_agents.storage import locate
+from slide_agents.files.storage import locate
 from slide_env._utils.checks import whole_number
+
+if TYPE_CHECKING:
+    from slide_agents.agent.agent import Agent
 
 NETWORK = arg(
     metavar="MODULE:NAME",
@@ -21,9 +23,7 @@ def network_files(*networks: str | None) -> list[str]:
     return [f"{name.partition(':')[0].replace('.', '/')}.py" for name in networks if name]
 
 
-def load_agent(
-    name: str | None, beam_width: int, network: str | None
-) -> "slide_agents.Agent | None":
+def load_agent(name: str | None, beam_width: int, network: str | None) -> "Agent | None":
     """The agent that `--agent` names, or None if there is no such flag."""
     whole_number("--beam-width", beam_width, 1)
     if name is None:
@@ -33,4 +33,6 @@ def load_agent(
             raise ValueError("--network is an agent's own network: give --agent too")
         return None
     locate(name)  # a mistyped name should not wait for torch
-    return slide_agents.load(name, network=network)
+    from slide_agents.agent.agent import load
+
+    return load(name, network=network)

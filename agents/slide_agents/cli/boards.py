@@ -10,7 +10,7 @@ import numpy as np
 from tyro.conf import FlagCreatePairsOff, UseAppendAction, arg
 
 from slide_agents._utils.messages import notice
-from slide_agents._utils.outputs import check_outputs
+from slide_agents.files.outputs import check_outputs
 from slide_env import Board, text
 from slide_env._utils.checks import refuse, require_memory
 from slide_env._utils.escaping import for_terminal

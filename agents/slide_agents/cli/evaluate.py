@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from tyro.conf import FlagCreatePairsOff, Positional, UseAppendAction, arg
 
 from slide_agents._utils.messages import notice
-from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import NETWORK, network_files
 from slide_agents.cli.pipes import outliving_the_reader
+from slide_agents.files.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 from slide_env.rules import parse_range, parse_shape
 
@@ -60,15 +60,16 @@ class Options:
 
 @outliving_the_reader("stdout")
 def run(options: Options) -> int:
-    from slide_agents.evaluation import compare, evaluate, plots, runs, table_files
+    from slide_agents.evaluation import compare, evaluate, table_files
+    from slide_agents.runs import figures, groups
 
     if not options.agent:
         raise ValueError("name an agent: a run folder, a shipped agent or a baseline")
-    agents = [run for name in options.agent for run in runs.runs_in(name)]
+    agents = [run for name in options.agent for run in groups.runs_in(name)]
     inputs = [*agents, *network_files(*options.network), options.boards, options.image]
     check_outputs({"--csv": options.csv, "--plot": options.plot, "--table": options.table}, inputs)
     if options.plot is not None:
-        plots.file_format(options.plot)
+        figures.file_format(options.plot)
     if options.table is not None:
         table_files.table_format(options.table)
     shared = ("boards", "beam_width", "goal", "device", "seed", "network", "image")

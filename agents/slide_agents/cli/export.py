@@ -6,9 +6,8 @@ from typing import Annotated
 
 from tyro.conf import FlagCreatePairsOff, Positional, arg
 
-import slide_agents
-from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import Network, network_files
+from slide_agents.files.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 
 
@@ -34,8 +33,8 @@ def run(options: Options) -> int:
     check_outputs({"FILE.onnx": path}, [options.agent, *network_files(options.network)])
     if path.is_file() and not options.overwrite:
         raise ValueError(f"{path} exists: add --overwrite to replace it")
-    slide_agents.export_onnx(
-        options.agent, path, size=options.size, goal=options.goal, network=options.network
-    )
+    from slide_agents.agent.export import export_onnx  # it loads torch
+
+    export_onnx(options.agent, path, size=options.size, goal=options.goal, network=options.network)
     print(f"Wrote {for_terminal(path)}")
     return 0

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from slide_agents._utils.outputs import check_outputs
+from slide_agents.files.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 
 
@@ -29,13 +29,15 @@ class Options:
 
 
 def run(options: Options) -> int:
-    from slide_agents.evaluation import curves, runs, thresholds
+    from slide_agents.evaluation import thresholds
+    from slide_agents.runs import curves
+    from slide_agents.runs.groups import named_groups
 
     if not options.runs:
         raise ValueError("name a run folder, or several")
     if options.out is None and options.threshold is None:
         raise ValueError("give --out for a picture, --threshold for a table, or both")
-    groups, threshold = runs.named_groups(options.runs), options.threshold
+    groups, threshold = named_groups(options.runs), options.threshold
     check_outputs({"--out": options.out}, chain(*groups.values()))
     if options.out is None and (unused := set(options.column) - set(curves.SOLVE_RATES)):
         raise ValueError(f"--column {min(unused)} needs --out, because it is no solve rate")

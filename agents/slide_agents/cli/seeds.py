@@ -14,22 +14,22 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
-from slide_agents import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.devices import count_cards
 from slide_agents.evaluation import compare
-from slide_agents.evaluation.runs import Run
-from slide_agents.training.agent_spec import spec_of
-from slide_agents.training.config import Options, TrainConfig, checked, storable, wants_gpu
-from slide_agents.training.configure import configure, point_out_changed
-from slide_agents.training.folder import (
+from slide_agents.files import storage
+from slide_agents.runs.configure import configure, point_out_changed
+from slide_agents.runs.folder import (
     claimed,
     new_numbered,
     refuse_to_replace,
     seeds_in,
     train_command,
 )
-from slide_agents.training.launch import way_to_resume
+from slide_agents.runs.launch import way_to_resume
+from slide_agents.runs.record import Run
+from slide_agents.settings.agent_spec import spec_of
+from slide_agents.settings.config import Options, TrainConfig, checked, storable, wants_gpu
 from slide_env._utils.checks import refuse, whole_pair
 from slide_env._utils.progress import progress_bar
 from slide_env._utils.threads import CORES

@@ -15,8 +15,8 @@ from tyro.conf import FlagCreatePairsOff, Positional, arg
 
 import slide_env
 from slide_agents._utils.messages import notice
-from slide_agents._utils.outputs import check_outputs
 from slide_agents.cli.agents import Network, load_agent, network_files
+from slide_agents.files.outputs import check_outputs
 from slide_env._utils.escaping import for_terminal
 from slide_env.board import Board
 from slide_env.goals import as_goal, why_unsolvable
@@ -26,7 +26,7 @@ from slide_env.solution import Solution
 from slide_env.solver.solving import solve_into, unsolvable
 
 if TYPE_CHECKING:
-    from slide_agents import Agent
+    from slide_agents.agent.agent import Agent
 
 Answers = dict[int, Solution | str]
 """Under each finished board's index: its solution, or the reason that it has none."""

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from tyro.conf import FlagCreatePairsOff, OmitArgPrefixes, Suppress, arg
 
 from slide_agents._utils.messages import flag_of
-from slide_agents.training.config import DEFAULTS, GROUPS, KINDS, NOT_STORED, TrainConfig
-from slide_agents.training.config_files import as_toml
-from slide_agents.training.configure import combine, configure
-from slide_agents.training.folder import seeds_in
-from slide_agents.training.launch import launch
+from slide_agents.runs.configure import combine, configure
+from slide_agents.runs.folder import seeds_in
+from slide_agents.runs.launch import launch
+from slide_agents.settings.config import DEFAULTS, GROUPS, KINDS, NOT_STORED, TrainConfig
+from slide_agents.settings.config_files import as_toml
 from slide_env import Board, scramble
 
 if TYPE_CHECKING:
-    from slide_agents.agent import Agent
+    from slide_agents.agent.agent import Agent
 
 _ABOUT = """Train an agent, by masked PPO or by value iteration.
 

@@ -15,7 +15,7 @@ from torch import Tensor
 from slide_agents._utils.hooks import UserCode
 from slide_agents.envs.episodes import Episodes
 from slide_agents.envs.sb3 import MixedVecEnv, SlideVecEnv, joined
-from slide_agents.storage import prefixed, under
+from slide_agents.files.storage import prefixed, under
 from slide_env.env.batch import Step
 from slide_env.env.config import EnvConfig
 

@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from slide_agents._utils import cuda
 from slide_agents.envs.batch_env import Outcome
 from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.training import cuda
 from slide_env.arrays import playable_tiles
 from slide_env.env.batch import Batch
 from slide_env.env.config import EnvConfig

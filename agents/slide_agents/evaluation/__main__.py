@@ -1,6 +1,6 @@
 """`python -m slide_agents.evaluation` writes the shipped test sets again."""
 
-from slide_agents.evaluation.standard import FOLDER, write_sets
+from slide_agents.protocol.standard import FOLDER, write_sets
 
 write_sets()
 print(f"Wrote the test sets to {FOLDER}")

@@ -9,9 +9,9 @@ import numpy as np
 from slide_agents.evaluation.estimates import mean, t_interval
 from slide_agents.evaluation.plots import plot_scores
 from slide_agents.evaluation.report import Report, write_rows
-from slide_agents.evaluation.runs import differing_settings
 from slide_agents.evaluation.table_files import write_table
 from slide_agents.evaluation.tables import COLUMNS, attributed, comparison_table, label
+from slide_agents.runs.groups import differing_settings
 from slide_env._utils.checks import one_of
 from slide_env._utils.escaping import for_markdown, for_terminal
 

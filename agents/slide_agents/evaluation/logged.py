@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from slide_agents import storage
-from slide_agents.evaluation.boards import BoardSet
 from slide_agents.evaluation.report import Report
-from slide_agents.evaluation.runs import Run
+from slide_agents.files import storage
+from slide_agents.protocol.boards import BoardSet
+from slide_agents.runs.record import Run
 
 _PLAIN = ("player_notes", "is_solver", "seconds", "shallow", "max_distance")
 _RESULTS = ("solved", "looped", "length", "nodes", "moves", "reason")

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slide_agents.evaluation import plots
 from slide_agents.evaluation.report import Report
 from slide_agents.evaluation.tables import label
+from slide_agents.runs import figures
 from slide_env._utils.checks import real_number, refuse
 from slide_env.rules import shape_name
 
@@ -39,7 +39,7 @@ def plot_nodes(
     boards = groups[0][0].board_set
     is_proven = boards.best_known is None
     key, reference = ("ratio", "optimal") if is_proven else ("ratio_to_best_known", "best known")
-    figure = plots.new_figure([f"Moves over {reference} moves"], "Nodes for each board")
+    figure = figures.new_figure([f"Moves over {reference} moves"], "Nodes for each board")
     [axes], names = figure.axes, []
     for number, (name, reports) in enumerate(curves.items()):
         if not all(boards.label == report.board_set.label for report in reports):
@@ -52,7 +52,7 @@ def plot_nodes(
         if any(summary[key] is None or not summary["mean_nodes"] for summary in summaries):
             raise ValueError(f"{name} cannot be plotted: that needs optimal lengths, and its nodes")
         points = sorted((one["mean_nodes"], one[key] - 1, one["solve_rate"]) for one in summaries)
-        look = plots.style(number)
+        look = figures.style(number)
         axes.plot([x for x, _, _ in points], [y for _, y, _ in points], **look)
         for x, y, share in (point for point in points if point[2] < 1):
             axes.plot(x, y, markerfacecolor="white", **look)
@@ -70,9 +70,9 @@ def plot_nodes(
     title = f"{len(boards):,} boards of size {shape_name(boards.goal.shape)}"
     if marks:
         title += ". Stars are results from elsewhere, on other boards."
-    return plots.finish(figure, title, names, path)
+    return figures.finish(figure, title, names, path)
 
 
 def _annotate(axes: Any, text: str, place: tuple[float, float], color: str) -> None:
     offset = {"xytext": (7, 3), "textcoords": "offset points"}
-    axes.annotate(plots.as_text(text), place, color=color, size=8, **offset)
+    axes.annotate(figures.as_text(text), place, color=color, size=8, **offset)

@@ -6,17 +6,18 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from slide_agents import storage
 from slide_agents.evaluation import wrapped
 from slide_agents.evaluation.replies import Replies
-from slide_agents.evaluation.runs import BASELINES, Run, runs_in
 from slide_agents.evaluation.solvers import awaited, replay
+from slide_agents.files import storage
+from slide_agents.protocol.conditions import dealer, settings_of
+from slide_agents.runs.groups import runs_in
+from slide_agents.runs.record import BASELINES, Run
 from slide_agents.search.greedy import Attempts, play_out, sampling
 from slide_agents.search.heuristic import AgentHeuristic
 from slide_env._utils.checks import refuse, whole_number
@@ -98,7 +99,7 @@ def from_agent(agent: Any, options: Options, network: Any) -> Player:
     """Any kind of player that the argument `agent` takes."""
     if isinstance(agent, str | os.PathLike):
         return _from_name(agent, options, network)
-    if _is_instance(agent, "slide_agents.agent", "Agent"):
+    if _is_instance(agent, "slide_agents.agent.agent", "Agent"):
         return _trained("agent", agent, options)
     if _is_instance(agent, "stable_baselines3.common.base_class", "BaseAlgorithm"):
         return _model(agent, options)
@@ -124,7 +125,7 @@ def from_policy(policy: Any, options: Options) -> Player:
 
 def from_solver(solver: Any, options: Options, name: str | None) -> Player:
     owner: Any = getattr(solver, "__self__", None)
-    if _is_instance(owner, "slide_agents.agent", "Agent") and solver == owner.solve:
+    if _is_instance(owner, "slide_agents.agent.agent", "Agent") and solver == owner.solve:
         return _trained(_name(solver), owner, options)  # so that it brings its size and goal
     caller = threading.get_ident()
 
@@ -171,7 +172,7 @@ def _from_name(name: Any, options: Options, network: Any) -> Player:
         raise ValueError(
             f"{name} is a folder of runs: compare them, or name one, such as {runs[0]}"
         )
-    from slide_agents.agent import load  # only now, so that a typo does not wait for torch
+    from slide_agents.agent.agent import load  # only now, so that a typo does not wait for torch
 
     return _trained(str(name), load(name, options.device, network=network), options)
 
@@ -187,7 +188,7 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 
     def prepare(goal: Goal) -> Play:
         own = shown.for_size(goal.shape).for_goal(goal)
-        config, deal = own.spec.env, _dealer(own.spec.env.picture_count, options.seed)
+        config, deal = own.spec.env, dealer(own.spec.env.picture_count, options.seed)
         seeds = np.random.default_rng(options.seed)
 
         def attempt(tiles: Tiles) -> Any:
@@ -289,7 +290,7 @@ def _stepwise(
 
     def prepare(goal: Goal) -> Play:
         config = _config(env, goal)
-        policy, deal = policy_for(config), _dealer(config.picture_count, options.seed)
+        policy, deal = policy_for(config), dealer(config.picture_count, options.seed)
 
         def choose(tiles: Tiles, last: Any, masks: Any, pictures: Any = None) -> Any:
             return awaited(policy(config.observer.many(tiles, pictures), masks))
@@ -327,32 +328,8 @@ def _arguments(env: Mapping[str, Any], goal: Goal) -> dict[str, Any]:
     return played | {"size": goal.shape, "goal": goal.board}
 
 
-def settings_of(config: EnvConfig) -> dict[str, Any]:
-    settings = {name: getattr(config, name) for name in ("observation", "mask_undo", "max_steps")}
-    if config.observation == "pixels":
-        settings["image_size"] = "{}x{}".format(*config.observer.space().shape or ())
-    if config.image is not None:
-        is_file = isinstance(config.image, str | os.PathLike)
-        settings["image"] = str(config.image) if is_file else "given in Python"
-        settings["pictures"] = config.picture_count
-    return settings
-
-
-def image_digest(image: Any) -> str | None:
-    """The same text for the same files of pictures, wherever they lie."""
-    if not isinstance(image, str | os.PathLike):
-        return None if image is None else "given in Python"
-    return Path(storage.copy_name("", Path(image).expanduser())).stem[-16:]
-
-
 def _most_boards(config: EnvConfig) -> int:
     return max(1, _BATCH_BYTES // (config.observer.bytes_each + config.max_steps))
-
-
-def _dealer(pictures: int, seed: int) -> Callable[[int], Any]:
-    """A function that deals a picture to each of the next boards. All are used equally often."""
-    deck = chain.from_iterable(map(np.random.default_rng(seed).permutation, repeat(pictures)))
-    return lambda boards: np.fromiter(deck, np.intp, boards) if pictures > 1 else None
 
 
 def _is_instance(value: Any, module: str, name: str) -> bool:

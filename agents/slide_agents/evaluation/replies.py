@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from slide_agents._utils.messages import notice
-from slide_agents._utils.outputs import check_outputs
 from slide_agents.evaluation.solvers import Reading, read_answer, require_same_goal
+from slide_agents.files.outputs import check_outputs
 from slide_env import Board, Solution
 from slide_env._utils.files import as_path, write_atomically, writing
 from slide_env.goals import Goal

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents._utils.outputs import write_output
-from slide_agents.evaluation.boards import UNKNOWN, BoardSet
-from slide_agents.evaluation.conditions import Conditions, ways_of
 from slide_agents.evaluation.estimates import mean, pass_at_k, wilson_interval
 from slide_agents.evaluation.plots import plot_scores
-from slide_agents.evaluation.runs import Run
 from slide_agents.evaluation.solvers import UNREADABLE
 from slide_agents.evaluation.tables import label, report_table
+from slide_agents.files.outputs import write_output
+from slide_agents.protocol.boards import UNKNOWN, BoardSet, against
+from slide_agents.protocol.conditions import Conditions, ways_of
+from slide_agents.runs.record import Run
 from slide_agents.search.greedy import Attempts
 from slide_env import Board
 from slide_env._utils.escaping import for_markdown, for_spreadsheet, for_terminal
@@ -316,12 +316,7 @@ def _over_samples(results: NDArray[Any], firsts: NDArray[Any], samples: int) -> 
 
 
 def _against(results: NDArray[Any], reference: str) -> tuple[float | None, float | None]:
-    """Over the solved boards: the mean reference length, and the ratio of the moves to that."""
-    lengths, best = results["length"][results["solved"]], results[reference][results["solved"]]
-    # The solver proves the easy boards first, so a ratio over only the known ones would be biased.
-    if (best == UNKNOWN).any():
-        return None, None
-    return mean(best), float(lengths.sum() / best.sum()) if best.sum() else None
+    return against(results["length"][results["solved"]], results[reference][results["solved"]])
 
 
 def write_rows(path: Any, of: list[Report], named: bool) -> None:

@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from slide_agents import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell
 from slide_agents._utils.option_types import BOARDS
-from slide_agents.evaluation import logged, players, runs
-from slide_agents.evaluation.boards import UNKNOWN, BoardSet, gather
+from slide_agents.agent.spec import of_any_size
+from slide_agents.evaluation import logged, players
 from slide_agents.evaluation.comparison import Comparison
-from slide_agents.evaluation.conditions import WAYS, Conditions, require_equal
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
-from slide_agents.spec import of_any_size
+from slide_agents.files import storage
+from slide_agents.protocol.boards import UNKNOWN, BoardSet, gather
+from slide_agents.protocol.conditions import WAYS, Conditions, require_equal
+from slide_agents.runs.groups import as_groups, facts_of, name_group, notes_on
+from slide_agents.runs.record import is_stored
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env._utils.progress import progress_bar
@@ -159,7 +161,7 @@ def compare(
     agents that can use it, and `network` may be a list. After an interruption, `error.report` is
     a partial `Comparison`.
     """
-    given = runs.as_groups(agents, "agents")
+    given = as_groups(agents, "agents")
     everyone = [logged.report_or_itself(member) for _, members in given for member in members]
     networks = _match_networks(everyone, options.pop("network", None))
     shared = Options(beam_width, **options)
@@ -168,16 +170,16 @@ def compare(
     reports, groups = (report for report, _ in games), dict[str, list[Report]]()
     for given_name, members in given:
         group = list(islice(reports, len(members)))
-        name = runs.name_group(given_name, [report.name for report in group], groups)
+        name = name_group(given_name, [report.name for report in group], groups)
         groups[name] = group
         for number, (member, report) in enumerate(zip(members, group, strict=True), 1):
             if len(group) == 1:
                 report.name = name
-            elif not runs.is_stored(member):
+            elif not is_stored(member):
                 report.name = f"{name} #{number}"
-        facts = {one.name: runs.facts_of(one.run, one.conditions) for one in group}
+        facts = {one.name: facts_of(one.run, one.conditions) for one in group}
         require_equal(f"the runs of {name}", facts)
-    comparison = Comparison(groups, runs.notes_on(given))
+    comparison = Comparison(groups, notes_on(given))
     with _report_on_error(comparison):
         for report, play in games:
             _play(report, play)
@@ -194,7 +196,7 @@ def _match_networks(agents: list[Any], network: Any) -> list[Any]:
     chosen = []
     for agent in agents:
         stored = ""
-        if given and runs.is_stored(agent):
+        if given and is_stored(agent):
             stored = storage.read_metadata(storage.locate(agent))["spec"]["network"]
         # Of several networks, the stored name must match. One from the stored module comes first.
         fitting = [one for one in given if len(given) == 1 or hooks.may_be(one, stored)]
@@ -257,7 +259,7 @@ def _prepare(player: Player | Report, boards: BoardSet, options: Options) -> _Ga
         name = "solver"
         notes.append("On this size, the solver's solutions are short but seldom proven optimal.")
     ways = {key: getattr(options, key) for key in WAYS if key in player.uses}
-    image = players.image_digest(options.image) if "image" in player.uses else None
+    image = storage.image_digest(options.image) if "image" in player.uses else None
     how = Conditions(boards.label, boards.name, play.settings, image, **ways)
     report = Report(name, boards, how, notes, player.is_solver, player.run)
     if limit := player.env.get("max_distance"):

@@ -6,11 +6,11 @@ import os
 from itertools import chain
 from typing import Any
 
-from slide_agents._utils.outputs import write_output
 from slide_agents.evaluation import tables
-from slide_agents.evaluation.conditions import Conditions
 from slide_agents.evaluation.estimates import t_margin
 from slide_agents.evaluation.tables import COLUMNS, Summary, cell, draw, keys_of, player
+from slide_agents.files.outputs import write_output
+from slide_agents.protocol.conditions import Conditions
 from slide_env._utils.checks import one_of
 from slide_env._utils.escaping import for_latex, for_markdown, for_spreadsheet
 from slide_env._utils.files import as_path

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from slide_agents.evaluation.conditions import WAYS, ways_of
+from slide_agents.protocol.conditions import WAYS, ways_of
 from slide_env.rules import BLANK_LAST
 
 Escape = Callable[[object], str]  # keeps a name from being read as anything but text

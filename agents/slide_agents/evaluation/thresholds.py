@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from slide_agents._utils.messages import notice, spell
-from slide_agents.evaluation.conditions import require_equal
-from slide_agents.evaluation.curves import SOLVE_RATES, read_curves, tests_of
 from slide_agents.evaluation.estimates import t_interval
-from slide_agents.evaluation.runs import Run
 from slide_agents.evaluation.tables import cell, draw
+from slide_agents.protocol.conditions import require_equal
+from slide_agents.runs.curves import SOLVE_RATES, read_curves, tests_of
+from slide_agents.runs.record import Run
 from slide_env._utils.checks import one_of, real_number
 from slide_env._utils.escaping import for_terminal
 

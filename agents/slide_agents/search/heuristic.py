@@ -17,7 +17,7 @@ from slide_env.goals import Goal, as_goal
 from slide_env.rules import Shape, Tiles
 
 if TYPE_CHECKING:
-    from slide_agents.agent import Agent
+    from slide_agents.agent.agent import Agent
 
 Heuristic: TypeAlias = Callable[..., Any]
 """From uint8 `(N, cells)` tiles to `(N,)` estimated moves to go."""

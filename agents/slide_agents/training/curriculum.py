@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from slide_agents._utils.hooks import UserCode, describe
 from slide_agents._utils.messages import notice
 from slide_agents._utils.option_types import DEPTH
-from slide_agents.training.config import TrainConfig
+from slide_agents.settings.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_env.env.config import EnvConfig
 from slide_env.env.starts import Depth, Starts, as_depth
@@ -86,7 +86,7 @@ class Curriculum:
             self._state.depth = min(_FIRST_DEPTH, self._deepest)
         self._longest = max(map(max, self._shapes))
         self._state.side = min(_FIRST_SIDE, self._longest) if config.grow else MAX_SIDE
-        self._apply()
+        self._follow_state()
         self.figures = self._setting()
 
     @property
@@ -115,7 +115,7 @@ class Curriculum:
             answer = self._function(Stats(steps, progress, depth, solved / count, moves / count))
             try:
                 self._state.chosen_depth = DEPTH.check("scramble_depth", answer)
-                self._apply()
+                self._follow_state()
             except ValueError as error:
                 raise self._function.returned(describe(answer), f"a depth: {error}") from None
         self._changed_in_rollout = False
@@ -168,7 +168,7 @@ class Curriculum:
             state.side += not state.depth
             deeper = min(math.ceil(state.depth * _GROWTH), self._deepest)
             state.depth = deeper if state.depth < self._deepest else 0
-            self._apply()
+            self._follow_state()
         state.steps = state.episodes = state.solved = 0
 
     def set_scramble_depth(self, depth: Depth) -> None:
@@ -180,20 +180,19 @@ class Curriculum:
             notice("a callback has set scramble_depth, so the built-in curriculum stops")
         self._state.depth, self._state.chosen_depth = 0, as_depth(depth)
         self._state.side = max(self._state.side, self._longest)
-        self._apply()
+        self._follow_state()
 
     def set_max_steps(self, max_steps: int | None) -> None:
         self.envs[-1].max_steps = max_steps
         self._state.chosen_limit = self.envs[-1].max_steps
-        self._apply()
+        self._follow_state()
 
     def state_dict(self) -> dict[str, Any]:
         return asdict(self._state) | {"waiting": np.asarray(self._state.waiting).tolist()}
 
     def load_state_dict(self, stored: dict[str, Any]) -> None:
         self._state = _State(**stored)
-        self._apply()
-        self._state = _State(**stored)  # `_apply` forgot its counts, as for any new depth
+        self._set_envs()
 
     def _setting(self) -> dict[str, float]:
         side = {"curriculum/side": self._state.side} if self._config.grow else {}
@@ -206,13 +205,18 @@ class Curriculum:
             self._made[shape] = env, env.starts, env.max_steps
         return self._made[shape]
 
-    def _apply(self) -> None:
+    def _follow_state(self) -> None:
+        """After a change. The episodes counted so far say nothing of another depth or size."""
+        if self._set_envs():
+            self._changed_in_rollout = True
+            self._state.waiting, self._state.latest, self._state.window = [], [], []
+
+    def _set_envs(self) -> bool:
+        """Returns whether their depth or size has changed."""
         state = self._state
         depth = (1, state.depth) if state.depth else state.chosen_depth
         depth = depth and as_depth(depth)  # a checkpoint holds a pair as a list
-        if is_new := (depth, state.side) != self._applied:
-            self._applied, self._changed_in_rollout = (depth, state.side), True
-            state.waiting, state.latest, state.window = [], [], []
+        is_new, self._applied = (depth, state.side) != self._applied, (depth, state.side)
         # A short step limit lets failures show early, and wastes few steps on them.
         is_short = state.depth or (self._function and self._config.max_steps is None)
         for part, (rows, cols) in enumerate(self._shapes):
@@ -222,3 +226,4 @@ class Curriculum:
             if is_short and env.starts.high:
                 limit = min(2 * env.starts.high + 4, limit)
             env.max_steps, self.envs[part] = state.chosen_limit or limit, env
+        return bool(is_new)

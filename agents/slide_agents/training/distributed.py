@@ -12,7 +12,7 @@ from torch import Tensor
 
 from slide_agents._utils.devices import as_device, local_rank
 from slide_agents._utils.messages import spell
-from slide_agents.training.config import TrainConfig, wants_gpu
+from slide_agents.settings.config import TrainConfig, wants_gpu
 
 
 class Distributed:

@@ -5,8 +5,8 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+from slide_agents.files.storage import prefixed, under
 from slide_agents.networks.table import Table
-from slide_agents.storage import prefixed, under
 
 _MOMENTUM = 0.95
 _WIDEST_HEAD = 8

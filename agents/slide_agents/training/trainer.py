@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,12 +14,12 @@ from torch import Tensor
 from slide_agents._utils.devices import has_bf16, require_room
 from slide_agents._utils.hooks import UserCode, is_hook
 from slide_agents._utils.messages import notice, spell
+from slide_agents.agent.actor_critic import ActorCritic
 from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.envs.episodes import Episodes
 from slide_agents.envs.torch_env import TorchVecEnv
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.storage import prefixed, under
-from slide_agents.training.config import TrainConfig
+from slide_agents.files.storage import prefixed, under
+from slide_agents.settings.config import TrainConfig
 from slide_agents.training.curriculum import Curriculum
 from slide_agents.training.distributed import Distributed, spread_seed
 from slide_agents.training.optimizer import Optimizer
@@ -30,16 +29,6 @@ from slide_env.rules import Shape
 
 Figures: TypeAlias = dict[str, float]
 """Numbers for the log, by the name of their column."""
-
-
-def make_trainer(
-    config: TrainConfig, actor_critic: ActorCritic, distributed: Distributed, callback: Any = None
-) -> "Trainer":
-    """`PPO` from `ppo/trainer.py`, or the `TRAINER` of whichever algorithm the config names."""
-    name = "local" if actor_critic.spec.is_compiled else "trainer"
-    module = import_module(f"{__package__}.{config.algo}.{name}")
-    trainer: Trainer = module.TRAINER(config, actor_critic, distributed, callback)
-    return trainer
 
 
 class Trainer:

@@ -14,9 +14,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from slide_agents import compare, evaluate, export_onnx, storage
-from slide_agents._utils.outputs import check_outputs
+from slide_agents import compare, evaluate, export_onnx
 from slide_agents.cli import main
+from slide_agents.files import storage
+from slide_agents.files.outputs import check_outputs
 from slide_env import solve, write_gif
 from slide_env._utils.escaping import for_terminal
 from slide_env.notation import read_listing

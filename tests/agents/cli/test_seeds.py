@@ -12,10 +12,11 @@ import torch
 from filelock import FileLock
 from tiny import ROLLOUT, TINY_FLAGS, quick, same_weights, settings_in, weights_of
 
-from slide_agents import compare, storage
+from slide_agents import compare
 from slide_agents._utils import devices
 from slide_agents.cli import main, seeds
-from slide_agents.training.launch import launch
+from slide_agents.files import storage
+from slide_agents.runs.launch import launch
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 TRAIN = ["train", *TINY_FLAGS, "--steps", str(2 * ROLLOUT), "--out", "a"]

@@ -135,7 +135,7 @@ def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch, network
     def traced(function, device, wanted):
         return torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=False)
 
-    monkeypatch.setattr("slide_agents.training.cuda.compiled", traced)
+    monkeypatch.setattr("slide_agents._utils.cuda.compiled", traced)
     monkeypatch.setattr("slide_agents.training.trainer.has_bf16", lambda device: True)
     monkeypatch.setattr(Network, "embed", Network.embed_by_product)
     model = trainer(size=3, network=network, curriculum=False, scramble_depth=1, max_steps=1)
@@ -147,7 +147,7 @@ def test_what_cuda_compiles_traces_whole_and_trains_in_bf16(monkeypatch, network
 @needs_gpu
 @pytest.mark.parametrize("network", ["mlp", "relational"])
 def test_cuda_graphs_change_no_result(monkeypatch, network):
-    monkeypatch.setattr("slide_agents.training.cuda._can_compile", lambda device: False)
+    monkeypatch.setattr("slide_agents._utils.cuda._can_compile", lambda device: False)
     plain, graphed = (
         iterate(trainer("cuda", compile=fast, network=network), 6) for fast in (False, True)
     )

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from slide_agents import compare, evaluate
-from slide_agents.evaluation import plot_nodes, standard, standard_boards
+from slide_agents.evaluation import plot_nodes, standard_boards
+from slide_agents.protocol import standard
 from slide_env import Solution, rules
 
 BOARDS = standard_boards(3)[:40]

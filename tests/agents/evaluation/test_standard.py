@@ -5,7 +5,8 @@ import zlib
 import pytest
 
 from slide_agents import evaluate
-from slide_agents.evaluation import standard, standard_boards
+from slide_agents.evaluation import standard_boards
+from slide_agents.protocol import standard
 from slide_env import scrambling
 from slide_env.goals import as_goal
 from slide_env.notation import read_listing
@@ -58,7 +59,7 @@ def test_every_size_has_a_set(size, count):
 
 @pytest.mark.parametrize("goal", [None, "blank-first"])
 def test_a_slice_keeps_its_stored_optima_and_asks_no_solver(goal, monkeypatch):
-    monkeypatch.setattr("slide_agents.evaluation.boards.distances", None)
+    monkeypatch.setattr("slide_agents.protocol.boards.distances", None)
     report = evaluate("manhattan", standard_boards(4, goal=goal)[20:0:-2], goal=goal)
     stored = read_listing(standard.FOLDER / "4x4.txt").lengths
     assert [row.optimal for row in report.rows] == stored[20:0:-2]

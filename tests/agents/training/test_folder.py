@@ -13,8 +13,9 @@ from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import ROLLOUT, At, crash, log_of, press_ctrl_c, quick, same_weights, weights_of
 
-from slide_agents import compare, load, storage, train
+from slide_agents import compare, load, train
 from slide_agents.cli import main
+from slide_agents.files import storage
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 PIXELS = {"observation": "pixels", "image_size": 36, "steps": ROLLOUT}

@@ -8,7 +8,9 @@ import torch
 from tiny import log_of, press_ctrl_c, quick, weights_of
 
 from slide_agents import train
-from slide_agents.training import loop
+from slide_agents.runs import loop
+from slide_agents.settings import ppo
+from slide_agents.training.algorithms import TRAINERS
 from slide_agents.training.trainer import Trainer
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
@@ -41,7 +43,7 @@ class Counting(Trainer):
 
 @pytest.fixture(autouse=True)
 def _another_algorithm(monkeypatch):
-    monkeypatch.setattr("slide_agents.training.ppo.trainer.TRAINER", Counting)
+    monkeypatch.setitem(TRAINERS, ppo.PPO, Counting)
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: Counting.clock))
 
 

@@ -106,7 +106,7 @@ def test_resuming_is_exact(options, monkeypatch):
             press_ctrl_c(None)
         return ""
 
-    monkeypatch.setattr("slide_agents.training.loop.Run._status", stop)
+    monkeypatch.setattr("slide_agents.runs.loop.Run._status", stop)
     with pytest.raises(KeyboardInterrupt):
         quick(**options, steps=6 * ROLLOUT, out="stopped")
     train(out="stopped", resume=True)

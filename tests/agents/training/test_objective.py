@@ -10,8 +10,8 @@ from stable_baselines3.common.logger import Logger
 from tiny import ROLLOUT, iterate, trainer
 
 from slide_agents import make_vec_env
+from slide_agents.agent.policy import BoardPolicy, actor_critic_of, policy_kwargs
 from slide_agents.networks.mlp import Network
-from slide_agents.policy import BoardPolicy, actor_critic_of, policy_kwargs
 from slide_agents.training.optimizer import Optimizer
 from slide_agents.training.ppo.objective import LOSS_TERMS, Samples, ppo_loss
 from slide_env.goals import as_goal

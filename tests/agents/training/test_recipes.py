@@ -4,7 +4,7 @@ import pytest
 
 from slide_agents import TrainConfig, evaluate, train
 from slide_agents.cli import main
-from slide_agents.training.configure import point_out_changed
+from slide_agents.runs.configure import point_out_changed
 
 
 @pytest.mark.parametrize("size", [2, 3, 4, "3x7"])

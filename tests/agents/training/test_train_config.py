@@ -17,9 +17,9 @@ from slide_agents import TrainConfig, load, train
 from slide_agents._utils.messages import flag_of
 from slide_agents.cli import main
 from slide_agents.networks.options import LAYERS
-from slide_agents.training.config import DEFAULTS, KINDS, NOT_STORED
-from slide_agents.training.config_files import as_toml
-from slide_agents.training.ppo import options as ppo
+from slide_agents.settings import ppo
+from slide_agents.settings.config import DEFAULTS, KINDS, NOT_STORED
+from slide_agents.settings.config_files import as_toml
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
@@ -225,7 +225,7 @@ def test_stored_settings_outlast_a_changed_recipe(monkeypatch):
     quick(out="run", observation="pixels", image_size=36, threads=None, steps=1)
     before = settings_in("run")
     for name, value in {"target_kl": 0.5, "threads": 2, "max_steps": 7, "vf_coef": 9}.items():
-        monkeypatch.setitem(ppo.recipes(before)[6], name, value)
+        monkeypatch.setitem(ppo.PPO.recipes(before)[6], name, value)
     train(out="run", resume=True)
     train(config="run/config.json", out="again")
     assert settings_in("run") == settings_in("again") == before

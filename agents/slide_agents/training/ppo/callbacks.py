@@ -10,32 +10,37 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from stable_baselines3.common.callbacks import BaseCallback
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
 from torch import Tensor
 
 from slide_agents._utils.messages import spell_setting
+from slide_agents.agent.policy import sb3_view
 from slide_agents.envs.batch_env import BatchEnv
-from slide_agents.policy import sb3_view
-from slide_agents.training.config import DEFAULTS, KINDS
+from slide_agents.settings.config import DEFAULTS, KINDS
 from slide_agents.training.ppo.objective import Hyperparameters, Samples
 from slide_agents.training.ppo.sb3_model import TrainingModel
 from slide_agents.training.trainer import Figures, Trainer
 from slide_env._utils.checks import real_number, refuse
 
+_EPISODES = 100  # in SB3's buffers of the latest episodes
+
 
 class Callbacks:
     def __init__(self, callback: Any, trainer: Trainer, envs: BatchEnv) -> None:
-        is_function = callable(callback) and not isinstance(callback, type)
-        for each in callback if isinstance(callback, list) else [callback]:
-            if not (is_function or isinstance(each, BaseCallback)):
-                raise refuse("callback", "an SB3 callback, or a list of them", each)
+        if isinstance(callback, list) and all(isinstance(each, BaseCallback) for each in callback):
+            callback = CallbackList(callback)
+        elif callable(callback) and not isinstance(callback, type | BaseCallback):
+            callback = ConvertCallback(callback)
+        elif not isinstance(callback, BaseCallback):
+            raise refuse("callback", "an SB3 callback, or a list of them", callback)
         if trainer.actor_critic.spec.reads_tiles and len(envs.parts) > 1:
             view = spell_setting("observation", "view")
             raise ValueError(f"a callback needs one observation space: with sizes, give {view}")
-        self._given, self._trainer, self._envs = callback, trainer, envs
+        self._callback, self._trainer, self._envs = callback, trainer, envs
         config, optimizer = trainer.config, trainer.optimizer
         self._scale = config.reward_scale
         self._last_update: Figures = {}
@@ -47,18 +52,19 @@ class Callbacks:
         self.model = model = sb3_view(TrainingModel, trainer.actor_critic, watched, **initial)
         model.lr_schedule = self._own_schedule = LinearSchedule(config.learning_rate, 0, 1)
         model.policy.optimizer = optimizer.adam
-        model.ep_info_buffer = deque(maxlen=model._stats_window_size)
-        model.ep_success_buffer = deque(maxlen=model._stats_window_size)
+        model.ep_info_buffer = self._episodes = deque[Any](maxlen=_EPISODES)
+        model.ep_success_buffer = self._successes = deque[Any](maxlen=_EPISODES)
         model._total_timesteps = config.steps or 0
         model._actor_critic = trainer.actor_critic
         optimizer.set_rates(config.learning_rate, config.muon_rate)
         self._rate, self._discounts = float(optimizer.adam_rate), (model.gamma, model.gae_lambda)
 
     def on_training_start(self, logger: Logger) -> None:
-        model, trainer = self.model, self._trainer
-        model._logger, model.start_time, model._n_updates = logger, time.time_ns(), trainer.updates
+        model, trainer, callback = self.model, self._trainer, self._callback
+        MaskablePPO.set_logger(model, logger)  # the model's own method adds to the run's logger
+        model.start_time, model._n_updates = time.time_ns(), trainer.updates
         model.num_timesteps = model._num_timesteps_at_start = trainer.steps
-        self._callback = callback = model._init_callback(self._given)
+        callback.init_callback(model)
         names = {"self": model, "total_timesteps": model._total_timesteps, "callback": callback}
         names |= {"env": model.env, "rollout_buffer": model.rollout_buffer, "iteration": 0}
         names |= {"n_rollout_steps": model.n_steps, "use_masking": trainer.config.masks}
@@ -82,7 +88,8 @@ class Callbacks:
         ended = [infos[env] for env in np.flatnonzero(dones).tolist()]
         for info in ended:
             info["terminal_observation"] = self._channels_first(info["terminal_observation"])
-        model._update_info_buffer(ended, dones[dones])
+            self._episodes.append(info["episode"])
+            self._successes.append(info["is_success"])
         model.num_timesteps = self._trainer.steps
 
         last_obs, new_obs = model._last_obs, self._channels_first(new_obs)

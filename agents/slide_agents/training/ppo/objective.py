@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from slide_agents.networks.actor_critic import mask_logits
+from slide_agents.agent.actor_critic import mask_logits
 
 LOSS_TERMS = ["loss", "policy_gradient_loss", "value_loss", "entropy_loss"]
 LOSS_TERMS += ["approx_kl", "clip_fraction"]

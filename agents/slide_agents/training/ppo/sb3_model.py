@@ -8,9 +8,9 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import FloatSchedule
 from torch import nn
 
-from slide_agents.agent import Agent
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.training.config import DEFAULTS
+from slide_agents.agent.actor_critic import ActorCritic
+from slide_agents.agent.agent import Agent
+from slide_agents.settings.config import DEFAULTS
 from slide_agents.training.ppo.objective import Hyperparameters
 
 _FIXED = DEFAULTS.keys() - {"learning_rate", *Hyperparameters._fields}
@@ -47,7 +47,7 @@ class TrainingModel(MaskablePPO):
 
     def set_logger(self, logger: Logger) -> None:
         """Add that logger's outputs to the run's own."""
-        self._logger.output_formats += logger.output_formats
+        self.logger.output_formats += logger.output_formats
 
     def dump_logs(self, iteration: int = 0) -> None:
         """Write a row. SB3's own would add a success rate that favours short episodes."""

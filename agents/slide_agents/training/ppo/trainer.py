@@ -8,12 +8,12 @@ import torch
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
+from slide_agents._utils import cuda
 from slide_agents._utils.hooks import is_hook
+from slide_agents.agent.actor_critic import ActorCritic, mask_logits
 from slide_agents.envs.batch_env import Outcome
 from slide_agents.envs.torch_env import TorchVecEnv
-from slide_agents.networks.actor_critic import ActorCritic, mask_logits
-from slide_agents.training import cuda
-from slide_agents.training.config import TrainConfig
+from slide_agents.settings.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_agents.training.ppo.callbacks import Callbacks
 from slide_agents.training.ppo.objective import LOSS_TERMS, Hyperparameters, Samples, gae, ppo_loss
@@ -191,6 +191,3 @@ class PPO(Trainer):
             yield
             if self.callbacks:
                 self.callbacks.on_training_end()
-
-
-TRAINER = PPO

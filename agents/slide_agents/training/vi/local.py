@@ -81,6 +81,3 @@ class LocalValueIteration(ValueIteration):
         count = len(own) * len(self.batches)
         self.network.set_gradient(self.table_sums.sum(0) / count, self.number_sums.sum(0) / count)
         return torch.tensor(losses.sum() / count, dtype=torch.float32)
-
-
-TRAINER = LocalValueIteration

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from slide_agents._utils.messages import spell_setting
+from slide_agents.agent.actor_critic import ActorCritic
 from slide_agents.envs.batch_env import BatchEnv
 from slide_agents.envs.episodes import Episodes
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.training.config import TrainConfig
+from slide_agents.settings.config import TrainConfig
 from slide_agents.training.distributed import Distributed
 from slide_agents.training.trainer import Figures, Trainer
 from slide_env import rules, successors
@@ -140,6 +140,3 @@ class ValueIteration(Trainer):
             losses.append((values - targets[rows]).square().mean())
         self.optimizer.backward(loss := torch.stack(losses).mean())
         return loss.detach()
-
-
-TRAINER = ValueIteration

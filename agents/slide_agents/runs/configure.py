@@ -4,24 +4,24 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from slide_agents import storage
+from slide_agents.files import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell, spell_setting
-from slide_agents.networks import is_compiled
-from slide_agents.spec import AgentSpec
-from slide_agents.training.agent_spec import inheriting
-from slide_agents.training.config import (
+from slide_agents.agent.spec import AgentSpec
+from slide_agents.settings.agent_spec import inheriting
+from slide_agents.settings.config import (
     MAY_CHANGE,
     NOT_STORED,
     Options,
     TrainConfig,
+    algorithm_of,
     checked,
     overridden,
     recipe_for,
     storable,
 )
-from slide_agents.training.config_files import read_config, read_run
-from slide_agents.training.folder import contents_of
+from slide_agents.settings.config_files import read_config, read_run
+from slide_agents.runs.folder import contents_of
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.rules import as_shape
@@ -147,10 +147,7 @@ def _point_out_unused(given: Options, config: TrainConfig) -> None:
         "mask_undo": not config.masks and "masks are off",
         "image_fit": config.image is None and "there is no picture",
         "invalid_penalty": config.masks and "masks rule out invalid moves",
-        **dict.fromkeys(
-            ["hidden", "blocks"],
-            is_compiled(config.network, config.algo) and "only PPO's policy has blocks",
-        ),
+        **algorithm_of(vars(config)).unused,
         "curriculum": config.start_boards is not None and "the run has start boards",
         "curriculum_depth": not config.curriculum and "the curriculum is off",
         "curriculum_threshold": not (config.grow or (config.curriculum and config.curriculum_depth))

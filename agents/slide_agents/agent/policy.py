@@ -1,11 +1,10 @@
 """An agent's network as an sb3-contrib policy, and the stock `MaskablePPO` that holds it.
 
-A `model.zip` names this module's `BoardPolicy` and `ActorCriticExtractor`, so neither may move.
+A `model.zip` names `BoardPolicy` and `ActorCriticExtractor`, so a move needs a migration.
 """
 
 import math
 from dataclasses import asdict
-from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -16,13 +15,12 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from torch import Tensor, nn
 
-from slide_agents import migrations
 from slide_agents._utils.hooks import UserCode
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.spec import AgentSpec
+from slide_agents.agent.actor_critic import ActorCritic
+from slide_agents.agent.spec import AgentSpec
+from slide_agents.files import formats
 from slide_env.env.arguments import with_image
 
-__getattr__ = partial(migrations.find, __name__)
 _Model = TypeVar("_Model", bound=MaskablePPO)
 # A run's learning rate decays to zero. The model goes on at this share of the initial rate.
 _LAST_RATE_SHARE = 1e-3
@@ -38,7 +36,7 @@ class ActorCriticExtractor(ActorCritic):
     ) -> None:
         # SB3 gets its frames from the env, so the picture's file is not needed.
         env_kwargs = with_image(blueprint["env_kwargs"], None)
-        fields = migrations.spec(blueprint | {"env_kwargs": env_kwargs})
+        fields = formats.spec(blueprint | {"env_kwargs": env_kwargs})
         super().__init__(AgentSpec(**fields), network and UserCode("network", network))
         self.value_scale = value_scale
 

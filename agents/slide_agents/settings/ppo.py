@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell_setting
 from slide_agents._utils.option_types import real
+from slide_agents.settings.algorithm import Algorithm
 from slide_env.rules import as_shape
 
 
@@ -33,8 +34,6 @@ class PPOOptions:
     vf_coef: float = 2.0
     """The weight of the value loss."""
 
-
-REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {}
 
 _MLP = dict(network="mlp", n_steps=16, restart_share=0.0, muon_rate=0.02, vf_coef=0.5)
 _CAUTIOUS = _MLP | dict(gae_lambda=0.6, weight_decay=0.01)
@@ -104,8 +103,7 @@ _FOR_PIXELS = {
 }
 
 
-def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
-    """The changes to the defaults that suit these settings, by the size of the board."""
+def _recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
     sees_pixels = settings["observation"] == "pixels"
     if settings["recipe"] == "spgym":
         return {225: _SPGYM | dict(network="patches" if sees_pixels else "mlp")}
@@ -139,3 +137,6 @@ def _stages(settings: dict[str, Any]) -> dict[str, Any]:
     sizes = tuple((min(rows, side), min(cols, side)) for side in sides)
     stages = {"curriculum_depth": None, "grow": settings["from_"] is None}
     return stages | {"sizes": sizes if len(sizes) > 1 else None}
+
+
+PPO = Algorithm("ppo", PPOOptions, _recipes)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_agents.evaluation import standard
-from slide_agents.evaluation.standard import COUNT, SEED
+from slide_agents.protocol import standard
+from slide_agents.protocol.standard import COUNT, SEED
 from slide_env import Board
 from slide_env._utils.checks import refuse, whole_pair
 from slide_env.arrays import as_tiles, require_solvable, tiles_and_shape
@@ -75,12 +75,20 @@ class BoardSet:
         return f"{len(self):,} boards of size {shape_name(self.goal.shape)}, set {digest[:8]}"
 
 
+def against(lengths: NDArray[Any], best: NDArray[Any]) -> tuple[float | None, float | None]:
+    """For some solutions: the mean of their boards' `best` lengths, and their ratio to those."""
+    # The solver proves the easy boards first, so a ratio over only the known ones would be biased.
+    if not len(best) or (best == UNKNOWN).any():
+        return None, None
+    return float(best.mean()), float(lengths.sum() / best.sum()) if best.sum() else None
+
+
 def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance: Any) -> BoardSet:
     """The set that `evaluate`'s `boards` stands for. Without `shape`, boards bring their own size.
 
     The player's `own_goal` applies where neither `goal` nor the file names one.
     """
-    if isinstance(boards, BoardSet):  # training plays one set many times
+    if isinstance(boards, BoardSet):  # that of a finished report
         return boards
     chosen_goal = own_goal if goal is None else goal
     if distance is not None:

@@ -13,8 +13,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slide_agents import migrations
-from slide_agents.migrations import FORMAT_VERSION
+from slide_agents.files import formats
+from slide_agents.files.formats import FORMAT_VERSION
 from slide_env._utils.checks import is_whole, refuse
 from slide_env._utils.files import KEPT, is_kept, write_atomically
 
@@ -33,7 +33,7 @@ RUN_FILES += [CONDITIONS, *BOARDS.values(), KEPT]
 INPUTS = ("start_boards", "image", "from_", "test_boards", "test_image")
 """The settings that name a file, of which a run keeps a copy."""
 SHIPPED = ("3x3", "4x4", "5x5", "4x4-vi", "5x5-vi", "any-size", "any-size-ppo")
-SHIPPED_FOLDER = Path(__file__).parent / "shipped"
+SHIPPED_FOLDER = Path(__file__).parents[1] / "shipped"
 Pool = tuple[int | None, int | None]  # pool_size and pool_seed
 
 
@@ -55,7 +55,7 @@ def locate(name: str | os.PathLike[str]) -> Path:
         return path
     if not path.is_dir():
         raise ValueError(f"no agent {str(name)!r}: name a run folder or {', '.join(SHIPPED)}")
-    path = migrations.folder_to_open(path)
+    path = formats.folder_to_open(path)
     # A run holds a weights file only while it is at rest, so that one is never the older.
     for file in (path / WEIGHTS, path / CHECKPOINT):
         if file.is_file():
@@ -77,6 +77,13 @@ def copy_name(kind: str, source: Path, pool: Pool = (None, None)) -> str:
         digest.update(file.read_bytes())
     suffix = source.suffix if source.is_file() and source.suffix[1:].isalnum() else ""
     return f"kept-{kind}-{digest.hexdigest()[:16]}{suffix}"
+
+
+def image_digest(image: Any) -> str | None:
+    """The same text for the same files of pictures, wherever they lie."""
+    if not isinstance(image, str | os.PathLike):
+        return None if image is None else "given in Python"
+    return Path(copy_name("", Path(image).expanduser())).stem[-16:]
 
 
 def keep(kind: str, source: Path, folder: Path, pool: Pool = (None, None)) -> Path:
@@ -104,7 +111,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged: {error}") from error
     check_format(path, record.get("format_version") if isinstance(record, dict) else None)
     with errors_naming(path):
-        return migrations.config(record)
+        return formats.config(record)
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -156,13 +163,14 @@ def read_tensors(path: Path) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
     with errors_naming(path):
         if header["crc32"] != _crc(tensors, header["about"]):
             raise ValueError("it is damaged, and no longer matches its checksum")
-        return migrations.tensors(tensors, int(header["format_version"])), _metadata(header)
+        version = int(header["format_version"])
+        return formats.tensors(tensors, version), _metadata(header, path)
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
     """`read_tensors` less the tensors, the checksum and the wait for torch."""
     with _opened(path, "np") as file, errors_naming(path):
-        return _metadata(file.metadata())
+        return _metadata(file.metadata(), path)
 
 
 @contextlib.contextmanager
@@ -178,8 +186,9 @@ def _opened(path: Path, framework: str) -> Iterator[Any]:
         raise ValueError(f"{path} is damaged, or is no safetensors file: {error}") from error
 
 
-def _metadata(header: dict[str, str]) -> dict[str, Any]:
-    return migrations.metadata(json.loads(header["about"]), int(header["format_version"]))
+def _metadata(header: dict[str, str], path: Path) -> dict[str, Any]:
+    about = json.loads(header["about"])
+    return formats.metadata(about, int(header["format_version"]), path.parent)
 
 
 def prefixed(prefix: str, tensors: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:

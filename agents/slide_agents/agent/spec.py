@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from slide_agents import migrations, networks, storage
 from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell, spell_setting, spelling
 from slide_agents._utils.option_types import SIZE
+from slide_agents.files import formats, storage
+from slide_agents.networks import ANY_SIZE, NAMES, is_compiled
 from slide_agents.networks.features import row_count
 from slide_env._utils.checks import one_of, refuse
 from slide_env.env.arguments import with_image
@@ -62,7 +63,7 @@ class AgentSpec:
         with storage.errors_naming(path), spelling(as_flags=False):
             stored = metadata["spec"]
             if (image := stored["env_kwargs"].get("image")) is not None:
-                stored["env_kwargs"]["image"] = str(migrations.run_of(path).absolute() / image)
+                stored["env_kwargs"]["image"] = str(formats.run_of(path).absolute() / image)
             return cls(**stored)
 
     def for_folder(self, folder: Path) -> dict[str, Any]:
@@ -134,7 +135,7 @@ class AgentSpec:
 
     def __post_init__(self) -> None:
         if not is_hook(self.network):
-            one_of("network", self.network, networks.NAMES)
+            one_of("network", self.network, NAMES)
         env = self.env
         if env.reward == "sparse" and self.gamma == 1:
             allowed = f"below 1 under the {env.reward} reward, or no move costs anything"
@@ -175,11 +176,11 @@ class AgentSpec:
 
     @property
     def may_fit_other_sizes(self) -> bool:
-        return self.network in networks.ANY_SIZE or is_hook(self.network)
+        return self.network in ANY_SIZE or is_hook(self.network)
 
     @property
     def is_compiled(self) -> bool:
-        return networks.is_compiled(self.network, self.algo)
+        return is_compiled(self.network, self.algo)
 
     @property
     def turns_boards(self) -> bool:

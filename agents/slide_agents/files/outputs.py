@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from slide_agents import storage
+from slide_agents.files import storage
 from slide_env._utils.files import as_path, write_atomically
 
 _SIGNS_OF_A_RUN = (*storage.SIGNS_OF_A_RUN, storage.LOCK)

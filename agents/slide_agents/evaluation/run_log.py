@@ -9,16 +9,17 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from slide_agents import migrations, storage
 from slide_agents._utils.hooks import name_of
 from slide_agents._utils.option_types import count
-from slide_agents.evaluation import Report, evaluate
-from slide_agents.evaluation.conditions import Conditions, require_equal
-from slide_agents.evaluation.curves import test_columns
 from slide_agents.evaluation.logged import record_of
-from slide_agents.evaluation.runs import INCIDENTAL
-from slide_agents.training.folder import claimed
-from slide_agents.training.progress import STEPS, ProgressFile, as_cell
+from slide_agents.evaluation.report import Report
+from slide_agents.evaluation.scoring import evaluate
+from slide_agents.files import formats, storage
+from slide_agents.protocol.conditions import Conditions, require_equal
+from slide_agents.runs.folder import claimed
+from slide_agents.runs.greedy_test import test_columns
+from slide_agents.runs.progress import STEPS, ProgressFile, as_cell
+from slide_agents.runs.record import INCIDENTAL
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import as_path, write_atomically
 from slide_env.env.arguments import EnvArguments
@@ -63,7 +64,7 @@ class RunLog:
         own = _comparable(_described(env_kwargs, settings, seed), folder)
         self._env_kwargs, self._may_go_back = env_kwargs and dict(env_kwargs), resume
         self._record: dict[str, Any] = {"options": {}, "settings": own, "steps": 0, "rows": []}
-        self._record |= {"format_version": migrations.FORMAT_VERSION, "report": None}
+        self._record |= {"format_version": formats.FORMAT_VERSION, "report": None}
         with claimed({"out": path, "resume": resume, "overwrite": overwrite}) as claim:
             self.folder, self._path = claim.path, claim.path.absolute() / storage.RUN_LOG
             self._progress = ProgressFile(self._path.parent)
@@ -93,7 +94,8 @@ class RunLog:
         given |= {name: more.pop(name) for name in _OF_EVALUATE & more.keys()}
         columns = {name: _cell(name, value) for name, value in more.items()}
         report = evaluate(agent, **given)
-        row = {STEPS: steps, **test_columns(report)}
+        results = report.results["solved"], report.results["length"]
+        row = {STEPS: steps, **test_columns(report.board_set, *results)}
         if taken := row.keys() & columns.keys():
             raise ValueError(f"the column {min(taken)} is the log's own: give yours another name")
         rows = [*(each for each in self._record["rows"] if each[STEPS] < steps), row | columns]

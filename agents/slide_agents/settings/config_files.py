@@ -8,10 +8,10 @@ from typing import Any
 
 import tomli_w
 
-from slide_agents import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import spell, spelling
-from slide_agents.training.config import Options, TrainConfig, checked, storable
+from slide_agents.files import storage
+from slide_agents.settings.config import Options, TrainConfig, checked, storable
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import as_path
 

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from slide_agents._utils.hooks import Hook
-from slide_agents._utils.outputs import check_outputs
-from slide_agents.agent import Agent, load
+from slide_agents.agent.agent import Agent, load
+from slide_agents.files.outputs import check_outputs
 from slide_env._utils.files import as_path, write_atomically
 from slide_env.rules import Size
 

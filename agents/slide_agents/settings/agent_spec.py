@@ -6,13 +6,13 @@ from pathlib import Path
 from slide_agents._utils import hooks
 from slide_agents._utils.hooks import is_hook, name_of
 from slide_agents._utils.messages import spell, spell_setting
+from slide_agents.agent.spec import PPO, AgentSpec
 from slide_agents.networks.options import LAYERS
-from slide_agents.spec import PPO, AgentSpec
-from slide_agents.training.config import (
-    ALGORITHMS,
+from slide_agents.settings.config import (
     SPGYM,
     Options,
     TrainConfig,
+    algorithm_of,
     checked,
     options_of_others,
     overridden,
@@ -65,10 +65,8 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
 
     dropped = []
     if (algo := given.get("algo", parent.algo)) != parent.algo:
-        dropped += [
-            *options_of_others(algo),
-            *ALGORITHMS[algo][0].REQUIRES.keys() - {"observation"},
-        ]
+        dropped += options_of_others(algo)
+        dropped += algorithm_of({"algo": algo}).requires.keys() - {"observation"}
     if "reward" in dropped or not hooks.is_same(given.get("reward", reward), reward):
         dropped += ["gamma", "reward_scale"]  # they were chosen for the parent's reward
     if given.get("recipe") == "spgym":  # its protocol goes before the parent's env

@@ -16,9 +16,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 import slide_env
-from slide_agents import migrations, storage
+from slide_agents.files import formats
+from slide_agents.files import storage
 from slide_agents._utils.messages import notice, spell, spell_setting, words_of
-from slide_agents.training.config import MAY_CHANGE, Options, TrainConfig, overridden, storable
+from slide_agents.settings.config import MAY_CHANGE, Options, TrainConfig, overridden, storable
 from slide_env._utils.files import leftovers, write_atomically, writing
 from slide_env.env.starts import given_starts
 from slide_env.goals import as_goal
@@ -66,7 +67,7 @@ class RunFolder:
         given = {name: value for name, value in given.items() if value is not None}
         versions = {"slide-env": slide_env.__version__, "python": platform.python_version()}
         record = {
-            "format_version": migrations.FORMAT_VERSION,
+            "format_version": formats.FORMAT_VERSION,
             "command": shlex.join(train_command(given)),
             "options": given,
             "settings": storable(vars(config)) | copies,
@@ -131,7 +132,7 @@ def claimed(given: Options) -> Iterator[RunFolder]:
         path.mkdir(parents=True, exist_ok=True)
 
     with _locked(path):
-        migrations.upgrade_folder(path)
+        formats.upgrade_folder(path)
         for leftover in leftovers(path / storage.CHECKPOINT):
             leftover.unlink()
         folder = RunFolder(path, given)

@@ -10,22 +10,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from slide_agents import storage
+from slide_agents.files import storage
 from slide_agents._utils.hooks import UserCode, is_hook
 from slide_agents._utils.messages import notice, spell
-from slide_agents.agent import Agent
-from slide_agents.evaluation import evaluate
-from slide_agents.evaluation.curves import test_columns
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.spec import AgentSpec
-from slide_agents.training.agent_spec import spec_of
-from slide_agents.training.config import TrainConfig
-from slide_agents.training.configure import budget_of, point_out_changed
+from slide_agents.agent.agent import Agent
+from slide_agents.agent.actor_critic import ActorCritic
+from slide_agents.agent.spec import AgentSpec
+from slide_agents.settings.agent_spec import spec_of
+from slide_agents.settings.config import TrainConfig, algorithm_of
+from slide_agents.runs.configure import budget_of, point_out_changed
 from slide_agents.training.distributed import Distributed, spread_seed
-from slide_agents.training.folder import RunFolder
-from slide_agents.training.greedy_test import greedy_test
-from slide_agents.training.log import Log
-from slide_agents.training.trainer import Figures, make_trainer
+from slide_agents.runs.folder import RunFolder
+from slide_agents.runs.greedy_test import GreedyTest
+from slide_agents.runs.log import Log
+from slide_agents.training.trainer import Figures
+from slide_agents.training.algorithms import TRAINERS
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.progress import progress_bar
 
@@ -51,9 +50,10 @@ class Run:
         self.actor_critic = ActorCritic(spec, own_network, spread_seed(config.seed, 0)[0])
         self.actor_critic.require_gradient()
         self.actor_critic.to(distributed.device)
-        self.trainer = make_trainer(config, self.actor_critic, distributed, callback)
-        self._test_boards, conditions = greedy_test(spec, config.test_boards, config.test_image)
-        self.log = Log(folder.path, conditions)
+        kind = TRAINERS[algorithm_of(vars(config))]
+        self.trainer = kind(config, self.actor_critic, distributed, callback)
+        self._test = GreedyTest(spec, config.test_boards, config.test_image)
+        self.log = Log(folder.path, self._test.conditions)
 
         if config.resume and self._checkpoint.exists():
             self._load_checkpoint()
@@ -124,8 +124,8 @@ class Run:
     def _log(self, figures: Figures, with_test: bool) -> None:
         row = {"time/time_elapsed": round(self.seconds, 2)} | figures
         if with_test and self.distributed.is_main:
-            agent, image = Agent(self.actor_critic, self.trainer.steps), self.config.test_image
-            self.trainer.last_test = test_columns(evaluate(agent, self._test_boards, image=image))
+            agent = Agent(self.actor_critic, self.trainer.steps)
+            self.trainer.last_test = self._test.columns(agent)
             row |= self.trainer.last_test
         self.log.add(self.trainer.steps, row)
 

@@ -1,8 +1,14 @@
 """What a score is a score of. Only scores under equal conditions share a mean."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any
+
+import numpy as np
+
+from slide_env.env.config import EnvConfig
 
 Facts = dict[str, Any]
 WAYS = {"samples": "{:,} samples", "temperature": "temperature {:g}", "beam_width": "beam {:,}"}
@@ -51,3 +57,20 @@ def require_equal(subject: str, named: Mapping[str, Facts]) -> None:
     if found := differences(named):
         told = "; ".join(f"{name} has {text}" for name, text in found.items())
         raise ValueError(f"{subject} were tested under different conditions: {told}")
+
+
+def settings_of(config: EnvConfig) -> dict[str, Any]:
+    settings = {name: getattr(config, name) for name in ("observation", "mask_undo", "max_steps")}
+    if config.observation == "pixels":
+        settings["image_size"] = "{}x{}".format(*config.observer.space().shape or ())
+    if config.image is not None:
+        is_file = isinstance(config.image, str | os.PathLike)
+        settings["image"] = str(config.image) if is_file else "given in Python"
+        settings["pictures"] = config.picture_count
+    return settings
+
+
+def dealer(pictures: int, seed: int) -> Callable[[int], Any]:
+    """A function that deals a picture to each of the next boards. All are used equally often."""
+    deck = chain.from_iterable(map(np.random.default_rng(seed).permutation, repeat(pictures)))
+    return lambda boards: np.fromiter(deck, np.intp, boards) if pictures > 1 else None

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slide_agents import storage
+from slide_agents.files import storage
 from slide_agents._utils.messages import notice, spell
-from slide_agents.evaluation import plots
-from slide_agents.evaluation.conditions import (
+from slide_agents.runs import figures
+from slide_agents.protocol.conditions import (
     WAYS,
     Conditions,
     Facts,
@@ -19,8 +19,8 @@ from slide_agents.evaluation.conditions import (
     require_equal,
     ways_of,
 )
-from slide_agents.evaluation.report import Report
-from slide_agents.evaluation.runs import Run, facts_of, named_groups, notes_on
+from slide_agents.runs.groups import facts_of, named_groups, notes_on
+from slide_agents.runs.record import Run
 from slide_env._utils.checks import one_of, real_number
 
 if TYPE_CHECKING:
@@ -37,14 +37,6 @@ _TRAINING = {
 }
 SOLVE_RATES = {"test/solve_rate": "test boards", "rollout/success_rate": "training episodes"}
 _Log = dict[str, dict[int, float]]  # for each column, its value at each step
-
-
-def test_columns(report: Report) -> dict[str, float]:
-    """A report's figures, as a row of `progress.csv` has them."""
-    summary = report.summary()
-    ratio = summary["ratio"] or summary["ratio_to_best_known"]
-    figures = zip(_TEST, (summary["solve_rate"], summary["mean_length"], ratio), strict=True)
-    return {key: value for key, value in figures if value is not None}
 
 
 def plot_curves(
@@ -73,18 +65,18 @@ def plot_curves(
     groups = read_curves(runs)
     logs = [log for seeds in groups.values() for _, log in seeds]
     keys = _choose_columns(columns, logs)
-    figure = plots.new_figure([(_TEST | _TRAINING).get(key, key) for key in keys], "Env steps")
+    figure = figures.new_figure([(_TEST | _TRAINING).get(key, key) for key in keys], "Env steps")
     for key, axes in zip(keys, figure.axes, strict=True):
         for number, (name, seeds) in enumerate(groups.items()):
             if all(key in log for _, log in seeds):
                 steps, values = _aligned([log[key] for _, log in seeds])
-                plots.draw_seeds(axes, steps, values, number)
+                figures.draw_seeds(axes, steps, values, number)
             elif columns:
                 notice(f"{name} has no curve of {key}, because not all its runs have logged that")
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if key in SOLVE_RATES:
-            plots.show_percent(axes)
+            figures.show_percent(axes)
             if threshold is not None:
                 axes.axhline(threshold, color="grey", linestyle=":")
     tests = tests_of(groups) if _TEST.keys() & keys else {}
@@ -99,7 +91,7 @@ def plot_curves(
         facts = next(iter(tests.values()))
         ways = "".join(f", {WAYS[way].format(value)}" for way, value in ways_of(facts).items())
         title += f" Tested on {facts['boards']} ({facts['source']}){ways}."
-    return plots.finish(figure, title, legend, path)
+    return figures.finish(figure, title, legend, path)
 
 
 def read_curves(runs: Iterable[Any] | Mapping[str, Any]) -> dict[str, list[tuple[Run, _Log]]]:

@@ -18,11 +18,12 @@ from stable_baselines3.common import logger as sb3
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-from slide_agents import migrations, storage
+from slide_agents.files import formats
+from slide_agents.files import storage
 from slide_agents._utils.messages import notice
-from slide_agents.evaluation import plot_curves
-from slide_agents.evaluation.conditions import Conditions
-from slide_agents.training.progress import STEPS, ProgressFile, as_cell
+from slide_agents.runs.curves import plot_curves
+from slide_agents.protocol.conditions import Conditions
+from slide_agents.runs.progress import STEPS, ProgressFile, as_cell
 from slide_env._utils.files import write_atomically
 
 _SECONDS_BETWEEN_SAVES = 1
@@ -39,7 +40,7 @@ class Log(sb3.KVWriter, sb3.SeqWriter):
         self._progress = ProgressFile(folder)
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
-        self.rows = migrations.log_rows(checkpoint, self.folder)
+        self.rows = formats.log_rows(checkpoint, self.folder)
 
     @contextlib.contextmanager
     def opened(self, steps: int, is_main: bool) -> Iterator[None]:

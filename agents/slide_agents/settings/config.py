@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, fields
+from itertools import takewhile
 from typing import Any, Self, TypeAlias
 
 import gymnasium
@@ -10,9 +11,11 @@ import gymnasium
 from slide_agents._utils.hooks import HOOKS, is_hook, name_of
 from slide_agents._utils.messages import spell, spell_setting
 from slide_agents._utils.option_types import choice, kind_of
-from slide_agents.networks import ANY_SIZE, is_compiled
+from slide_agents.networks import ANY_SIZE
 from slide_agents.networks.options import LAYERS, NetworkOptions
-from slide_agents.training.options import (
+from slide_agents.settings import ppo, vi
+from slide_agents.settings.algorithm import Algorithm, Requirements
+from slide_agents.settings.options import (
     CurriculumOptions,
     EnvOptions,
     LearningOptions,
@@ -20,8 +23,6 @@ from slide_agents.training.options import (
     RunOptions,
     TestingOptions,
 )
-from slide_agents.training.ppo import options as ppo
-from slide_agents.training.vi import options as vi
 from slide_env._utils.checks import refuse
 from slide_env._utils.files import is_kept
 from slide_env.env.config import UnknownArgumentError
@@ -30,28 +31,30 @@ from slide_env.rules import as_shape
 
 Options: TypeAlias = dict[str, Any]
 
-# An algorithm is a folder here, with options.py and trainer.py. TrainConfig inherits its options.
-ALGORITHMS = {"ppo": (ppo, ppo.PPOOptions), "vi": (vi, vi.VIOptions)}
+ALGORITHMS = (ppo.PPO, vi.VI, vi.LOCAL_VI)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _RemembersWhatWasGiven:
-    """Keeps the user's own options apart from those that the recipe filled in.
-
-    `dataclasses.replace` passes its changes, then `_given`, then every other field. Those last
-    are dropped, so that a setting that the user never gave follows the new recipe.
-    """
+    """Keeps the user's own options apart from those that the recipe filled in."""
 
     _given: InitVar[Any] = None
 
     def __new__(cls, *unused: Any, **options: Any) -> Self:
-        self, names = super().__new__(cls), list(options)
-        if "_given" in options:
-            changes = {name: options[name] for name in names[: names.index("_given")]}
-            kept = {name: value for name, value in options["_given"].items() if name not in changes}
-            options = overridden(kept, checked(changes))
-        vars(self)["_given"] = checked(options)
+        self = super().__new__(cls)
+        vars(self)["_given"] = checked(_replaced(options) if "_given" in options else options)
         return self
+
+
+def _replaced(arguments: Options) -> Options:
+    """The user's options after `dataclasses.replace`, which passes every field, changed or not.
+
+    A change may equal the old value, so only its place tells it apart: `replace` adds the old
+    fields after the changes, and the first of them is `_given`.
+    """
+    changes = dict(takewhile(lambda argument: argument[0] != "_given", arguments.items()))
+    kept = {name: value for name, value in arguments["_given"].items() if name not in changes}
+    return overridden(kept, checked(changes))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +85,7 @@ class TrainConfig(
 GROUPS = TrainConfig.__bases__[:-1]
 DEFAULTS: Options = {f.name: getattr(TrainConfig, f.name) for g in GROUPS for f in fields(g)}
 KINDS = {field.name: kind_of(field.type) for field in fields(TrainConfig)}
-KINDS["algo"] = choice(*ALGORITHMS)
+KINDS["algo"] = choice(*dict.fromkeys(each.algo for each in ALGORITHMS))
 MAY_CHANGE = ("steps", "minutes", "device", "threads", "compile")
 """The settings that resuming can change."""
 NOT_STORED = ("out", "resume", "overwrite", "quiet")
@@ -140,9 +143,14 @@ def storable(options: Options) -> Options:
     return {n: name_of(options[n]) if callable(options[n]) else options[n] for n in names}
 
 
-def options_of_others(algo: str) -> list[str]:
-    others = [group for name, (_, group) in ALGORITHMS.items() if name != algo]
-    return [field.name for group in others for field in fields(group)]
+def algorithm_of(settings: Options) -> Algorithm:
+    return _algorithms_for(settings)[-1]
+
+
+def options_of_others(algo: str) -> dict[str, str]:
+    """Each option of another algorithm, and that algorithm's name."""
+    others = [each for each in ALGORITHMS if each.algo != algo]
+    return {field.name: each.algo for each in others for field in fields(each.options)}
 
 
 def recipe_for(given: Options) -> Options:
@@ -150,7 +158,7 @@ def recipe_for(given: Options) -> Options:
     task = SPGYM if given.get("recipe") == "spgym" else {}
     settings = DEFAULTS | task | _with_implied(given)
     rows, cols = shape = as_shape(settings["size"])
-    by_cells = ALGORITHMS[settings["algo"]][0].recipes(settings)
+    by_cells = algorithm_of(settings).recipes(settings)
     recipe = DEFAULTS | task | {"curriculum_depth": rows * cols * (rows + cols)}
     recipe |= by_cells[min(cells for cells in by_cells if cells >= rows * cols)]
 
@@ -186,6 +194,12 @@ def wants_gpu(config: TrainConfig) -> bool:
     recipe = recipe_for(vars(config))
     is_short = config.steps <= 3_000_000 if config.steps else (config.minutes or 0) <= 0.5
     return not (is_short or recipe["threads"] or recipe["device"] == "cpu")
+
+
+def _algorithms_for(settings: Options) -> list[Algorithm]:
+    """The general algorithm, then any that takes its place for this network."""
+    fitting = (settings["algo"], None), (settings["algo"], settings.get("network"))
+    return [each for each in ALGORITHMS if (each.algo, each.network) in fitting]
 
 
 def _with_implied(given: Options) -> Options:
@@ -235,13 +249,12 @@ def _resolved(given: Options) -> Options:
 
 
 def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
-    others = " or ".join(name for name in ALGORITHMS if name != algo)
-    requires = dict.fromkeys(
-        options_of_others(algo), ((), f"it belongs to another algorithm, {others}")
-    )
-    tables = {spell_setting("algo", algo): requires | ALGORITHMS[algo][0].REQUIRES}
-    if is_compiled(given.get("network"), algo):
-        tables[spell_setting("network", "local")] = vi.LOCAL_REQUIRES
+    tables: dict[str, Requirements] = {}
+    for each in _algorithms_for(given | {"algo": algo}):
+        chosen_by = ("network", each.network) if each.network else ("algo", algo)
+        tables[spell_setting(*chosen_by)] = dict(each.requires)
+    for name, owner in options_of_others(algo).items():
+        tables[spell_setting("algo", algo)][name] = (), f"it belongs to another algorithm, {owner}"
     if given.get("sizes") and not is_hook(given["network"]):
         tables[spell("sizes")] = {"network": (ANY_SIZE, "it fits one size")}
     if given.get("max_distance"):

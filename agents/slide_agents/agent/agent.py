@@ -4,7 +4,7 @@ import copy
 import io
 import os
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -14,17 +14,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from slide_agents import migrations, storage
 from slide_agents._utils import hooks
 from slide_agents._utils.devices import as_device
 from slide_agents._utils.hooks import Hook, UserCode
 from slide_agents._utils.messages import notice, spell
-from slide_agents.networks.actor_critic import ActorCritic
-from slide_agents.networks.values import PolicyValue
+from slide_agents.agent.actor_critic import ActorCritic
+from slide_agents.agent.spec import AgentSpec
+from slide_agents.agent.values import PolicyValue
+from slide_agents.files import formats, storage
 from slide_agents.search.beam import search_many
 from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out, sampling
 from slide_agents.search.heuristic import AgentHeuristic, best_successors
-from slide_agents.spec import AgentSpec
 from slide_env import Action, Board, Solution, rules, scrambling
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.files import write_atomically
@@ -55,8 +55,6 @@ def load(
     path, place = storage.locate(agent), as_device(device)
     tensors, metadata = storage.read_tensors(path)
     spec = AgentSpec.stored(metadata, path)
-    if spec.algo == "ppo" and not spec.ppo:
-        spec = replace(spec, ppo=migrations.ppo_settings(path.parent))
     if hooks.is_hook(spec.network) and network is None:
         raise hooks.missing("network", spec.network, str(agent))
     if network is not None and not hooks.is_hook(spec.network):
@@ -254,7 +252,7 @@ class Agent:
         taken = (storage.WEIGHTS, storage.CHECKPOINT, storage.MODEL_ZIP)
         if not overwrite and any((path / name).exists() for name in taken):
             raise ValueError(f"{path} already holds an agent: pass overwrite=True to replace it")
-        if migrations.folder_to_open(path) != path:  # `load` would not find what we wrote
+        if formats.folder_to_open(path) != path:  # `load` would not find what we wrote
             raise ValueError(f"the run in {path} is being replaced: resume it, or save elsewhere")
         image = spec.env_kwargs.get("image")
         if not isinstance(image, str | None):
@@ -288,13 +286,11 @@ class Agent:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "weights" not in state:
-            return migrations.restore_agent(self, state)
         factory = state["network"] and UserCode("network", state["network"])
-        actor_critic = ActorCritic(AgentSpec(**migrations.spec(state["spec"])), factory)
+        actor_critic = ActorCritic(AgentSpec(**formats.spec(state["spec"])), factory)
         actor_critic.with_weights(state["weights"]).to(state["device"])
         source = state["source"] and Path(state["source"])
-        return Agent.__init__(self, actor_critic, state["steps"], source)
+        Agent.__init__(self, actor_critic, state["steps"], source)
 
     def _with_spec(self, spec: AgentSpec) -> "Agent":
         if spec is self.spec:
@@ -315,7 +311,7 @@ class Agent:
                 "this agent has no SB3 model: value iteration learns no policy for PPO to hold. "
                 "Use its act, solve and heuristic, or train(from_=..., algo='ppo')"
             )
-        from slide_agents import policy  # SB3 is slow to import
+        from slide_agents.agent import policy  # SB3 is slow to import
 
         return policy
 

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from slide_agents._utils.hooks import UserCode, describe
 from slide_agents._utils.messages import spell_setting
+from slide_agents.agent.spec import AgentSpec
 from slide_agents.networks.table import can_use_kernels
-from slide_agents.spec import AgentSpec
 from slide_env import scrambling
 from slide_env._utils.checks import require_memory
 from slide_env.rng import SplitMix64

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from slide_agents.agent.actor_critic import ActorCritic, mask_logits
 from slide_agents.envs.torch_rules import TorchRules
-from slide_agents.networks.actor_critic import ActorCritic, mask_logits
 from slide_env.rules import usual_step_limit
 
 _RIDGE = 1e-3

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from slide_agents._utils.option_types import real
+from slide_agents.settings.algorithm import Algorithm, Requirements
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +18,7 @@ class VIOptions:
     """The temperature of the softmax that chooses the moves in training."""
 
 
-# The values that other options must have, and why.
-REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
+_REQUIRES: Requirements = {
     "recipe": (("standard",), "it has only one recipe"),
     "gamma": ((1,), "it counts moves"),
     "reward": (("manhattan", "misplaced", "step"), "it counts moves"),
@@ -29,7 +29,7 @@ REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
 }
 
 _NO_STAGES = "its kernels mix easy starts with hard ones from the first step"
-LOCAL_REQUIRES: dict[str, tuple[tuple[Any, ...], str]] = {
+_LOCAL_REQUIRES: Requirements = {
     "curriculum": ((True, False), _NO_STAGES),
     **dict.fromkeys(["curriculum_depth", "curriculum_threshold"], ((), _NO_STAGES)),
     "device": (("auto", "cpu"), "value iteration trains it in kernels for the CPU"),
@@ -50,10 +50,7 @@ _USUAL |= dict(muon_rate=0.007, weight_decay=0.01)
 _WIDE = _USUAL | dict(n_envs=1024, batch_size=2048, width=96, hidden=96, blocks=3)
 
 
-def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
-    """The changes to the defaults. Each entry serves the boards of up to that many cells."""
-    if settings["network"] == "local":
-        return {225: _LOCAL}
+def _recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
     if settings["sizes"]:
         return {225: _USUAL | _MIX | dict(steps=20_000_000)}
     return {
@@ -62,3 +59,8 @@ def recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
         16: _USUAL | dict(steps=20_000_000, threads=1),
         225: _WIDE | dict(steps=80_000_000),
     }
+
+
+VI = Algorithm("vi", VIOptions, _recipes, _REQUIRES)
+_UNUSED = dict.fromkeys(["hidden", "blocks"], "only PPO's policy has blocks")
+LOCAL_VI = Algorithm("vi", VIOptions, lambda _: {225: _LOCAL}, _LOCAL_REQUIRES, _UNUSED, "local")
