@@ -96,9 +96,10 @@ def inherited_fields(cls):
     return lines
 
 
-def skip_bare_field(app, what, name, value, skip, options):
-    """A named tuple gives each field a docstring that says nothing."""
-    return True if str(getattr(value, "__doc__", "")).startswith("Alias for field") else None
+def skip_stock_text(app, what, name, value, skip, options):
+    """Python gives a named tuple's field, and a property by `attrgetter`, a useless docstring."""
+    is_stock = str(getattr(value, "__doc__", "")).startswith(("Alias for field", "attrgetter("))
+    return True if is_stock else None
 
 
 def is_ours(value):
@@ -135,5 +136,5 @@ def setup(app):
     app.connect("source-read", add_markup)
     app.connect("autodoc-process-docstring", keep_colon, priority=400)  # before Napoleon
     app.connect("autodoc-process-docstring", from_markdown, priority=600)  # after Napoleon
-    app.connect("autodoc-skip-member", skip_bare_field)
+    app.connect("autodoc-skip-member", skip_stock_text)
     app.connect("build-finished", write_front_page)

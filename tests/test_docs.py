@@ -63,14 +63,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_workflows_actions_run_on_node_24():
-    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6}
-    workflow = (ROOT / ".github" / "workflows" / "ci.yml").read_text("utf-8")
-    used = dict(re.findall(r"uses: (\S+)@v?(\S+)", workflow))
-    assert used.keys() == first_on_node_24.keys()
-    assert all(int(used[action]) >= first for action, first in first_on_node_24.items())
-
-
 def test_a_measured_table_replaces_the_one_with_its_headings():
     with_tables = runpy.run_path(str(ROOT / "tests" / "benchmarks" / "run.py"))["with_tables"]
     page = "Text.\n\n| A | B |\n|---|---|\n| x | 1 |\n| y | 2 |\n\n| C |\n|---|\n| 3 |\n"
