@@ -45,6 +45,7 @@ add_module_names = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
+html_static_path = html_css_files = ["site.css"]
 html_show_copyright = False
 html_copy_source = False
 html_show_search_summary = False  # a browser cannot fetch those from a file on disk
