@@ -13,6 +13,7 @@ from slide_env import rules
 from slide_env._utils.checks import is_many, refuse, require_memory
 from slide_env.board import Board, as_boards, item_name
 from slide_env.goals import Goal, why_unsolvable
+from slide_env.parsing.entries import MAX_BOARDS
 from slide_env.rules import Shape, Size, Tiles, as_shape, shape_name
 
 Name: TypeAlias = str | Callable[[int], str]
@@ -93,7 +94,7 @@ def successors(tiles: Any, size: Size | None = None) -> tuple[Tiles, NDArray[np.
         `(N, 4, cells)` boards, one for each action, and `(N, 4)` bools that mark the valid moves.
         An invalid move gives the board itself.
     """
-    from slide_env.env.kernels import expand  # it loads numba, which the single env does without
+    from slide_env.compiled import expand  # it loads numba, which the single env does without
 
     flat, shape = _read(tiles, size, "tiles")
     count, cells = flat.shape
@@ -132,8 +133,6 @@ def _read(boards: Any, size: Size | None, name: str) -> tuple[Tiles, Shape]:
 def as_list(boards: Any, name: str) -> list[Any]:
     if hasattr(boards, "__len__"):
         return list(boards)
-    from slide_env.notation import MAX_BOARDS
-
     given = list(islice(boards, MAX_BOARDS + 1))  # an iterator may never end
     if len(given) > MAX_BOARDS:
         raise ValueError(

@@ -10,6 +10,7 @@ import numpy as np
 
 from slide_env import rules
 from slide_env._utils.checks import is_many, refuse
+from slide_env.markup import board_html
 from slide_env.rules import MAX_SIDE, Action, Shape, Size, as_action, as_shape, shape_name
 
 _MAX_CELLS = MAX_SIDE * MAX_SIDE
@@ -63,7 +64,7 @@ class Board:
     @classmethod
     def parse(cls, text: str, size: Size | None = None) -> "Board":
         """Read one board as people write it: a grid, `1 2 3/4 5 6/7 8 0`, JSON and more."""
-        from slide_env.notation.text import read_one
+        from slide_env.parsing.text import read_one
 
         entry = read_one(text, size)
         return cls._unchecked(entry.tiles, entry.shape)
@@ -127,8 +128,6 @@ class Board:
         return "\n".join(" ".join(f"{t or '.':>{width}}" for t in row) for row in self._rows())
 
     def _repr_html_(self) -> str:
-        from slide_env.render.html import board_html
-
         return board_html(self.tiles, self.shape)
 
 

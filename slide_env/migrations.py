@@ -61,6 +61,7 @@ _MOVED = {
     "attributes._SharedList": "env.attributes:SharedList",
     "batch.Batch": _STAND_IN,
     "config.EnvConfig": "migrations:OldConfig",
+    "notation.listing.Listing": "notation:Listing",
     "observers.OneHotObserver": _STAND_IN,
     "observers.PixelObserver": _STAND_IN,
     "observers.TileObserver": _STAND_IN,
@@ -75,7 +76,8 @@ _MOVED = {
 
 
 def register() -> None:
-    """Answer for the old module paths."""
+    """Answer for the old module paths, and for the old attributes of envs."""
+    slide_env.env.UPGRADES.append(upgrade_env)
     vars(slide_env.env)["_shared_tables"] = StandIn
     for old in {name.rpartition(".")[0] for name in _MOVED}:
         module = sys.modules[f"slide_env.{old}"] = ModuleType(f"slide_env.{old}")

@@ -1,6 +1,6 @@
 """SplitMix64, the stream behind every seeded episode. NumPy does not promise stable streams.
 
-`env/kernels.py` holds the compiled twin. Changing either changes the ids' episodes.
+Python, NumPy and the kernels all call `mix`. Changing it changes the ids' episodes.
 """
 
 import secrets
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from slide_env._utils.checks import is_whole, refuse
 
 MASK = (1 << 64) - 1
-_STRIDE = 0x9E3779B97F4A7C15
+STRIDE = 0x9E3779B97F4A7C15
 _WORTH_AN_ARRAY = 16
 
 
@@ -21,8 +21,8 @@ class SplitMix64:
         self.state = seed & MASK
 
     def next(self) -> int:
-        self.state = (self.state + _STRIDE) & MASK
-        return int(_mix(self.state))
+        self.state = (self.state + STRIDE) & MASK
+        return int(mix(self.state))
 
     def below(self, count: int) -> int:
         """A number in `range(count)`, even to within `count / 2**32`."""
@@ -32,14 +32,14 @@ class SplitMix64:
         """What `draws` calls of `below` give. The state is a counter, so NumPy can mix them all."""
         if draws < _WORTH_AN_ARRAY:
             return [self.below(count) for _ in range(draws)]
-        states = np.arange(1, draws + 1, dtype=np.uint64) * _STRIDE + self.state
+        states = np.arange(1, draws + 1, dtype=np.uint64) * STRIDE + self.state
         self.state = states.item(-1)
-        numbers: list[int] = (((_mix(states) >> 32) * count) >> 32).tolist()
+        numbers: list[int] = (((mix(states) >> 32) * count) >> 32).tolist()
         return numbers
 
 
-def _mix(z: Any) -> Any:
-    """Scramble a Python int, or each element of a uint64 array."""
+def mix(z: Any) -> Any:
+    """Scramble a Python int, a kernel's uint64, or each element of a uint64 array."""
     z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
     z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
     return z ^ (z >> 31)
@@ -51,9 +51,7 @@ def env_seeds(seed: int, count: int) -> NDArray[np.uint64]:
     The others are hashed. With `seed + i`, two seeds would share most of their envs. With a
     multiple of the stride added, all the envs would draw the same numbers, a few steps apart.
     """
-    seeds: NDArray[np.uint64] = _mix(
-        np.arange(count, dtype=np.uint64) * _STRIDE + _mix(seed & MASK)
-    )
+    seeds: NDArray[np.uint64] = mix(np.arange(count, dtype=np.uint64) * STRIDE + mix(seed & MASK))
     seeds[0] = seed & MASK
     return seeds
 
@@ -69,8 +67,8 @@ def seed_streams(streams: NDArray[np.uint64], seed: Any, envs: NDArray[np.intp])
 
 def next_of_each(streams: NDArray[np.uint64], envs: NDArray[np.intp]) -> NDArray[np.uint64]:
     """`SplitMix64.next` for each stream of `envs`."""
-    streams[envs] += np.uint64(_STRIDE)
-    return np.asarray(_mix(streams[envs]))
+    streams[envs] += np.uint64(STRIDE)
+    return np.asarray(mix(streams[envs]))
 
 
 def permutations(streams: NDArray[np.uint64], envs: NDArray[np.intp], size: int) -> NDArray[Any]:
@@ -78,9 +76,9 @@ def permutations(streams: NDArray[np.uint64], envs: NDArray[np.intp], size: int)
 
     They are drawn half a period away, so they are independent of the episodes under the same seed.
     """
-    states = streams[envs, None] + np.arange(1, size + 1, dtype=np.uint64) * _STRIDE
+    states = streams[envs, None] + np.arange(1, size + 1, dtype=np.uint64) * STRIDE
     streams[envs] = states[:, -1]
-    return np.argsort(_mix(states ^ np.uint64(1 << 63)), axis=1)
+    return np.argsort(mix(states ^ np.uint64(1 << 63)), axis=1)
 
 
 def as_stream(rng: object) -> SplitMix64:

@@ -163,14 +163,6 @@ def move_masks(shape: Shape, mask_undo: bool) -> NDArray[np.bool_]:
     return frozen(masks)
 
 
-@cache
-def walk_moves(shape: Shape) -> NDArray[np.uint8]:
-    """`[blank, last move or NO_MOVE]`: how many moves a walk may take, then those moves, rising."""
-    masks = move_masks(shape, True)
-    moves = np.argsort(~masks, axis=2, kind="stable")
-    return frozen(np.dstack([masks.sum(axis=2), moves]).astype(np.uint8))
-
-
 @lru_cache(maxsize=256)
 def tile_distances(shape: Shape, goal: tuple[int, ...] | None = None) -> NDArray[np.int16]:
     """`[tile, cell]`: how far that tile is from home when it lies there. 0 for the blank."""

@@ -75,8 +75,9 @@ def uniform(goal: Goal, stream: SplitMix64) -> list[int]:
 @cache
 def rolled_moves(shape: Shape) -> NDArray[np.uint8]:
     """`[blank, last move or NO_MOVE, face]`: the move that a walk takes on that roll."""
-    table = rules.walk_moves(shape)
-    return np.take_along_axis(table, 1 + np.arange(FACES) * table[..., :1] // FACES, axis=2)
+    masks = rules.move_masks(shape, True)
+    moves = np.argsort(~masks, axis=2, kind="stable").astype(np.uint8)  # the allowed ones first
+    return np.take_along_axis(moves, np.arange(FACES) * masks.sum(axis=2)[..., None] // FACES, 2)
 
 
 @cache

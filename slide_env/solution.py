@@ -11,6 +11,7 @@ import numpy as np
 from slide_env._utils.checks import refuse
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
+from slide_env.markup import board_html, solution_html
 from slide_env.rules import Action, Shape, as_action, source_cells
 
 LETTERS = "UDLR"
@@ -80,8 +81,6 @@ class Solution:
         return f"Solution({str(self)!r}, {facts})"
 
     def _repr_html_(self) -> str:
-        from slide_env.render.html import board_html, solution_html
-
         goal, start, end = self.goal.tiles if self.goal else None, "", ""
         if self.board:
             start = board_html(self.board.tiles, self.board.shape, goal)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OURS = ("slide_env", "slide_agents")
@@ -22,31 +23,30 @@ def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     Kernels check no bounds: check every value before it reaches one.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    uncached: Any = numba.njit(**options)(function)
-    try:
+    compiled: Any = numba.njit(**options)(function)
+    with contextlib.suppress(OSError, RuntimeError):  # there is no source, or no folder to write in
         # numba names its files after the function, and writes the index before the machine code.
         # With the source's hash in the name, no index can point to the code of another version.
         function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).read_bytes())}"
-        cached: Any = numba.njit(cache=True, **options)(function)
-        load_or_compile, folder = cached.compile, Path(cached.stats.cache_path)
-    except (OSError, RuntimeError, AttributeError):  # no source, no folder, or NUMBA_DISABLE_JIT
-        return cast(_Function, uncached)
+        compiled._cache = _Cache(function)  # what cache=True does, but with our class
+    return cast(_Function, compiled)
 
-    def compile_whatever_the_cache_does(signature: Any) -> Any:
-        # The second try finds the code that could not be written, or compiles it afresh.
-        for _ in range(2):
-            try:
-                return load_or_compile(signature)
-            except Exception:  # reading a damaged file can raise anything
-                with contextlib.suppress(OSError):  # the code (.nbc) goes before its index (.nbi)
-                    for file in sorted(folder.glob(f"*.{function.__qualname__}-*")):
-                        file.unlink()
-        uncached.compile(signature)
-        cached.add_overload(uncached.overloads[signature])
-        return load_or_compile(signature)
 
-    cached.compile = compile_whatever_the_cache_does
-    return cast(_Function, cached)
+class _Cache(FunctionCache):  # type: ignore[misc, unused-ignore]
+    """numba's own cache raises at a damaged file or a full disk, and has no setting for that."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # reading a damaged file can raise anything
+            with contextlib.suppress(OSError):  # the code (.nbc) goes before its index (.nbi)
+                for file in sorted(Path(self.cache_path).glob(f"*.{self._py_func.__qualname__}-*")):
+                    file.unlink()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with contextlib.suppress(Exception):  # it reads the index too, which may be damaged
+            super().save_overload(signature, code)
 
 
 @functools.cache

@@ -21,7 +21,8 @@ from slide_env.rules import NO_MOVE, Tiles
 from slide_env.scrambling import FACES, rolled_moves
 from slide_env.solution import Solution, why_not_solved
 from slide_env.solver import has_table
-from slide_env.solver.search import BUDGET, GLANCE, Search, prove
+from slide_env.solver.proving import BUDGET, GLANCE, prove
+from slide_env.solver.search import Search
 from slide_env.solver.solving import optimal_moves, solve_many
 
 Rows = dict[str, NDArray[Any]]

@@ -13,10 +13,10 @@ from gymnasium import logger
 from gymnasium.envs.registration import EnvSpec
 
 from slide_env._utils.checks import refuse
+from slide_env.env import UPGRADES
 from slide_env.env.arguments import EnvArguments
 from slide_env.env.config import ARGUMENTS, EnvConfig
 from slide_env.env.starts import Depth
-from slide_env.migrations import upgrade_env
 from slide_env.render import RENDER_FPS, RENDER_MODES
 
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
@@ -125,7 +125,9 @@ class Attributes(IndependentCopies):
         self._follow(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(upgrade_env(state))
+        for upgrade in UPGRADES:
+            state = upgrade(state)
+        vars(self).update(state)
 
 
 for _name in ARGUMENTS:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from slide_env import rng, rules
 from slide_env._utils.checks import is_whole, refuse, require_memory, whole_number
 from slide_env.arrays import playable_tiles
+from slide_env.compiled import walk_routes
 from slide_env.env import kernels
 from slide_env.env.attributes import Attributes, fixed
 from slide_env.env.config import EnvConfig
@@ -51,7 +52,7 @@ class Batch:
         self.started = False
         self._boards = self.tiles, self.state, self.streams  # as the kernels take them
         self._sources = rules.source_cells(config.shape)
-        self._routes = kernels.walk_routes(config.shape, config.goal.blank)
+        self._routes = walk_routes(config.shape, config.goal.blank)
         masks = rules.move_masks(config.shape, config.mask_undo)
         self._packed_masks = masks.view(np.uint32)[..., 0].copy()
 

@@ -4,106 +4,24 @@
 Unsigned indices spare numba its test for negative ones.
 """
 
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import uint64 as index
-from numpy.typing import NDArray
 
-from slide_env._utils.jit import inline, kernel
-from slide_env.rules import NO_MOVE, Shape
-from slide_env.scrambling import rolls
+from slide_env._utils.jit import kernel
+from slide_env.compiled import Array, below, uniform, walk
 
-Array: TypeAlias = NDArray[Any]
 Group: TypeAlias = tuple[Any, ...]
 
 BLANK, LAST, STEPS, MANHATTAN, DEPTH, PICTURE = range(6)
 FIELDS = 6
-
-_FACES, _ROUTE_BITS = 12, 6
-
-
-@lru_cache(maxsize=16)
-def walk_routes(shape: Shape, home: int) -> NDArray[np.uint16]:
-    """`scrambling.rolls` as a table in which each move of a walk is one look-up.
-
-    A route stands for a blank and a last move, as `blank << 6 | last * 12`. The table holds the
-    next route at `route + face`, and ends with the route that a walk starts on: the blank's `home`.
-    """
-    moves, blanks = np.reshape(rolls(shape), (shape[0] * shape[1], -1, 2)).transpose(2, 0, 1)
-    routes = np.zeros((len(moves), 1 << _ROUTE_BITS), np.uint16)
-    routes[:, : moves.shape[1]] = blanks << _ROUTE_BITS | moves * _FACES
-    routes[-1, -1] = home << _ROUTE_BITS | NO_MOVE * _FACES
-    return routes.ravel()
-
-
-@inline
-def below(stream: Any, count: Any) -> tuple[Any, Any]:
-    """`rng.SplitMix64.below`: the stream's next state, and the number drawn."""
-    stream += np.uint64(0x9E3779B97F4A7C15)
-    z = (stream ^ (stream >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    z ^= z >> np.uint64(31)
-    return stream, np.int64(((z >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
-
-
-@inline
-def _is_goal(tiles: Array, env: Any, goal: Array) -> bool:
-    for cell in range(tiles.shape[1] - 1):  # noqa: SIM110 (numba has no generator expressions)
-        if tiles[env, cell] != goal[cell]:
-            return False
-    return True
-
-
-@inline
-def _set_goal(tiles: Array, env: Any, goal: Array) -> None:
-    for cell in range(index(tiles.shape[1])):
-        tiles[env, cell] = goal[cell]
-
-
-@inline
-def _walk(tiles: Array, env: Any, goal: Array, depth: int, stream: Any, routes: Array) -> Any:
-    _set_goal(tiles, env, goal)
-    route = index(routes[-1])
-    blank = route >> index(_ROUTE_BITS)
-    while depth > 0 or _is_goal(tiles, env, goal):
-        stream, face = below(stream, _FACES)
-        route = index(routes[route + index(face)])
-        source = route >> index(_ROUTE_BITS)
-        tiles[env, blank] = tiles[env, source]
-        tiles[env, source] = 0
-        blank = source
-        depth -= 1
-    return stream
-
-
-@inline
-def _shuffle(tiles: Array, env: Any, goal: Array, home: Any, cols: int, stream: Any) -> Any:
-    cells = tiles.shape[1]
-    _set_goal(tiles, env, goal)
-    while _is_goal(tiles, env, goal):
-        parity = home // cols + home % cols
-        for cell in range(cells - 1, 0, -1):
-            stream, other = below(stream, cell + 1)
-            one, two = index(cell), index(other)
-            tiles[env, one], tiles[env, two] = tiles[env, two], tiles[env, one]
-            parity += other != cell
-        for cell in range(cells):
-            if tiles[env, cell] == 0:
-                parity += cell // cols + cell % cols
-        if parity % 2:
-            for cell in range(cells):
-                if 1 <= tiles[env, cell] <= 2:
-                    tiles[env, cell] = 3 - tiles[env, cell]
-    return stream
 
 
 @kernel
 def draw(boards: Group, envs: Array, starts: Group, goal: Array, cols: int, routes: Array) -> None:
     """`Starts.draw` for each of `envs`. The caller makes the boards that a pool does not list."""
     (tiles, state, streams), (low, high, pool, offsets) = boards, starts
-    home = np.int64(routes[-1]) >> _ROUTE_BITS
     for number in envs:
         env = index(number)
         stream, depth = streams[env], low
@@ -116,9 +34,9 @@ def draw(boards: Group, envs: Array, starts: Group, goal: Array, cols: int, rout
             for cell in range(tiles.shape[1]):
                 tiles[env, cell] = pool[first + row, cell]
         elif depth == 0:
-            stream = _shuffle(tiles, env, goal, home, cols, stream)
+            stream = uniform(tiles, env, goal, cols, stream, routes)
         elif len(offsets) == 0:
-            stream = _walk(tiles, env, goal, depth, stream, routes)
+            stream = walk(tiles, env, goal, depth, stream, routes, True)
         streams[env], state[DEPTH, env] = stream, depth
 
 
@@ -182,26 +100,3 @@ def look_up_masks(state: Array, table: Array, masks: Array) -> None:
     blanks, lasts = state[BLANK], state[LAST]
     for env in range(index(len(masks))):
         masks[env] = table[index(blanks[env]), index(lasts[env])]
-
-
-@kernel
-def expand(tiles: Array, sources: Array, boards: Array, valid: Array) -> bool:
-    """Fill `boards[N, 4, cells]` and `valid[N, 4]`. Return False if a board repeats a tile."""
-    cells = tiles.shape[1]
-    last_seen_in = np.full(cells, -1)
-    for row in range(len(tiles)):
-        blank = 0
-        for cell in range(cells):
-            tile = tiles[row, cell]
-            if last_seen_in[tile] == row:
-                return False
-            last_seen_in[tile] = row
-            blank += cell * (tile == 0)
-        for action in range(4):
-            for cell in range(cells):
-                boards[row, action, cell] = tiles[row, cell]
-            source = sources[blank, action]
-            valid[row, action] = source >= 0
-            if source >= 0:
-                boards[row, action, blank], boards[row, action, source] = tiles[row, source], 0
-    return True

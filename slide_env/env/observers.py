@@ -1,7 +1,6 @@
 """Boards as observations. To add one, write its class and name it in `OBSERVERS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -74,15 +73,23 @@ class PixelObserver(Observer):
         return self.pictures.many(tiles, chosen)
 
 
-def _view(goal: Goal, pictures: Any) -> Observer:
-    from slide_env.env.view import ViewObserver  # it loads numba
+class ViewObserver(Observer):
+    def __init__(self, goal: Goal, pictures: Any = None) -> None:
+        from slide_env.env import view  # it loads numba
 
-    return ViewObserver(goal)
+        self._views, self._layout, self._length = view.views, view.layout_of(goal), view.LENGTH
+        super().__init__(goal)
+
+    def space(self) -> spaces.Space[Any]:
+        return spaces.Box(0, 32, (self._length,), np.float32)
+
+    def many(self, tiles: NDArray[Any], pictures: NDArray[Any] | None = None) -> NDArray[Any]:
+        return self._views(tiles, self._layout)
 
 
-OBSERVERS: dict[str, Callable[[Goal, Any], Observer]] = {
+OBSERVERS: dict[str, type[Observer]] = {
     "tiles": TileObserver,
     "onehot": OneHotObserver,
-    "view": _view,
+    "view": ViewObserver,
     "pixels": PixelObserver,
 }

@@ -16,12 +16,10 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from numpy import uint64 as index
 from numpy.typing import NDArray
 
 from slide_env._utils.jit import inline, kernel
-from slide_env.env.observers import Observer
 from slide_env.goals import Goal
 from slide_env.rules import MAX_SIDE
 
@@ -109,18 +107,11 @@ class _Layout(NamedTuple):
     """`[way, code]`: what the view holds for that arrow."""
 
 
-class ViewObserver(Observer):
-    def __init__(self, goal: Goal) -> None:
-        self._layout = _layout_of(goal)
-        super().__init__(goal)
-
-    def space(self) -> spaces.Space[Any]:
-        return spaces.Box(0, 32, (LENGTH,), np.float32)
-
-    def many(self, tiles: Array, pictures: Array | None = None) -> Array:
-        views = np.empty((len(tiles), LENGTH), np.float32)
-        _look(np.array(tiles, np.uint8, order="C"), *self._layout, views)
-        return views
+def views(tiles: Array, layout: _Layout) -> Array:
+    """The view of each board in `(N, cells)`."""
+    found = np.empty((len(tiles), LENGTH), np.float32)
+    _look(np.array(tiles, np.uint8, order="C"), *layout, found)
+    return found
 
 
 def turned(actions: Any) -> NDArray[np.intp]:
@@ -135,7 +126,7 @@ def turned(actions: Any) -> NDArray[np.intp]:
 
 
 @lru_cache(maxsize=256)
-def _layout_of(goal: Goal) -> _Layout:
+def layout_of(goal: Goal) -> _Layout:
     if not goal.standard.is_default:
         raise ValueError(f'the view needs a goal whose blank is in a corner, and not "{goal}"')
     corner = np.array(divmod(goal.blank, goal.shape[1]))

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from slide_env import palette
 from slide_env.board import Board
+from slide_env.markup import board_html, side_by_side
 from slide_env.play.game import BUTTONS, Game, game_painter, source_cells
-from slide_env.render import palette, photos
+from slide_env.render import photos
 from slide_env.render.frames import Painter
-from slide_env.render.html import board_html, side_by_side
 from slide_env.rules import Size
 
 try:

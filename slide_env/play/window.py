@@ -2,11 +2,12 @@
 
 from time import monotonic
 
+from slide_env import palette
 from slide_env._utils.checks import refuse
+from slide_env.palette import Colour
 from slide_env.play.game import BUTTONS, Game, View, game_painter, source_cells
-from slide_env.render import palette, photos
+from slide_env.render import photos
 from slide_env.render.frames import Painter
-from slide_env.render.palette import Colour
 from slide_env.render.screen import open_window, pygame, to_surface
 from slide_env.rules import Action, shape_name
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import GifImagePlugin, Image
 
+from slide_env import palette
 from slide_env._utils.checks import real_number, refuse, whole_number
 from slide_env._utils.files import as_path, write_atomically
 from slide_env.board import Board, as_board
 from slide_env.goals import as_goal
-from slide_env.render import palette
 from slide_env.render.frames import Painter
 from slide_env.render.shapes import Pixels, lettering, paint_centred
 from slide_env.solution import Solution

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from slide_env import palette
 from slide_env.goals import Goal, as_goal
-from slide_env.render import palette
 from slide_env.render.pixels import Pictures
 from slide_env.render.shapes import Pixels, lettering, paint, paint_centred, rounded_box
 from slide_env.rules import Shape

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from slide_env.render.palette import Colour
+from slide_env.palette import Colour
 
 Pixels: TypeAlias = NDArray[np.uint8]
 

@@ -1,6 +1,6 @@
 """Ground truth: shortest solutions and true distances. docs/solver.md says how they are found."""
 
-from slide_env.solver.search import is_always_optimal
+from slide_env.solver.proving import is_always_optimal
 from slide_env.solver.solving import distance, distances, solve, solve_many
 from slide_env.solver.tables import all_boards, has_table
 

@@ -4,30 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env._utils.jit import kernel
-from slide_env.env.kernels import below
-from slide_env.rules import NO_MOVE, Tiles
+from slide_env.compiled import Array, below, walk
+from slide_env.rules import Tiles
 
 
 @kernel
-def walks(
-    goal: Tiles,
-    sources: NDArray[np.int16],
-    choices: NDArray[np.uint8],
-    depth: int,
-    streams: NDArray[np.uint64],
-    rows: NDArray[np.intp],
-) -> Tiles:
+def walks(goal: Tiles, routes: Array, depth: int, streams: Array, rows: Array) -> Tiles:
     """The end of a random walk from the goal, for each stream in `rows`. No move is undone."""
     boards = np.empty((len(rows), len(goal)), np.uint8)
     for index, row in enumerate(rows):
-        tiles, blank, move = boards[index], goal.argmin(), NO_MOVE
-        tiles[:] = goal
-        for _ in range(depth):
-            streams[row], choice = below(streams[row], choices[blank, move, 0])
-            move = choices[blank, move, 1 + choice]
-            source = sources[blank, move]
-            tiles[blank], tiles[source] = tiles[source], 0
-            blank = source
+        streams[row] = walk(boards, index, goal, depth, streams[row], routes, False)
     return boards
 
 

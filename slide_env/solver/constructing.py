@@ -22,7 +22,8 @@ from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Action, Shape, Tiles
 from slide_env.solver import short_search
-from slide_env.solver.search import Search, prove, run_each
+from slide_env.solver.proving import prove
+from slide_env.solver.search import Search, run_each
 
 # As many tiles are placed at once as keep a search within this many states.
 _STATES = 400_000

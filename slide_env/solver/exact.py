@@ -16,7 +16,8 @@ from slide_env import rules
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import Size, Tiles, as_shape, shape_name
 from slide_env.solver.cache import cached_table
-from slide_env.solver.search import NO_BUDGET, Search, prove
+from slide_env.solver.proving import prove
+from slide_env.solver.search import NO_BUDGET, Search
 from slide_env.solver.tables import all_boards, has_table, layers, unpack
 
 Pools = tuple[Tiles, NDArray[np.int64]]
@@ -96,6 +97,7 @@ def _try(
     goal: Goal, depth: int, streams: NDArray[np.uint64], rows: NDArray[np.intp]
 ) -> tuple[Tiles, NDArray[np.bool_]]:
     """The next candidate of each stream in `rows`, and whether it is at `depth`."""
+    from slide_env.compiled import walk_routes
     from slide_env.solver import candidates, patterns
 
     if goal.shape in _DEEPEST:
@@ -103,7 +105,6 @@ def _try(
     if depth > (40 if goal.shape == (4, 4) else 30):  # few longer walks are shortest paths
         tiles = candidates.shuffles(goal.tiles, goal.distances, depth, streams, rows)
         return tiles, prove(Search.of(tiles, depth), goal).bounds == depth
-    tables = rules.source_cells(goal.shape), rules.walk_moves(goal.shape)
-    tiles = candidates.walks(goal.tiles, *tables, depth, streams, rows)
+    tiles = candidates.walks(goal.tiles, walk_routes(goal.shape, goal.blank), depth, streams, rows)
     # The walk shows that `depth` moves are enough, so only shorter solutions are looked for.
     return tiles, ~prove(Search.of(tiles, depth - 1), goal, NO_BUDGET).solved

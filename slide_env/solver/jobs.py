@@ -16,7 +16,8 @@ from slide_env.board import Board
 from slide_env.goals import Goal
 from slide_env.rules import Action, Tiles
 from slide_env.solution import Solution
-from slide_env.solver.search import BUDGET, GLANCE, Search, prove
+from slide_env.solver.proving import BUDGET, GLANCE, prove
+from slide_env.solver.search import Search
 
 Group = list[tuple[int, Board]]  # boards of one size, each with its index
 

@@ -17,7 +17,8 @@ from slide_env.rules import NO_MOVE, Size, Tiles, shape_name
 from slide_env.solution import Solution
 from slide_env.solver import tables
 from slide_env.solver.jobs import Group, Job, solve_jobs
-from slide_env.solver.search import BUDGET, GLANCE, NO_BUDGET, Search, prove
+from slide_env.solver.proving import BUDGET, GLANCE, prove
+from slide_env.solver.search import NO_BUDGET, Search
 
 _SHARED = 40_000_000  # the nodes that `distances` shares among the boards that a glance leaves open
 

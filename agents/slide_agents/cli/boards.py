@@ -19,8 +19,7 @@ from slide_env._utils.progress import progress_bar
 from slide_env.datasets.held_out import excluded_keys
 from slide_env.datasets.sampling import sample_tiles
 from slide_env.goals import Goal, sized_goal
-from slide_env.notation import MAX_BOARDS, MAX_BYTES, one_line
-from slide_env.notation.listing import board_lines
+from slide_env.notation import MAX_BOARDS, MAX_BYTES, board_lines, one_line
 from slide_env.rules import Tiles, parse_range, parse_shape
 from slide_env.solver import distances, is_always_optimal
 

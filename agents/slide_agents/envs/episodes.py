@@ -6,9 +6,10 @@ from torch import Tensor
 
 from slide_env import rules
 from slide_env._utils.jit import kernel
+from slide_env.compiled import Array, below
 from slide_env.env.batch import Batch
 from slide_env.env.config import EnvConfig
-from slide_env.env.kernels import MANHATTAN, Array, below
+from slide_env.env.kernels import MANHATTAN
 
 _DRAWS = 1 << 16
 _CUT = -1  # a record that no episode can beat

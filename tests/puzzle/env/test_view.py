@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from slide_env import Board, scramble, wrappers
 from slide_env.env import view
+from slide_env.env.observers import ViewObserver
 from slide_env.goals import as_goal
 
 SHAPES = st.tuples(st.integers(2, 15), st.integers(2, 15))
@@ -25,7 +26,7 @@ BOARDS = st.builds(
 
 
 def view_of(board, goal=None):
-    return view.ViewObserver(as_goal(goal, board.shape)).many(np.array([board.tiles]))[0]
+    return ViewObserver(as_goal(goal, board.shape)).many(np.array([board.tiles]))[0]
 
 
 def named(board, goal=None):
@@ -140,7 +141,7 @@ def test_every_env_gives_the_same_view_in_one_space(size):
 
 
 def test_the_goal_and_the_farthest_board_are_in_the_space():
-    space = view.ViewObserver(as_goal(None, (15, 15))).space()
+    space = ViewObserver(as_goal(None, (15, 15))).space()
     assert view_of(Board.goal(15)) in space
     assert view_of(flipped(Board.goal(15), -1, -1)) in space
 

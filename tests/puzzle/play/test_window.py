@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from slide_agents.cli import main
-from slide_env import Action, Board
+from slide_env import Action, Board, palette
 from slide_env.play import Game
 from slide_env.play.window import GameWindow
-from slide_env.render import palette
 from slide_env.render.screen import pygame
 
 from .doubles import TWO_AWAY, until

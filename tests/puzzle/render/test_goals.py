@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from slide_env import Board, Solution, solve, write_gif
+from slide_env import Board, Solution, palette, solve, write_gif
 from slide_env.goals import as_goal
-from slide_env.render import palette
+from slide_env.markup import board_html
 from slide_env.render.frames import Painter
-from slide_env.render.html import board_html
 from slide_env.render.pixels import Pictures
 
 NOISE = np.random.default_rng(0).integers(1, 256, (24, 24, 3), np.uint8)

@@ -6,8 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from slide_env import Board
-from slide_env.render import palette
+from slide_env import Board, palette
 from slide_env.render.frames import Painter
 from slide_env.render.screen import pygame, to_surface
 

@@ -43,9 +43,7 @@ def test_only_mask_undo_looks_at_the_last_move():
     assert masks[rules.NO_MOVE].all()
 
 
-@pytest.mark.parametrize(
-    "table", [rules.goal_tiles, rules.source_cells, rules.walk_moves, rules.tile_distances]
-)
+@pytest.mark.parametrize("table", [rules.goal_tiles, rules.source_cells, rules.tile_distances])
 def test_the_shared_tables_cannot_be_changed(table):
     with pytest.raises(ValueError, match="read-only"):
         table((3, 3))[0] = 0

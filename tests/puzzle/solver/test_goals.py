@@ -12,7 +12,8 @@ from slide_env import Action, Board, distance, rules, sample_boards, solve, solv
 from slide_env._utils.threads import Clock
 from slide_env.goals import as_goal
 from slide_env.solver import all_boards, constructing, distances, patterns, short_search
-from slide_env.solver.search import NO_BUDGET, Search, prove, run_each
+from slide_env.solver.proving import prove
+from slide_env.solver.search import NO_BUDGET, Search, run_each
 from slide_env.solver.solving import optimal_play
 
 

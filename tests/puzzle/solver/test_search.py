@@ -17,7 +17,7 @@ from slide_env import Board, distance, rules, scramble, solve, solve_many
 from slide_env._utils.threads import Clock, spread
 from slide_env.arrays import moved
 from slide_env.goals import as_goal
-from slide_env.solver import all_boards, distances, pattern_search, patterns, search, short_search
+from slide_env.solver import all_boards, distances, pattern_search, patterns, proving, short_search
 from slide_env.solver.search import NO_BUDGET, Search, run_each
 from slide_env.solver.tables import layers, unpack
 
@@ -119,7 +119,7 @@ def test_splitting_a_board_over_the_cores_changes_no_move(monkeypatch, shuffled,
     boards = [Board(tiles) for tiles in shuffled((4, 4), 6)]
     patterns.databases(as_goal(None, (4, 4)))
     whole = solve_many(boards)
-    monkeypatch.setattr(search, "_ONE_CORE", 1)
+    monkeypatch.setattr(proving, "_ONE_CORE", 1)
     for board, one, split in zip(boards, whole, solve_many(boards), strict=True):
         replay(split, board)
         assert split.optimal
@@ -131,7 +131,7 @@ def test_splitting_a_board_over_the_cores_changes_no_move(monkeypatch, shuffled,
 def test_out_of_time_gives_a_solution_that_is_not_called_optimal(
     time_limit, split_after, monkeypatch, replay
 ):
-    monkeypatch.setattr(search, "_ONE_CORE", split_after)
+    monkeypatch.setattr(proving, "_ONE_CORE", split_after)
     monkeypatch.setattr("slide_env._utils.threads.CORES", 1)
     solution = solve(EIGHTY, time_limit=time_limit)
     assert replay(solution, EIGHTY) >= 80

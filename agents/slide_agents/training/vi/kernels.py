@@ -6,7 +6,8 @@ import numpy as np
 from numpy import uint64 as index
 
 from slide_env._utils.jit import inline, kernel
-from slide_env.env.kernels import BLANK, LAST, MANHATTAN, STEPS, Group, below
+from slide_env.compiled import below
+from slide_env.env.kernels import BLANK, LAST, MANHATTAN, STEPS, Group
 from slide_env.solver.local import estimate
 from slide_env.solver.local.estimate import DETOUR, UNIT, Array, Weights
 from slide_env.solver.local.layout import BIASES, OUTPUT_SCALE, Layout

@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterator
 
 from slide_env._utils.checks import refuse
-from slide_env.notation.entries import Entry, LineError
-from slide_env.notation.plain import read_plain
+from slide_env.parsing.entries import Entry, LineError
+from slide_env.parsing.plain import read_plain
 from slide_env.rules import GOALS, Shape, named_goal, shape_name
 
 _NAME = r"blank[-_ ](?:first|last)|spiral\b"

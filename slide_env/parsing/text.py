@@ -6,10 +6,10 @@ import unicodedata
 from itertools import islice
 
 from slide_env._utils.checks import refuse
-from slide_env.notation.entries import MAX_BOARDS, Entry, check_count
-from slide_env.notation.goal import read_goal
-from slide_env.notation.plain import read_plain
-from slide_env.notation.records import JSON_START, read_json, read_table
+from slide_env.parsing.entries import MAX_BOARDS, Entry, check_count
+from slide_env.parsing.goal import read_goal
+from slide_env.parsing.plain import read_plain
+from slide_env.parsing.records import JSON_START, read_json, read_table
 from slide_env.rules import BLANK_FIRST, Size, as_shape, half_turn
 
 MAX_BYTES = 64 << 20

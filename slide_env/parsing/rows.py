@@ -4,7 +4,7 @@ import re
 import reprlib
 from dataclasses import dataclass
 
-from slide_env.notation.entries import LineError, is_arrangement
+from slide_env.parsing.entries import LineError, is_arrangement
 from slide_env.rules import MAX_SIDE
 
 EMPTY = -1  # only the other cells tell whether an empty cell is the blank or a margin

@@ -6,8 +6,8 @@ still shows a grid of numbers, with the tiles that are home in bold.
 
 from collections.abc import Sequence
 
-from slide_env.render import palette
-from slide_env.render.palette import css
+from slide_env import palette
+from slide_env.palette import css
 from slide_env.rules import Shape
 
 _LETTERS_SHOWN = 200

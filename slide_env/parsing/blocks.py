@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from functools import partial
 
-from slide_env.notation.entries import Entry, LineError, checked_tiles, is_arrangement, readings
-from slide_env.notation.rows import EMPTY, TOKEN, Row, read_length
+from slide_env.parsing.entries import Entry, LineError, checked_tiles, is_arrangement, readings
+from slide_env.parsing.rows import EMPTY, TOKEN, Row, read_length
 from slide_env.rules import MAX_SIDE, SIDES, Shape, shape_name
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from slide_env.notation.entries import Entry, LineError
-from slide_env.notation.records import role
+from slide_env.parsing.entries import Entry, LineError
+from slide_env.parsing.records import role
 
 _NAME = re.compile(r"\.\.\.|[^\W\d][\w.()\[\]-]*+(?: [\w.()-]++){0,2}")
 _LEAD = re.compile(r"^[\s#/]*+(?:(?:columns|fields|format) ?:)?")

@@ -11,9 +11,12 @@ from slide_env._utils.checks import is_many, refuse, whole_number
 from slide_env._utils.files import as_path, write_atomically
 from slide_env.board import Board, as_boards
 from slide_env.goals import other_goal, sized_goal
-from slide_env.notation.entries import MAX_BOARDS, Entry, LineError, check_count
-from slide_env.notation.text import MAX_BYTES, check_bytes, read_text
+from slide_env.parsing.entries import MAX_BOARDS, Entry, LineError, check_count
+from slide_env.parsing.text import MAX_BYTES, check_bytes, read_text
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, GOALS, Size, as_shape, solvable_tells_goal
+
+__all__ = ["MAX_BOARDS", "MAX_BYTES", "Listing", "one_line"]
+__all__ += ["parse_listing", "read_boards", "read_listing", "write_boards"]
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from itertools import groupby
 
-from slide_env.notation.blocks import count_boards, grid_height, read_lines
-from slide_env.notation.entries import LineError, is_arrangement
-from slide_env.notation.rows import EMPTY, Row, read_row, unwrap
+from slide_env.parsing.blocks import count_boards, grid_height, read_lines
+from slide_env.parsing.entries import LineError, is_arrangement
+from slide_env.parsing.rows import EMPTY, Row, read_row, unwrap
 from slide_env.rules import Shape
 
 # A line's first #, if no word follows it. In `#7 8`, a space has been left out.

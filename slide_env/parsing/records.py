@@ -12,10 +12,10 @@ from itertools import groupby, islice
 from typing import Any
 
 from slide_env._utils.escaping import from_spreadsheet
-from slide_env.notation.blocks import read_block
-from slide_env.notation.entries import Entry, LineError, agreed_size, check_count, is_arrangement
-from slide_env.notation.hashes import mark_blanks
-from slide_env.notation.rows import BORDER, FAILED_CELL, GAP, Row, read_length, read_row, unwrap
+from slide_env.parsing.blocks import read_block
+from slide_env.parsing.entries import Entry, LineError, agreed_size, check_count, is_arrangement
+from slide_env.parsing.hashes import mark_blanks
+from slide_env.parsing.rows import BORDER, FAILED_CELL, GAP, Row, read_length, read_row, unwrap
 from slide_env.rules import Shape, parse_shape
 
 Record = dict[str, Any]

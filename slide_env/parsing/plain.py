@@ -5,11 +5,11 @@ import reprlib
 from collections.abc import Iterator
 from contextlib import suppress
 
-from slide_env.notation.blocks import grid_height, read_block, read_lines
-from slide_env.notation.entries import Entry, LineError, agreed_size, readings
-from slide_env.notation.hashes import mark_blanks
-from slide_env.notation.labels import refuse_labelled_goal, under_headers
-from slide_env.notation.rows import EMPTY, Row, read_runs
+from slide_env.parsing.blocks import grid_height, read_block, read_lines
+from slide_env.parsing.entries import Entry, LineError, agreed_size, readings
+from slide_env.parsing.hashes import mark_blanks
+from slide_env.parsing.labels import refuse_labelled_goal, under_headers
+from slide_env.parsing.rows import EMPTY, Row, read_runs
 from slide_env.rules import MAX_SIDE, SIDES, Shape
 
 _COUNT = re.compile(r"[\s,;]*+(?:(\d\d?)[\s,;]++(\d\d?)[\s,;]++)?(\d{1,6})[\s,;]*+")
