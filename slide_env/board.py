@@ -97,20 +97,22 @@ class Board:
 
     def valid_moves(self) -> list[Action]:
         """The ways in which a tile can slide into the blank."""
-        sources = rules.source_cells(self.shape)[self.tiles.index(0)]
-        return [action for action in Action if sources[action] >= 0]
+        return [Action(move) for move, source in enumerate(self._sources()) if source >= 0]
 
     def move(self, action: int) -> "Board":
         """The board after a tile slides that way. An invalid move raises `ValueError`."""
         action = as_action(action)
-        blank = self.tiles.index(0)
-        source = rules.source_cells(self.shape)[blank, action]
+        blank, source = self.tiles.index(0), self._sources()[action]
         if source < 0:
             valid = ", ".join(move.name for move in self.valid_moves())
             raise ValueError(f"no tile can slide {action.name} here; the valid moves are {valid}")
         tiles = list(self.tiles)
         tiles[blank], tiles[source] = tiles[source], 0
         return self._unchecked(tiles, self.shape)
+
+    def _sources(self) -> list[int]:
+        """For each action, the cell whose tile it slides, or -1."""
+        return rules.source_lists(self.shape)[self.tiles.index(0)]
 
     def _rows(self) -> list[list[int]]:
         cols = self.shape[1]

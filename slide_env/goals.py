@@ -38,6 +38,9 @@ class Goal:
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared, (self.board,)
 
+    def __hash__(self) -> int:
+        return hash(self.board.tiles)  # quicker than the default, and goals are keys of caches
+
     def __str__(self) -> str:
         """Its name if it has one, and otherwise `1 2 3/8 0 4/7 6 5`. `as_goal` reads both."""
         names = (name for name in GOALS if Board.goal(self.shape, name) == self.board)
@@ -64,6 +67,11 @@ class Goal:
     def distances(self) -> NDArray[np.int16]:
         """`[tile, cell]`: how far that tile is from home when it lies there. 0 for the blank."""
         return rules.tile_distances(self.shape, self.board.tiles)
+
+    @cached_property
+    def distances_by_cell(self) -> list[list[int]]:
+        """`distances` as `[cell][tile]`, for plain Python."""
+        return list(self.distances.T.tolist())
 
     def manhattan(self, tiles: NDArray[Any]) -> NDArray[np.int64]:
         """The Manhattan distance of each board in `(..., cells)`. It is 0 at the goal alone."""
@@ -96,7 +104,7 @@ class Goal:
     def standard(self) -> "Goal":
         return _shared(Board._unchecked(self.to_standard.tiles(self.tiles).tolist(), self.shape))
 
-    @property
+    @cached_property
     def key(self) -> str:
         """What a standard goal's stored tables are named after."""
         return rules.shape_name(self.shape) + ("" if self.is_default else f"-blank-{self.blank}")
@@ -115,6 +123,8 @@ def as_goal(goal: Any, shape: Shape) -> Goal:
     """A goal as users give it: None, a name or any board."""
     if isinstance(goal, Goal) and goal.shape == shape:
         return goal
+    if goal is None or isinstance(goal, str):
+        return _from_text(goal, shape)
     return _shared(Board.goal(shape, goal.board if isinstance(goal, Goal) else goal))
 
 
@@ -131,6 +141,11 @@ def sized_goal(goal: Any, shape: Shape | None = None, default: Shape = (3, 3)) -
 @lru_cache(maxsize=256)
 def _shared(board: Board) -> Goal:
     return Goal(board)
+
+
+@lru_cache(maxsize=256)
+def _from_text(text: str | None, shape: Shape) -> Goal:
+    return _shared(Board.goal(shape, text))
 
 
 def _symmetries(shape: Shape) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:

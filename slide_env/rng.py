@@ -4,7 +4,7 @@ Python, NumPy and the kernels all call `mix`. Changing it changes the ids' episo
 """
 
 import secrets
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from slide_env._utils.checks import is_whole, refuse
 
 MASK = (1 << 64) - 1
 STRIDE = 0x9E3779B97F4A7C15
-_WORTH_AN_ARRAY = 16
+_Bits = TypeVar("_Bits", bound=Any)
 
 
 class SplitMix64:
@@ -22,27 +22,30 @@ class SplitMix64:
 
     def next(self) -> int:
         self.state = (self.state + STRIDE) & MASK
-        return int(mix(self.state))
+        return mix(self.state)
 
     def below(self, count: int) -> int:
         """A number in `range(count)`, even to within `count / 2**32`."""
-        return ((self.next() >> 32) * count) >> 32
+        self.state = (self.state + STRIDE) & MASK
+        return ((mix(self.state) >> 32) * count) >> 32
 
-    def many_below(self, count: int, draws: int) -> list[int]:
-        """What `draws` calls of `below` give. The state is a counter, so NumPy can mix them all."""
-        if draws < _WORTH_AN_ARRAY:
-            return [self.below(count) for _ in range(draws)]
+    def many(self, draws: int) -> NDArray[np.uint64]:
+        """What `draws` calls of `next` give. The state is a counter, so NumPy can mix them all."""
         states = np.arange(1, draws + 1, dtype=np.uint64) * STRIDE + self.state
-        self.state = states.item(-1)
-        numbers: list[int] = (((mix(states) >> 32) * count) >> 32).tolist()
-        return numbers
+        self.state = (self.state + draws * STRIDE) & MASK
+        return mix(states)
+
+    def many_below(self, count: Any, draws: int) -> NDArray[np.uint64]:
+        """What `draws` calls of `below` give. `count` may be an array with one for each."""
+        return ((self.many(draws) >> 32) * count) >> 32
 
 
-def mix(z: Any) -> Any:
+def mix(z: _Bits) -> _Bits:
     """Scramble a Python int, a kernel's uint64, or each element of a uint64 array."""
     z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & MASK
     z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & MASK
-    return z ^ (z >> 31)
+    z ^= z >> 31
+    return z
 
 
 def env_seeds(seed: int, count: int) -> NDArray[np.uint64]:
@@ -51,7 +54,7 @@ def env_seeds(seed: int, count: int) -> NDArray[np.uint64]:
     The others are hashed. With `seed + i`, two seeds would share most of their envs. With a
     multiple of the stride added, all the envs would draw the same numbers, a few steps apart.
     """
-    seeds: NDArray[np.uint64] = mix(np.arange(count, dtype=np.uint64) * STRIDE + mix(seed & MASK))
+    seeds = SplitMix64(mix(seed & MASK) - STRIDE).many(count)
     seeds[0] = seed & MASK
     return seeds
 

@@ -154,6 +154,12 @@ def source_cells(shape: Shape) -> NDArray[np.int16]:
 
 
 @cache
+def source_lists(shape: Shape) -> list[list[int]]:
+    """`source_cells` for plain Python, which indexes lists much faster than arrays."""
+    return list(source_cells(shape).tolist())
+
+
+@cache
 def move_masks(shape: Shape, mask_undo: bool) -> NDArray[np.bool_]:
     """`[blank, last move or NO_MOVE, action]`: the valid moves. `mask_undo` drops the undo."""
     masks = np.repeat(source_cells(shape)[:, None, :] >= 0, NO_MOVE + 1, axis=1)
@@ -184,13 +190,20 @@ def manhattan(
 def solvable(tiles: NDArray[Any], shape: Shape) -> NDArray[np.bool_]:
     """Whether each board in `(..., cells)` can reach the goal.
 
-    A move swaps two cells and takes the blank one step, so the parity of the permutation always
-    equals the parity of the blank's distance from its corner, whatever the width.
+    A move swaps two cells, which changes the parity of the pairs that are in falling order. It also
+    takes the blank one step. So the sum of those pairs and the blank's row and column keeps its
+    parity, whatever the width.
     """
     rows, cols = shape
-    home = np.where(tiles == 0, rows * cols, tiles)
-    row, col = np.divmod(home.argmax(axis=-1), cols)
-    parity = rows - 1 - row + cols - 1 - col
-    for cell in range(rows * cols - 1):
-        parity = parity + (home[..., cell, None] > home[..., cell + 1 :]).sum(axis=-1)
-    return np.asarray(parity % 2 == 0)
+    if tiles.size == rows * cols:  # NumPy's calls would cost more than one board's work
+        own, seen, pairs = tiles.ravel().tolist(), 0, 0
+        for tile in own:
+            pairs += (seen >> tile).bit_count()
+            seen |= 1 << tile
+        blank: Any = own.index(0)
+    else:
+        by_cell, blank = np.moveaxis(tiles, -1, 0).copy(), tiles.argmin(axis=-1)
+        pairs = sum(np.logical_xor.reduce(row > by_cell[at:]) for at, row in enumerate(by_cell))
+    at_goal = (rows * cols - 1) + (rows - 1) + (cols - 1)
+    is_even = (pairs + blank // cols + blank % cols - at_goal) % 2 == 0
+    return np.asarray(is_even).reshape(tiles.shape[:-1])

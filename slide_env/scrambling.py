@@ -16,6 +16,7 @@ from slide_env.rules import NO_MOVE, Action, Shape, Size, as_action, as_shape
 MAX_DEPTH = 100_000
 FACES = 12
 """A walk rolls a die of 12 faces at each move, which 1, 2, 3 or 4 choices all share evenly."""
+_WORTH_AN_ARRAY = 16
 
 
 def random_move(
@@ -47,7 +48,7 @@ def walk(goal: Goal, depth: int, stream: SplitMix64) -> tuple[list[int], list[in
     tiles, blank, move = solved.copy(), goal.blank, NO_MOVE
     moves: list[int] = []
     while tiles == solved:
-        for face in stream.many_below(FACES, 1 if moves else depth):
+        for face in _draws(stream, bytes([FACES]) * (1 if moves else depth)):
             move, source = table[blank][move][face]
             tiles[blank], blank = tiles[source], source
             moves.append(move)
@@ -58,10 +59,10 @@ def walk(goal: Goal, depth: int, stream: SplitMix64) -> tuple[list[int], list[in
 def uniform(goal: Goal, stream: SplitMix64) -> list[int]:
     """The tiles of a board drawn evenly from the solvable, unsolved ones."""
     solved, cols = list(goal.board.tiles), goal.shape[1]
+    cells = range(len(solved) - 1, 0, -1)
     while True:
         tiles, parity = solved.copy(), sum(divmod(goal.blank, cols))
-        for cell in range(len(tiles) - 1, 0, -1):
-            other = stream.below(cell + 1)
+        for cell, other in zip(cells, _draws(stream, bytes(range(len(tiles), 1, -1))), strict=True):
             tiles[cell], tiles[other] = tiles[other], tiles[cell]
             parity += other != cell
         # Counting the shuffle's swaps gives the parity that `Goal.solvable` would work out.
@@ -70,6 +71,13 @@ def uniform(goal: Goal, stream: SplitMix64) -> list[int]:
             tiles[one], tiles[two] = 2, 1
         if tiles != solved:
             return tiles
+
+
+def _draws(stream: SplitMix64, counts: bytes) -> list[int]:
+    """A number below each of the counts."""
+    if len(counts) < _WORTH_AN_ARRAY:
+        return list(map(stream.below, counts))
+    return list(stream.many_below(np.frombuffer(counts, np.uint8), len(counts)).tolist())
 
 
 @cache

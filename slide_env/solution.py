@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from slide_env._utils.checks import refuse
 from slide_env.board import Board
 from slide_env.goals import Goal, as_goal
 from slide_env.markup import board_html, solution_html
-from slide_env.rules import Action, Shape, as_action, source_cells
+from slide_env.rules import Action, as_action, source_lists
 
 LETTERS = "UDLR"
 INVALID = "is invalid"  # how the reason for an invalid move ends
@@ -96,7 +96,7 @@ def why_not_solved(board: Board, moves: Iterable[int], goal: Goal) -> str:
 
     The result is empty if every move is valid and the last one ends on the goal.
     """
-    sources, goal_tiles = _source_lists(board.shape), list(goal.board.tiles)
+    sources, goal_tiles = source_lists(board.shape), list(goal.board.tiles)
     tiles, blank = list(board.tiles), board.tiles.index(0)
     number = solved_at = 0
     for number, move in enumerate(moves, 1):
@@ -116,9 +116,3 @@ def why_not_solved(board: Board, moves: Iterable[int], goal: Goal) -> str:
 def invalid_move(number: int, move: int) -> str:
     """The reason to give for an invalid move. The first move has the number 1."""
     return f"move {number} ({LETTERS[move]}) {INVALID}"
-
-
-@cache
-def _source_lists(shape: Shape) -> list[list[int]]:
-    """Lists are much faster than arrays to index one item at a time."""
-    return list(source_cells(shape).tolist())

@@ -1,5 +1,6 @@
 """The puzzle for tabular methods, in FrozenLake's form: numbered states, and the model `P`."""
 
+from array import array
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
@@ -13,7 +14,7 @@ from slide_env.board import Board, as_board
 from slide_env.env.attributes import fixed
 from slide_env.env.single import SlidePuzzleEnv
 from slide_env.env.vector import SlidePuzzleVectorEnv
-from slide_env.goals import Goal, why_unsolvable
+from slide_env.goals import Goal, require_reachable
 from slide_env.rng import SplitMix64
 from slide_env.rules import Size, as_action, as_shape
 from slide_env.solver.tables import all_boards, pack
@@ -48,28 +49,29 @@ class TabularEnv(SlidePuzzleEnv):
     def _derive(self) -> None:
         super()._derive()
         self._model = _Model(self._config.goal, self._config.reward, self._config.invalid_penalty)
+        states, cells = self._model.states, self._cells
+        self._observe = lambda: states[cells.tobytes()]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_model"}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode. `options` may hold a `board` or a `scramble_depth`, for it alone."""
-        tiles, info = super().reset(seed=seed, options=options)
+        state, info = super().reset(seed=seed, options=options)
         # With a stream for the slips alone, one seed gives every learner the same starts.
         assert self._stream is not None
         self._slips = SplitMix64(self._stream.next())
-        return self._model.number(tiles), info
+        return state, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Slide a tile. Returns the state, reward, `terminated`, `truncated` and `info`."""
         action = action if type(action) is int and 0 <= action <= 3 else as_action(action)
         self._require_reset("step()")
         if self._manhattan == 0:
-            return self._model.goal, 0.0, True, False, self._report(False)
-        if self._slips.next() < self._slip * 2**64:
+            return self._model.goal, 0.0, True, False, self._info()
+        if self._slip and self._slips.next() < self._slip * 2**64:
             action = self._slips.below(4)
-        tiles, reward, solved, truncated, info = super().step(action)
-        return self._model.number(tiles), reward, solved, truncated, info
+        return super().step(action)
 
     @property
     def P(self) -> Mapping[int, Mapping[int, list[tuple[float, int, float, bool]]]]:
@@ -95,9 +97,8 @@ class TabularEnv(SlidePuzzleEnv):
     def state_of(self, board: Any) -> int:
         """The number of a `Board`, or of a board as nested rows, a flat sequence or text."""
         board = as_board(board, self._config.shape)
-        if bytes(board.tiles) not in self._model.states:
-            raise ValueError(why_unsolvable(board, self._config.goal))
-        return self._model.states[bytes(board.tiles)]
+        require_reachable(self._config.goal, board)
+        return self._model.states[array("i", board.tiles).tobytes()]
 
     def optimal_values(self, gamma: float = 1.0) -> Values:
         """The best expected return from each state, under this env's rewards and slip.
@@ -119,24 +120,17 @@ class _Model:
 
     def __init__(self, goal: Goal, reward: str, invalid_penalty: float) -> None:
         self.tiles = tiles = all_boards(goal.shape, goal=goal)[0]
-        self.states = {board.tobytes(): state for state, board in enumerate(tiles)}
-        self.goal = self.states[goal.tiles.tobytes()]
+        self.states = {board.tobytes(): state for state, board in enumerate(tiles.astype(np.int32))}
+        self.goal = self.states[goal.tiles.astype(np.int32).tobytes()]
         self.after, self.rewards = np.full((4, len(tiles)), self.goal), np.zeros((4, len(tiles)))
         # The vector env plays every move, so that the rules and rewards are not written again.
-        puzzle: dict[str, Any] = {
-            "goal": goal,
-            "reward": reward,
-            "invalid_penalty": invalid_penalty,
-        }
-        envs = SlidePuzzleVectorEnv(len(tiles) - 1, size=goal.shape, **puzzle)
+        paid: dict[str, Any] = {"reward": reward, "invalid_penalty": invalid_penalty}
+        envs = SlidePuzzleVectorEnv(len(tiles) - 1, size=goal.shape, goal=goal, **paid)
         unsolved = np.arange(len(tiles)) != self.goal
         for move in range(4):
             envs.reset(options={"board": tiles[unsolved]})
             boards, self.rewards[move, unsolved], *_ = envs.step(np.full(envs.num_envs, move))
             self.after[move, unsolved] = pack(tiles).searchsorted(pack(boards.astype(np.uint8)))
-
-    def number(self, tiles: NDArray[Any]) -> int:
-        return self.states[tiles.astype(np.uint8).tobytes()]
 
 
 class _Numbered(Mapping[int, Any]):

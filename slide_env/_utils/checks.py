@@ -20,7 +20,7 @@ def refuse(name: str, allowed: str, value: object) -> ValueError:
 
 def is_whole(value: object) -> TypeGuard[int]:
     """True for Python and NumPy integers. A bool is nearly always a slip, so it is not one."""
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
 def is_many(value: Any) -> bool:

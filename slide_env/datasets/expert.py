@@ -144,8 +144,8 @@ def _play(
         boards, first = tiles[live], plans.moves[live, made[live]]
         actions, to_go = first.copy(), plans.lengths[live] - made[live]
         if epsilon:
-            noisy = np.array(stream.many_below(1 << 32, len(live))) < epsilon * (1 << 32)
-            faces = np.array(stream.many_below(FACES, int(noisy.sum())), np.intp)
+            noisy = stream.many_below(1 << 32, len(live)) < epsilon * (1 << 32)
+            faces = stream.many_below(FACES, int(noisy.sum()))
             actions[noisy] = rolled[boards[noisy].argmin(axis=1), faces]
         steps.append((live, boards, actions, to_go, plans.kinds[live], first, away[live]))
         if not len(live):

@@ -160,8 +160,7 @@ def _distinct(draw: Callable[[int], Tiles], count: int, excluded: set[bytes]) ->
 
 
 def _fresh(goal: Goal, depth: int, stream: SplitMix64, count: int) -> Tiles:
-    seeds = np.array([stream.next() for _ in range(count)], np.uint64)
-    return exact.fresh_boards(goal, np.full(count, depth), seeds)
+    return exact.fresh_boards(goal, np.full(count, depth), stream.many(count))
 
 
 def _uniform(goal: Goal, stream: SplitMix64, count: int) -> Tiles:
@@ -174,8 +173,7 @@ def _uniform(goal: Goal, stream: SplitMix64, count: int) -> Tiles:
 
 def _shuffled(shape: int | tuple[int, int], stream: SplitMix64) -> NDArray[np.intp]:
     """A random order along the last axis. NumPy's own shuffles may change between versions."""
-    draws = np.array(stream.many_below(1 << 32, int(np.prod(shape))), np.uint32)
-    return draws.reshape(shape).argsort(kind="stable")
+    return stream.many_below(1 << 32, int(np.prod(shape))).reshape(shape).argsort(kind="stable")
 
 
 def _too_many(count: int, total: int, what: str, left: int) -> ValueError:

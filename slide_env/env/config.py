@@ -33,7 +33,8 @@ class UnknownArgumentError(ValueError, TypeError):
 class EnvConfig:
     """The checked `EnvArguments`, and the goal, starts, rewards and observer that they stand for.
 
-    Envs read `starts`, `max_steps` and `render_mode` as they go, so only those can be set.
+    Envs read `starts`, `max_steps` and `render_mode` as they go, so those can be set again. Any
+    other value is set once.
     """
 
     def __init__(self, **arguments: Any) -> None:
@@ -64,8 +65,9 @@ class EnvConfig:
         self.rewards = make_rewards(self.reward, self.goal, self.invalid_penalty)
 
         self.observation = one_of("observation", given.observation, list(OBSERVERS))
-        self.image, self.image_size = given.image, given.image_size
-        self.image_fit = given.image_fit
+        self.image, self.image_fit = given.image, given.image_fit
+        has_frames = self.observation == "pixels"
+        self.image_size = 84 if has_frames and given.image_size is None else given.image_size
         if self.image_fit is not None:
             one_of("image_fit", self.image_fit, IMAGE_FITS)
         self.pool_size, self.pool_seed = pool = given.pool_size, given.pool_seed
@@ -73,10 +75,9 @@ class EnvConfig:
             raise ValueError("pool_size needs image, the pictures to draw the pool from")
         if self.pool_seed is not None and self.pool_size is None:
             raise ValueError("pool_seed needs pool_size: without it, every picture is used")
-        if self.observation == "pixels":
+        if has_frames:
             from slide_env.render.pixels import Pictures
 
-            self.image_size = 84 if self.image_size is None else self.image_size
             frame = self.image_size, self.goal, self.image_fit
             pictures = pictures or Pictures(self.shape, self.image, *frame, pool)
         elif self.image is not None or self.image_size is not None:
@@ -85,18 +86,20 @@ class EnvConfig:
         self.picture_count: int = pictures.count if pictures else 1
         self._photos = None if self.image is None else pictures
 
-        self.max_distance = given.max_distance
-        if self.max_distance is not None:
-            from slide_env.solver import has_table
+        far = given.max_distance
+        self.max_distance = None if far is None else whole_number("max_distance", far, 1)
+        if self.max_distance:
+            from slide_env.solver.tables import Table, has_table  # most envs do without the solver
 
-            self.max_distance = whole_number("max_distance", self.max_distance, 1)
             if not has_table(self.shape):
                 raise refuse("size", "at most 10 cells under max_distance", self.size)
+            self.table = Table(self.goal)
         self.exact_depth = flag("exact_depth", given.exact_depth)
         depth, boards = as_depth(given.scramble_depth), given.start_boards
         self.starts = self.starts_at(depth) if boards is None else given_starts(self.goal, boards)
-        given_tiles = None if boards is None else self._within("start_boards", self.starts.pool)
-        self.start_tiles = given_tiles  # the last to be set
+        self.start_tiles = (
+            None if boards is None else self._within("start_boards", self.starts.pool)
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "max_steps":
@@ -104,9 +107,8 @@ class EnvConfig:
             value = whole_number(name, limit, 1, _MOST_STEPS)
         elif name == "render_mode":
             value = None if value is None else one_of(name, value, RENDER_MODES)
-            if hasattr(self, name):
-                self.close()
-        elif hasattr(self, "start_tiles") and not (name == "starts" and isinstance(value, Starts)):
+            self.close()
+        elif hasattr(self, name) and not (name == "starts" and isinstance(value, Starts)):
             raise AttributeError(
                 f"config.{name} cannot be changed: set the env's own attribute, or make another env"
             )
@@ -135,9 +137,7 @@ class EnvConfig:
         """Which of the boards in `(..., cells)` are further from the goal than `max_distance`."""
         if self.max_distance is None:
             return np.zeros(tiles.shape[:-1], np.bool_)
-        from slide_env.solver.tables import look_up
-
-        return look_up(self.goal.to_standard.tiles(tiles), self.goal.standard) > self.max_distance
+        return self.table.distances(self.table.rows(tiles)) > self.max_distance
 
     def _within(self, name: str, tiles: Tiles) -> Tiles:
         if len(far := tiles[self.is_beyond(tiles)]):

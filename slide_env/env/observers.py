@@ -1,6 +1,8 @@
 """Boards as observations. To add one, write its class and name it in `OBSERVERS`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,7 @@ class Observer(ABC):
 
     def __init__(self, goal: Goal, pictures: Any = None) -> None:
         self.cells, self.pictures = len(goal.tiles), pictures
-        self._unit_rows = np.eye(self.cells, dtype=np.float32)
-        self.bytes_each = self.one(goal.tiles.astype(np.int32), 0).nbytes
+        self.bytes_each = self.many(goal.tiles[None]).nbytes
 
     @abstractmethod
     def space(self) -> spaces.Space[Any]:
@@ -29,9 +30,10 @@ class Observer(ABC):
     def many(self, tiles: NDArray[Any], pictures: NDArray[Any] | None = None) -> NDArray[Any]:
         """`(N, cells)` tiles as N observations. `pictures` says which picture each one shows."""
 
-    def one(self, tiles: NDArray[np.int32], picture: int) -> Any:
-        """`(cells,)` tiles as one observation. A subclass may have a quicker way."""
-        return self.many(tiles.astype(np.uint8)[None], np.array([picture]))[0]
+    def watch(self, tiles: NDArray[np.int32], picture: int) -> Callable[[], Any]:
+        """A function that observes one board, as `tiles` holds it at the time of each call."""
+        boards, pictures = tiles[None], np.array([picture])
+        return lambda: self.many(boards, pictures)[0]
 
 
 class TileObserver(Observer):
@@ -41,8 +43,8 @@ class TileObserver(Observer):
         # SB3 adds up nvec in this dtype, and a narrower one overflows on large boards.
         return spaces.MultiDiscrete(np.full(self.cells, self.cells), dtype=np.int32)
 
-    def one(self, tiles: NDArray[np.int32], picture: int) -> NDArray[Any]:
-        return tiles.copy()
+    def watch(self, tiles: NDArray[np.int32], picture: int) -> Callable[[], Any]:
+        return tiles.copy
 
     def many(self, tiles: NDArray[Any], pictures: NDArray[Any] | None = None) -> NDArray[Any]:
         return tiles.astype(np.int32)
@@ -54,19 +56,25 @@ class OneHotObserver(Observer):
     def space(self) -> spaces.Space[Any]:
         return spaces.Box(0, 1, (self.cells**2,), np.float32)
 
-    def one(self, tiles: NDArray[np.int32], picture: int) -> NDArray[Any]:
-        return self._unit_rows.take(tiles, 0).ravel()
+    def watch(self, tiles: NDArray[np.int32], picture: int) -> Callable[[], Any]:
+        take = _unit_rows(self.cells).take
+        return lambda: take(tiles, 0).ravel()
 
     def many(self, tiles: NDArray[Any], pictures: NDArray[Any] | None = None) -> NDArray[Any]:
-        return self._unit_rows.take(tiles, 0).reshape(-1, self.cells**2)
+        return _unit_rows(self.cells).take(tiles, 0).reshape(-1, self.cells**2)
+
+
+@cache
+def _unit_rows(cells: int) -> NDArray[np.float32]:
+    return np.eye(cells, dtype=np.float32)
 
 
 class PixelObserver(Observer):
     def space(self) -> spaces.Space[Any]:
         return spaces.Box(0, 255, self.pictures.frame_shape, np.uint8)
 
-    def one(self, tiles: NDArray[np.int32], picture: int) -> Any:
-        return self.pictures.one(tiles.astype(np.uint8), picture)
+    def watch(self, tiles: NDArray[np.int32], picture: int) -> Callable[[], Any]:
+        return partial(self.pictures.one, tiles, picture)
 
     def many(self, tiles: NDArray[Any], pictures: NDArray[Any] | None = None) -> Any:
         chosen = np.zeros(len(tiles), np.int32) if pictures is None else pictures

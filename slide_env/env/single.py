@@ -2,6 +2,7 @@
 
 from array import array
 from functools import lru_cache
+from operator import getitem
 from typing import Any
 
 import gymnasium
@@ -21,21 +22,26 @@ from slide_env.rng import SplitMix64
 from slide_env.rules import NO_MOVE, Action, as_action
 
 _USUAL_ACTION_TYPES = frozenset({np.int64, np.int32, Action})
+_DERIVED = ("_moves", "_masks", "_is_plain", "_memory", "_tiles", "_observe")
 
 
-@lru_cache(maxsize=64)
-class _Tables:
-    """The rules as lists, which Python indexes several times faster than arrays."""
+@lru_cache(maxsize=16)
+def _tables(goal: Goal, mask_undo: bool, reward: str, invalid_penalty: float) -> tuple[Any, Any]:
+    """The rules as lists, which Python indexes several times faster than arrays.
 
-    def __init__(self, goal: Goal, mask_undo: bool, reward: str, invalid_penalty: float) -> None:
-        rewards = make_rewards(reward, goal, invalid_penalty)
-        self.each_step, self.on_solving, self.invalid_penalty, self.farthest = rewards[:4]
-        self.blank_distances: list[int] = rewards.blank_distances.tolist()
-        self.potential: list[list[int]] = rewards.potential.tolist()
-        self.sources: list[list[int]] = rules.source_cells(goal.shape).tolist()
-        self.distances: list[list[int]] = goal.distances.tolist()
-        masks = rules.move_masks(goal.shape, mask_undo).astype(np.int8)
-        self.masks: list[list[NDArray[np.int8]]] = [list(by_last) for by_last in masks]
+    `moves[blank][action]` holds the cell that slides and whether the move is invalid. Then, by the
+    tile in that cell, it holds the change in the Manhattan distance, and the reward.
+    `masks[blank][last move]` holds the action mask.
+    """
+    rewards, sources = make_rewards(reward, goal, invalid_penalty), rules.source_cells(goal.shape)
+    blanks, invalid = np.arange(len(sources))[:, None], sources < 0
+    sources = np.where(invalid, blanks, sources)  # an invalid move swaps the blank with itself
+    changes = goal.distances.T[blanks] - goal.distances.T[sources]
+    paid = rewards.potential.T[sources] - rewards.potential.T[blanks] + rewards.each_step
+    paid[invalid] -= rewards.invalid_penalty
+    parts = zip(sources.tolist(), invalid.tolist(), changes.tolist(), paid.tolist(), strict=True)
+    masks = rules.move_masks(goal.shape, mask_undo).astype(np.int8)
+    return [list(zip(*part, strict=True)) for part in parts], list(map(list, masks))
 
 
 class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
@@ -65,12 +71,14 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
         self._derive()
 
     def _derive(self) -> None:
-        """Make what `step` needs for speed. A pickle leaves these three out."""
+        """Make what `step` needs for speed. A pickle leaves all of it out."""
         config = self._config
-        self._tables = _Tables(config.goal, config.mask_undo, config.reward, config.invalid_penalty)
-        self._observe = config.observer.one
-        # One memory for two uses: `_cells` is quick to change, and `_tiles` to observe.
-        self._tiles = np.frombuffer(self._cells, np.int32)
+        paid = config.reward, config.invalid_penalty
+        self._moves, self._masks = _tables(config.goal, config.mask_undo, *paid)
+        self._is_plain = not (config.rewards.farthest or config.max_distance)
+        # One memory for two uses: `_memory` is quick to change, and `_tiles` to observe.
+        self._memory, self._tiles = memoryview(self._cells), np.frombuffer(self._cells, np.int32)
+        self._observe = config.observer.watch(self._tiles, self._picture)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -89,52 +97,57 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
             tiles, self._depth = start[0].tolist(), 0
         if config.picture_count > 1:
             self._picture = self._stream.below(config.picture_count)
+            self._observe = config.observer.watch(self._tiles, self._picture)
 
         self._cells[:] = array("i", tiles)
         self._blank, self._last, self._steps = tiles.index(0), NO_MOVE, 0
-        distances = self._tables.distances
-        self._manhattan = sum(distances[tile][cell] for cell, tile in enumerate(tiles))
-        return self._observe(self._tiles, self._picture), self._report(False)
+        self._manhattan = sum(map(getitem, config.goal.distances_by_cell, tiles))
+        if config.render_mode == "human":
+            self.render()
+        return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
         """Slide a tile. Returns the observation, reward, `terminated`, `truncated` and `info`."""
         if type(action) is not int or not 0 <= action <= 3:
             usual = type(action) in _USUAL_ACTION_TYPES and 0 <= int(action) <= 3
             action = int(action if usual else as_action(action))
-        blank, cells, tables = self._blank, self._cells, self._tables
+        blank, cells, observe = self._blank, self._memory, self._observe
         if blank < 0:
             raise ResetNeeded("call reset() before step()")
-        source = tables.sources[blank][action]
-        if source < 0:
-            reward = tables.each_step - tables.invalid_penalty
-        else:
-            cells[blank] = tile = cells[source]
-            cells[source] = 0
+        source, invalid, changes, rewards = self._moves[blank][action]
+        cells[blank] = tile = cells[source]
+        cells[source] = 0
+        if not invalid:
             self._blank, self._last = source, action
-            distance, potential = tables.distances[tile], tables.potential[tile]
-            self._manhattan += distance[blank] - distance[source]
-            reward = tables.each_step + (potential[source] - potential[blank])
-            if tables.farthest:
-                reward -= (self._manhattan + tables.blank_distances[source]) / tables.farthest
-        self._steps += 1
-        solved = self._manhattan == 0
-        if solved:
-            reward += tables.on_solving
+        self._manhattan = manhattan = self._manhattan + changes[tile]
+        self._steps = steps = self._steps + 1
+        info = {  # as `_info` gives it. The call would add a tenth to the time of a step
+            "action_mask": self._masks[source][self._last].copy(),
+            "is_success": not manhattan,
+            "invalid_move": invalid,
+            "manhattan": manhattan,
+            "scramble_depth": self._depth,
+        }
         config = self._config
-        truncated = self._steps >= config.max_steps and not solved
-        if config.max_distance and config.is_beyond(self._tiles):
-            truncated = True
-        observation = self._observe(self._tiles, self._picture)
-        return observation, reward, solved, truncated, self._report(source < 0)
+        if manhattan and steps < config.max_steps and self._is_plain and config.render_mode is None:
+            return observe(), rewards[tile], False, False, info
 
-    def _report(self, invalid_move: bool) -> dict[str, Any]:
-        """The info after a reset or a step, which is also when a window redraws."""
-        if self._config.render_mode == "human":
+        reward, solved = rewards[tile], not manhattan
+        if config.rewards.farthest and not invalid:
+            away = manhattan + config.rewards.blank_distances.item(source)
+            reward -= away / config.rewards.farthest
+        truncated = steps >= config.max_steps and not solved
+        if config.max_distance:
+            truncated |= config.table.distance(config.table.row(cells)) > config.max_distance
+        if config.render_mode == "human":
             self.render()
+        return observe(), reward + solved * config.rewards.on_solving, solved, truncated, info
+
+    def _info(self) -> dict[str, Any]:
         return {
-            "action_mask": self._tables.masks[self._blank][self._last].copy(),
-            "is_success": self._manhattan == 0,
-            "invalid_move": invalid_move,
+            "action_mask": self._masks[self._blank][self._last].copy(),
+            "is_success": not self._manhattan,
+            "invalid_move": False,
             "manhattan": self._manhattan,
             "scramble_depth": self._depth,
         }
@@ -142,7 +155,7 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """Which of the four actions are allowed now, as sb3-contrib asks for them."""
         self._require_reset("action_masks()")
-        return self._tables.masks[self._blank][self._last].astype(np.bool_)
+        return self._masks[self._blank][self._last].astype(np.bool_)
 
     @property
     def board(self) -> Board:
@@ -166,7 +179,7 @@ class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):
         self._config.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_tables", "_observe", "_tiles")}
+        return {k: v for k, v in vars(self).items() if k not in _DERIVED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

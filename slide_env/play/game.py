@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from slide_env import rules
 from slide_env._utils.checks import refuse, whole_number
 from slide_env.board import Board, as_board
 from slide_env.env.starts import Depth, as_depth, scrambled_starts
@@ -152,7 +151,7 @@ class Game:
     def click(self, cell: int) -> None:
         """Slide the tile in that cell, if it is beside the blank."""
         cell = whole_number("cell", cell, 0, len(self.board.tiles) - 1)
-        if cell in (sources := source_cells(self.board)):
+        if cell in (sources := self.board._sources()):
             self.move(sources.index(cell))
 
     def undo(self) -> None:
@@ -243,7 +242,7 @@ class Game:
         while self._wanted and now >= self._due and (moves := adviser.solution(self.board)):
             move, to_go, name = moves[0], len(moves), self._leader.name
             if self._wanted == "hint":
-                tile = self.board.tiles[source_cells(self.board)[move]]
+                tile = self.board.tiles[self.board._sources()[move]]
                 self._reply = f"The {name} would slide {tile} {move.name.lower()}."
                 self._wanted, self._hint = None, move
             else:
@@ -276,11 +275,6 @@ class Game:
         if self._wanted:
             return f"The {self._leader.name} is thinking…"
         return "Click a tile, or use the arrow keys or WASD."
-
-
-def source_cells(board: Board) -> list[int]:
-    """For each action, the cell whose tile it slides, or -1."""
-    return list(map(int, rules.source_cells(board.shape)[board.tiles.index(0)]))
 
 
 def game_painter(game: Game, image: object) -> Callable[[int], Painter]:

@@ -13,7 +13,7 @@ from PIL import Image
 from slide_env import palette
 from slide_env.board import Board
 from slide_env.markup import board_html, side_by_side
-from slide_env.play.game import BUTTONS, Game, game_painter, source_cells
+from slide_env.play.game import BUTTONS, Game, game_painter
 from slide_env.render import photos
 from slide_env.render.frames import Painter
 from slide_env.rules import Size
@@ -98,7 +98,7 @@ class PuzzleWidget(anywidget.AnyWidget):
         self._view = {
             "serial": self._view.get("serial", 0) + 1,  # so the page sees every answer as new
             "tiles": view.board.tiles,
-            "sources": source_cells(view.board),
+            "sources": view.board._sources(),
             "best": view.best and str(view.best),
             "distance": view.distance and str(view.distance),
             "probabilities": opinion and opinion.probabilities,

@@ -5,7 +5,7 @@ from time import monotonic
 from slide_env import palette
 from slide_env._utils.checks import refuse
 from slide_env.palette import Colour
-from slide_env.play.game import BUTTONS, Game, View, game_painter, source_cells
+from slide_env.play.game import BUTTONS, Game, View, game_painter
 from slide_env.render import photos
 from slide_env.render.frames import Painter
 from slide_env.render.screen import open_window, pygame, to_surface
@@ -155,7 +155,7 @@ class GameWindow:
 
     def _draw_hint(self, action: Action) -> None:
         """A ring round the tile, and an arrowhead in the blank that it should slide into."""
-        page, tile = self.window.get_surface(), self.cell_rect(source_cells(self._shown)[action])
+        page, tile = self.window.get_surface(), self.cell_rect(self._shown._sources()[action])
         blank = pygame.Vector2(self.cell_rect(self._shown.tiles.index(0)).center)
         side = min(tile.size)
         pygame.draw.rect(page, palette.ACCENT, tile, max(2, side // 20), border_radius=side // 7)

@@ -54,7 +54,7 @@ class Pictures:
             kept = (max(1, side * _KEPT_SIDE // max(inner)) for side in inner)
             self._sources = [self._load(0, *kept)]
 
-    def one(self, tiles: Tiles, picture: int) -> Pixels:
+    def one(self, tiles: NDArray[Any], picture: int) -> Pixels:
         """`(cells,)` as a fresh `(height, width, 3)`."""
         if not self._is_cut[picture]:
             self._cut(picture)

@@ -83,10 +83,10 @@ def _as_puzzle(tiles: Tiles, block: Cells) -> Tiles:
 
 
 def _play(tiles: Tiles, shape: Shape, moves: list[int]) -> None:
-    sources, blank = rules.source_cells(shape), tiles.argmin()
+    sources, blank, cells = rules.source_lists(shape), int(tiles.argmin()), tiles.data
     for move in moves:
-        source = sources[blank, move]
-        tiles[blank], tiles[source], blank = tiles[source], 0, source
+        source = sources[blank][move]
+        cells[blank], cells[source], blank = cells[source], 0, source
 
 
 class _Line:
@@ -189,14 +189,11 @@ def shorten(tiles: Tiles, shape: Shape, moves: list[int], stop: Flag) -> Found:
 
 def _as_puzzles(blank: int, shape: Shape, stretches: list[list[int]]) -> Tiles:
     """The board before each stretch, where tile `cell + 1` is the one that it takes to `cell`."""
-    sources = rules.source_cells(shape).tolist()
-    boards = np.empty((len(stretches), len(sources)), np.uint8)
+    names = np.arange(1, shape[0] * shape[1] + 1, dtype=np.uint8)
+    boards = np.zeros((len(stretches), len(names) + 1), np.uint8)
     for board, stretch in zip(boards, stretches, strict=True):
-        origins = list(range(len(sources)))
-        for move in stretch:
-            source = sources[blank][move]
-            origins[blank], origins[source] = origins[source], origins[blank]
-            blank = source
-        board[origins] = np.arange(1, len(sources) + 1)
-        board[origins[blank]] = 0
-    return boards
+        origins = names.copy()  # each tile is named for the cell that it starts in
+        origins[blank] = 0
+        _play(origins, shape, stretch)
+        board[origins], blank = names, int(origins.argmin())
+    return boards[:, 1:]

@@ -93,7 +93,7 @@ def _owners(goal: Goal) -> NDArray[np.uint8]:
 
 
 def _steps(shape: Shape) -> list[tuple[int, int]]:
-    sources = rules.source_cells(shape).tolist()
+    sources = rules.source_lists(shape)
     return [(cell, other) for cell, others in enumerate(sources) for other in others if other >= 0]
 
 

@@ -12,13 +12,13 @@ from slide_env._utils.checks import is_many, real_number, refuse
 from slide_env._utils.threads import CORES, Clock
 from slide_env.arrays import moved, require_solvable, tiles_and_shape
 from slide_env.board import Board, as_board, as_boards
-from slide_env.goals import Goal, as_goal, why_unsolvable
+from slide_env.goals import Goal, as_goal, require_reachable, why_unsolvable
 from slide_env.rules import NO_MOVE, Size, Tiles, shape_name
 from slide_env.solution import Solution
-from slide_env.solver import tables
 from slide_env.solver.jobs import Group, Job, solve_jobs
 from slide_env.solver.proving import BUDGET, GLANCE, prove
 from slide_env.solver.search import NO_BUDGET, Search
+from slide_env.solver.tables import Table, has_table
 
 _SHARED = 40_000_000  # the nodes that `distances` shares among the boards that a glance leaves open
 
@@ -97,9 +97,11 @@ def distance(
     """
     clock, board = _as_clock(time_limit), as_board(board, size)
     goal = as_goal(goal, board.shape)
-    tiles = _standard(np.array([board.tiles], np.uint8), goal, "board")
-    if tables.has_table(goal.shape):
-        return int(tables.look_up(tiles, goal.standard)[0])
+    require_reachable(goal, board)
+    if has_table(goal.shape):
+        table = Table(goal)
+        return table.distance(table.row(board.tiles))
+    tiles = goal.to_standard.tiles(np.array([board.tiles]))
     search = prove(Search.of(tiles), goal.standard, clock=clock)
     if search.solved[0]:
         return int(search.bounds[0])
@@ -120,38 +122,38 @@ def distances(tiles: Any, size: Size, *, goal: Any = None) -> NDArray[np.int64]:
     """
     tiles, shape = tiles_and_shape(tiles, size, "tiles")
     goal = as_goal(goal, shape)
-    tiles = _standard(tiles, goal, "tiles")
-    if tables.has_table(shape):
-        return tables.look_up(tiles, goal.standard)
-    search = prove(Search.of(tiles), goal.standard, GLANCE)
+    require_solvable(goal, tiles, "tiles")
+    if has_table(shape):
+        return Table(goal).distances(Table(goal).rows(tiles))
+    search = prove(Search.of(goal.to_standard.tiles(tiles)), goal.standard, GLANCE)
     prove(search, goal.standard, min(BUDGET, _SHARED // max(len(search.open_rows()), 1)))
     return np.where(search.solved, search.bounds, -1)
 
 
-def optimal_play(tiles: Tiles, goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def optimal_play(tiles: NDArray[Any], goal: Goal) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Solvable boards' distances, and `(N, 4)` marks on the moves that begin a shortest solution.
 
     A board that is too deep to prove raises `ValueError`.
     """
+    if has_table(goal.shape):
+        table = Table(goal)
+        rows = table.rows(tiles)
+        return table.distances(rows), table.marks.take(rows, axis=0)
     view, goal = goal.to_standard, goal.standard
     tiles = view.tiles(tiles)
-    if tables.has_table(goal.shape):
-        lengths, marks = tables.look_up(tiles, goal), tables.look_up_moves(tiles, goal)
-    else:
-        search = prove(Search.of(tiles), goal, GLANCE)
-        rest = np.flatnonzero(~search.solved)
-        for start in range(0, len(rest), CORES):  # a few at a time, so that a refusal comes soon
-            rows = rest[start : start + CORES]
-            deep = prove(Search.of(tiles[rows]), goal)
-            if not deep.solved.all():
-                raise ValueError(
-                    f"this {shape_name(goal.shape)} board is too far from the goal: its distance "
-                    "is too large to prove. sample_boards(distance=...) gives nearer boards"
-                )
-            search.bounds[rows], search.moves[rows] = deep.bounds, deep.moves
-        lengths = search.bounds
-        marks = optimal_moves(tiles, goal, lengths, search.moves[:, 0])
-    return lengths, marks.take(view.actions, axis=1)
+    search = prove(Search.of(tiles), goal, GLANCE)
+    rest = np.flatnonzero(~search.solved)
+    for start in range(0, len(rest), CORES):  # a few at a time, so that a refusal comes soon
+        rows = rest[start : start + CORES]
+        deep = prove(Search.of(tiles[rows]), goal)
+        if not deep.solved.all():
+            raise ValueError(
+                f"this {shape_name(goal.shape)} board is too far from the goal: its distance "
+                "is too large to prove. sample_boards(distance=...) gives nearer boards"
+            )
+        search.bounds[rows], search.moves[rows] = deep.bounds, deep.moves
+    marks = optimal_moves(tiles, goal, search.bounds, search.moves[:, 0])
+    return search.bounds, marks.take(view.actions, axis=1)
 
 
 def optimal_moves(
@@ -162,8 +164,8 @@ def optimal_moves(
     `first` is each board's first such move, and `away` one that is known not to be. Only the other
     moves need a search.
     """
-    if tables.has_table(goal.shape):
-        return tables.look_up_moves(tiles, goal)
+    if has_table(goal.shape):
+        return optimal_play(tiles, goal)[1]
     actions = np.arange(4)[:, None]
     marks = np.asarray((actions == first) & (lengths > 0)).T
     valid = rules.source_cells(goal.shape)[tiles.argmin(axis=1)] >= 0
@@ -174,11 +176,6 @@ def optimal_moves(
         after = Search.of(moved(tiles[rows], moves, goal.shape), length - 1)
         marks[rows, moves] = prove(after, goal, NO_BUDGET).solved
     return marks
-
-
-def _standard(tiles: Tiles, goal: Goal, name: str) -> Tiles:
-    require_solvable(goal, tiles, name)
-    return goal.to_standard.tiles(tiles)
 
 
 def _as_clock(time_limit: float | None) -> Clock:

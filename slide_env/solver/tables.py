@@ -4,7 +4,10 @@ A board of up to 16 cells packs into a *key* of 4 bits a cell. Keys sort as the 
 """
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -32,8 +35,8 @@ def all_boards(size: Size, *, goal: Any = None) -> tuple[Tiles, NDArray[np.int64
     if not has_table(shape):
         raise ValueError(f"{shape_name(shape)} has too many boards to list: the limit is 10 cells")
     goal = as_goal(goal, shape)
-    table = _table(goal.standard)
-    tiles, lengths = unpack(table >> np.uint64(8), len(goal.tiles)), (table & 255).astype(np.int64)
+    entries = Table(goal).entries
+    tiles, lengths = unpack(entries >> 8, len(goal.tiles)), (entries & 255).astype(np.int64)
     if goal == goal.standard:
         return tiles, lengths
     tiles = goal.from_standard.tiles(tiles)
@@ -41,23 +44,60 @@ def all_boards(size: Size, *, goal: Any = None) -> tuple[Tiles, NDArray[np.int64
     return tiles[order], lengths[order]
 
 
-def look_up(tiles: Tiles, goal: Goal) -> NDArray[np.int64]:
-    """The distances of the solvable boards in `(N, cells)`. Here and below, `goal` is standard."""
-    return (_table(goal)[_rows(tiles, goal)] & 255).astype(np.int64)
+@lru_cache(maxsize=16)
+class Table:
+    """The distance and the optimal moves of every solvable board, under any goal.
 
+    `entries` is sorted. Each is a board's key in the standard view, and then a byte of distance.
+    The methods for one board are plain Python, since NumPy's calls would take ten times as long.
+    """
 
-def look_up_moves(tiles: Tiles, goal: Goal) -> NDArray[np.bool_]:
-    """`(N, 4)` marks on the moves that begin a shortest solution."""
-    marks = cached_table(f"optimal-moves-{goal.key}-v1", lambda: _closer_rows(goal) >= 0)
-    return marks.view(np.uint32)[_rows(tiles, goal)].view(np.bool_).reshape(-1, 4)
+    def __init__(self, goal: Goal) -> None:
+        def build() -> Keys:
+            by_distance = enumerate(layers(goal.standard))
+            return np.sort(np.concatenate([keys << 8 | length for length, keys in by_distance]))
+
+        self._goal = goal
+        self.entries = cached_table(f"distances-{goal.standard.key}-v1", build).view(np.uint64)
+        # A tile adds its standard name times its cell's weight to an entry.
+        self._weights = 256 << _SHIFTS[-len(goal.tiles) :][goal.from_standard.cells]
+        self._names = goal.to_standard.names.astype(np.uint64)
+        self._parts, self._numbers = (
+            np.outer(self._weights, self._names).tolist(),
+            self.entries.data,
+        )
+
+    def row(self, tiles: Sequence[int]) -> int:
+        return bisect_left(self._numbers, sum(map(getitem, self._parts, tiles)))
+
+    def rows(self, tiles: Tiles) -> NDArray[np.intp]:
+        return self.entries.searchsorted(self._names.take(tiles) @ self._weights)
+
+    def distance(self, row: int) -> int:
+        return self._numbers[row] & 255
+
+    def distances(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:
+        return (self.entries[rows] & 255).astype(np.int64)
+
+    @cached_property
+    def marks(self) -> NDArray[np.bool_]:
+        """`[row, move]`: whether that move begins a shortest solution."""
+        goal, actions = self._goal.standard, self._goal.to_standard.actions
+        marks = cached_table(f"optimal-moves-{goal.key}-v1", lambda: _closer_rows(goal) >= 0)
+        return rules.frozen(marks.view(np.bool_).reshape(-1, 4).take(actions, axis=1))
 
 
 def descend(tiles: Tiles, goal: Goal, moves: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """Write each board's first shortest solution into its row of `moves`, and give the lengths."""
+    """Write each board's first shortest solution into its row of `moves`, and give the lengths.
+
+    Here and below, `goal` is standard.
+    """
     links = cached_table(f"first-moves-{goal.key}-v1", lambda: _links(goal)).view(np.int32)
-    rows, lengths = _rows(tiles, goal), look_up(tiles, goal)
+    rows: Any = Table(goal).rows(tiles)
+    lengths, rows = Table(goal).distances(rows), rows.squeeze()  # one board is quicker as a scalar
     for step in range(lengths.max()):
-        rows, moves[:, step] = np.divmod(links[rows], 4)
+        link = links[rows]
+        rows, moves[:, step] = link >> 2, link & 3
     return lengths
 
 
@@ -89,19 +129,6 @@ def layers(goal: Goal) -> Iterator[Keys]:
         before, layer = layer, keys[is_new]
 
 
-def _table(goal: Goal) -> Keys:
-    """Sorted numbers, each a board's key followed by one byte of distance."""
-
-    def build() -> Keys:
-        return np.sort(np.concatenate([keys << 8 | n for n, keys in enumerate(layers(goal))]))
-
-    return cached_table(f"distances-{goal.key}-v1", build).view(np.uint64)
-
-
-def _rows(tiles: Tiles, goal: Goal) -> NDArray[np.intp]:
-    return _table(goal).searchsorted(pack(tiles) << 8)
-
-
 def _closer_rows(goal: Goal) -> NDArray[np.int32]:
     """`[row, move]`: the row that the move leads to if that is nearer the goal, and else -1."""
     tiles, lengths = all_boards(goal.shape, goal=goal)
@@ -109,7 +136,7 @@ def _closer_rows(goal: Goal) -> NDArray[np.int32]:
     closer = np.full(valid.shape, -1, np.int32)
     for move in range(4):
         rows = np.flatnonzero(valid[:, move])
-        after = _rows(moved(tiles[rows], np.array(move), goal.shape), goal)
+        after = Table(goal).rows(moved(tiles[rows], np.array(move), goal.shape))
         closer[rows, move] = np.where(lengths[after] < lengths[rows], after, -1)
     return closer
 

@@ -58,9 +58,14 @@ class TextPlay(PuzzleWrapper):
             reason = invalid_move(number, move) if self._info["invalid_move"] else ""
             if reason or solved or truncated:
                 break
-        ending = "Solved." if solved else "You are out of moves." if truncated else ""
+        ending = "Solved." if solved else self._why_truncated() if truncated else ""
         observation, info = self._observe(f"Error: {reason}." if reason else "", reason, ending)
         return observation, total, solved, truncated, info
+
+    def _why_truncated(self) -> str:
+        if self._puzzle.config.is_beyond(self._puzzle._tiles):
+            return "The board is too far from the goal to play on."
+        return "You are out of moves."
 
     def _waste_step(self) -> tuple[float, bool, bool]:
         """Imitate an invalid move. With the blank in the middle, there is no real one to make."""

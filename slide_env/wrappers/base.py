@@ -77,15 +77,16 @@ class GoalKeys:
             _require_own_observations(env)
             self._renaming = Renaming(count, config.cells)
         self._elsewhere: float = config.rewards.each_step
-        self._desired = self._goal_observer().many(config.goal.tiles[None])[0]
+        self._desired = self._goal_observer.many(config.goal.tiles[None])[0]
 
+    @property
     def _goal_observer(self) -> Observer:
         # Frames and views make poor goals: two boards can look the same.
         config = self.unwrapped.config
         return config.observer if config.observer.shows_tiles else TileObserver(config.goal)
 
     def _space(self, inner: spaces.Space[Any]) -> spaces.Dict:
-        achieved, desired = self._goal_observer().space(), self._goal_observer().space()
+        achieved, desired = self._goal_observer.space(), self._goal_observer.space()
         return spaces.Dict(observation=inner, achieved_goal=achieved, desired_goal=desired)
 
     def _rename(self, chosen: Any, seed: Any = None) -> None:
@@ -94,17 +95,15 @@ class GoalKeys:
 
     def _with_goals(self, seen: Any, tiles: Any, pictures: Any, envs: Any = ...) -> dict[str, Any]:
         """The three parts for `envs`, whose observations, tiles and pictures are given."""
-        config, observe = self.unwrapped.config, self._goal_observer().many
-        goals = config.goal.tiles[None].repeat(len(tiles), axis=0)
-        if self._renaming is not None:
-            names = self._renaming.names[envs]
-            tiles, goals = np.take_along_axis(names, tiles, axis=1), names[:, config.goal.tiles]
+        observe = self._goal_observer.many
+        if self._renaming is None:
+            desired = self._desired[None].repeat(len(tiles), axis=0)
+        else:
+            config, names = self.unwrapped.config, self._renaming.names[envs]
+            tiles = names[np.arange(len(names))[:, None], tiles]
+            desired = observe(names.take(config.goal.tiles, axis=1))
             seen = config.observer.many(tiles, np.asarray(pictures))
-        return {
-            "observation": seen,
-            "achieved_goal": observe(tiles),
-            "desired_goal": observe(goals),
-        }
+        return {"observation": seen, "achieved_goal": observe(tiles), "desired_goal": desired}
 
     def compute_reward(
         self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: Any = None

@@ -1,6 +1,8 @@
 """The wrappers for the single env."""
 
-from functools import lru_cache
+from array import array
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import Any, SupportsFloat, TypeAlias
 
 import gymnasium
@@ -9,11 +11,11 @@ from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import DTypeLike, NDArray
 
 from slide_env._utils.checks import refuse
-from slide_env.board import Board
 from slide_env.env.attributes import IndependentCopies
 from slide_env.env.single import SlidePuzzleEnv
 from slide_env.goals import Goal
 from slide_env.solver.solving import optimal_play
+from slide_env.solver.tables import Table, has_table
 from slide_env.wrappers.base import GoalKeys, MaskKeys
 
 _Step: TypeAlias = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
@@ -60,25 +62,49 @@ class Oracle(PuzzleWrapper):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return observation, {**info, **self._truth(), "regret": 0}
+        length, marks = self._truth(self._puzzle._cells.tobytes())
+        return observation, {
+            **info,
+            "distance": length,
+            "optimal_actions": marks.copy(),
+            "regret": 0,
+        }
 
     def step(self, action: Any) -> _Step:
-        before = self._puzzle.board
+        cells, truth = self._puzzle._cells, self._truth
+        before = cells.tobytes()
         observation, reward, terminated, truncated, info = self.env.step(action)
-        info = {**info, **self._truth()}
-        regret = 1 + info["distance"] - _optimal_play(before, self._puzzle.config.goal)[0]
-        info["regret"] = 0 if self._has_restarted() else regret
+        length, marks = truth(cells.tobytes())
+        info = info.copy()
+        info["distance"], info["optimal_actions"] = length, marks.copy()
+        info["regret"] = 0 if self._has_restarted() else 1 + length - truth(before)[0]
         return observation, reward, terminated, truncated, info
 
-    def _truth(self) -> dict[str, Any]:
-        length, marks = _optimal_play(self._puzzle.board, self._puzzle.config.goal)
-        return {"distance": length, "optimal_actions": marks.astype(np.int8)}
+    @cached_property
+    def _truth(self) -> Callable[[bytes], tuple[int, NDArray[np.int8]]]:
+        return _oracle(self._puzzle.config.goal)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_truth"}
 
 
-@lru_cache(maxsize=1 << 14)  # a policy comes back to the same boards again and again
-def _optimal_play(board: Board, goal: Goal) -> tuple[int, NDArray[np.bool_]]:
-    lengths, marks = optimal_play(np.array([board.tiles], np.uint8), goal)
-    return lengths.item(), marks[0]
+@lru_cache(maxsize=8)
+def _oracle(goal: Goal) -> Callable[[bytes], tuple[int, NDArray[np.int8]]]:
+    """A function from the bytes of an env's cells to their distance and optimal actions."""
+
+    def search(cells: bytes) -> tuple[int, NDArray[np.int8]]:
+        lengths, marks = optimal_play(np.frombuffer(cells, np.int32)[None], goal)
+        return lengths.item(), marks[0].astype(np.int8)
+
+    def look_up(cells: bytes) -> tuple[int, NDArray[np.int8]]:
+        row = table.row(array("i", cells))
+        return table.distance(row), marks[row]
+
+    remember = lru_cache(maxsize=1 << 14)  # a policy comes back to the same boards again and again
+    if not has_table(goal.shape):
+        return remember(search)
+    table, marks = Table(goal), Table(goal).marks.view(np.int8)
+    return remember(look_up)
 
 
 class GoalConditioned(GoalKeys, PuzzleWrapper):
@@ -113,8 +139,7 @@ class GoalConditioned(GoalKeys, PuzzleWrapper):
         return self._observe(observation), reward, terminated, truncated, info
 
     def _observe(self, observation: Any) -> dict[str, Any]:
-        tiles = self._puzzle._tiles.astype(np.uint8)[None]
-        parts = self._with_goals([observation], tiles, [self._puzzle._picture])
+        parts = self._with_goals([observation], self._puzzle._tiles[None], [self._puzzle._picture])
         return {key: values[0] for key, values in parts.items()}
 
 

@@ -35,7 +35,7 @@ def test_the_stream_is_splitmix64():
 @given(SEEDS, st.integers(1, 2**32 - 1), st.integers(0, 60))
 def test_many_draws_at_once_equal_one_at_a_time(seed, count, draws):
     at_once, in_turn = SplitMix64(seed), SplitMix64(seed)
-    assert at_once.many_below(count, draws) == [in_turn.below(count) for _ in range(draws)]
+    assert at_once.many_below(count, draws).tolist() == [in_turn.below(count) for _ in range(draws)]
     assert at_once.next() == in_turn.next()
 
 
