@@ -36,19 +36,16 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 # A run's tests and its picture take several times as long as a tiny run itself.
-CHEAPER_CURVES = {
-    "slide_agents.runs.log.plot_curves": lambda runs: mock.Mock(),
-    "slide_agents.runs.loop._TESTS": 2,
-    "slide_agents.runs.greedy_test._BOARDS": 8,
-    "slide_agents.runs.greedy_test._FEWER_BOARDS": 2,
-}
+CURVES = "slide_agents.runs.log.plot_curves", "slide_agents.runs.loop.GreedyTest"
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _cheaper_curves():
-    real = {name: pkgutil.resolve_name(name) for name in CHEAPER_CURVES}
+    from tiny import SmallTest
+
+    real = {name: pkgutil.resolve_name(name) for name in CURVES}
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in CHEAPER_CURVES.items():
+        for name, value in zip(CURVES, (lambda runs: mock.Mock(), SmallTest), strict=True):
             patch.setattr(name, value)
         yield real
 

@@ -12,6 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from slide_agents import Agent, TrainConfig, train
 from slide_agents.agent.actor_critic import ActorCritic
 from slide_agents.files import storage
+from slide_agents.runs.greedy_test import GreedyTest
 from slide_agents.settings.agent_spec import spec_of
 from slide_agents.settings.config import algorithm_of
 from slide_agents.training.algorithms import TRAINERS
@@ -32,6 +33,15 @@ TINY = {
 }
 ROLLOUT = TINY["n_envs"] * TINY["n_steps"]
 TINY_FLAGS = [word for k, v in TINY.items() for word in (f"--{k.replace('_', '-')}", str(v))]
+
+
+class SmallTest(GreedyTest):
+    """Plays only a few of the default boards."""
+
+    def __init__(self, spec, boards, image):
+        super().__init__(spec, boards, image)
+        if boards is None:
+            self.boards = self.boards.take(slice(8 if spec.env.cells <= 10 else 2))
 
 
 class At(BaseCallback):

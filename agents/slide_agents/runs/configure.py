@@ -4,10 +4,11 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from slide_agents.files import storage
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import notice, spell, spell_setting
 from slide_agents.agent.spec import AgentSpec
+from slide_agents.files import storage
+from slide_agents.runs.folder import contents_of
 from slide_agents.settings.agent_spec import inheriting
 from slide_agents.settings.config import (
     MAY_CHANGE,
@@ -21,7 +22,6 @@ from slide_agents.settings.config import (
     storable,
 )
 from slide_agents.settings.config_files import read_config, read_run
-from slide_agents.runs.folder import contents_of
 from slide_env import Board
 from slide_env._utils.checks import refuse
 from slide_env.rules import as_shape

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slide_agents.files import storage
 from slide_agents._utils.messages import notice, spell
-from slide_agents.runs import figures
+from slide_agents.files import storage
 from slide_agents.protocol.conditions import (
     WAYS,
     Conditions,
@@ -19,6 +18,7 @@ from slide_agents.protocol.conditions import (
     require_equal,
     ways_of,
 )
+from slide_agents.runs import figures
 from slide_agents.runs.groups import facts_of, named_groups, notes_on
 from slide_agents.runs.record import Run
 from slide_env._utils.checks import one_of, real_number

@@ -16,9 +16,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 import slide_env
-from slide_agents.files import formats
-from slide_agents.files import storage
 from slide_agents._utils.messages import notice, spell, spell_setting, words_of
+from slide_agents.files import formats, storage
 from slide_agents.settings.config import MAY_CHANGE, Options, TrainConfig, overridden, storable
 from slide_env._utils.files import leftovers, write_atomically, writing
 from slide_env.env.starts import given_starts

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 
 from slide_agents._utils.messages import spell
+from slide_agents.agent.spec import AgentSpec
+from slide_agents.files.storage import image_digest
 from slide_agents.protocol.boards import UNKNOWN, BoardSet, against, gather
 from slide_agents.protocol.conditions import Conditions, dealer, settings_of
-from slide_agents.files.storage import image_digest
-from slide_agents.agent.spec import AgentSpec
 from slide_env._utils.files import is_kept
 from slide_env.env.starts import given_starts
 

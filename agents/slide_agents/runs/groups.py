@@ -1,18 +1,13 @@
 """Folders of runs, and which runs are seeds of one experiment."""
 
-import hashlib
-import json
 import os
 import re
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from slide_agents.files import formats
-from slide_agents.files import storage
 from slide_agents._utils.messages import notice
+from slide_agents.files import formats, storage
 from slide_agents.protocol.conditions import Conditions, Facts, differences
 from slide_agents.runs.record import Run, is_stored
 from slide_env._utils.checks import is_many, refuse

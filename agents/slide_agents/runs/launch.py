@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from slide_agents._utils import hooks
 from slide_agents._utils.messages import is_command_line
-from slide_agents.settings.config import Options, TrainConfig, storable
 from slide_agents.runs.configure import combine, configure
 from slide_agents.runs.folder import claimed, train_command
+from slide_agents.settings.config import Options, TrainConfig, storable
 from slide_agents.training.threads import cpu_threads
 from slide_env.rules import Size
 
@@ -50,8 +50,8 @@ def launch(given: Options, callback: Any = None) -> "tuple[Agent, Path | None]":
         config = configure(given, folder.path)
         with cpu_threads(config.threads):
             # torch takes seconds to load, so a bad option is refused before this.
-            from slide_agents.training.distributed import joined
             from slide_agents.runs.loop import Run
+            from slide_agents.training.distributed import joined
 
             with joined(config) as distributed:
                 run = Run(config, folder, distributed, callback)

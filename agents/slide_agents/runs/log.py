@@ -18,11 +18,10 @@ from stable_baselines3.common import logger as sb3
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-from slide_agents.files import formats
-from slide_agents.files import storage
 from slide_agents._utils.messages import notice
-from slide_agents.runs.curves import plot_curves
+from slide_agents.files import formats, storage
 from slide_agents.protocol.conditions import Conditions
+from slide_agents.runs.curves import plot_curves
 from slide_agents.runs.progress import STEPS, ProgressFile, as_cell
 from slide_env._utils.files import write_atomically
 

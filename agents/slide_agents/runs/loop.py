@@ -10,21 +10,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from slide_agents.files import storage
 from slide_agents._utils.hooks import UserCode, is_hook
 from slide_agents._utils.messages import notice, spell
-from slide_agents.agent.agent import Agent
 from slide_agents.agent.actor_critic import ActorCritic
+from slide_agents.agent.agent import Agent
 from slide_agents.agent.spec import AgentSpec
-from slide_agents.settings.agent_spec import spec_of
-from slide_agents.settings.config import TrainConfig, algorithm_of
+from slide_agents.files import storage
 from slide_agents.runs.configure import budget_of, point_out_changed
-from slide_agents.training.distributed import Distributed, spread_seed
 from slide_agents.runs.folder import RunFolder
 from slide_agents.runs.greedy_test import GreedyTest
 from slide_agents.runs.log import Log
-from slide_agents.training.trainer import Figures
+from slide_agents.settings.agent_spec import spec_of
+from slide_agents.settings.config import TrainConfig, algorithm_of
 from slide_agents.training.algorithms import TRAINERS
+from slide_agents.training.distributed import Distributed, spread_seed
+from slide_agents.training.trainer import Figures
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.progress import progress_bar
 

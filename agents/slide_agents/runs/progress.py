@@ -8,8 +8,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-from slide_agents.files import storage
 from slide_agents._utils.messages import notice
+from slide_agents.files import storage
 from slide_env._utils.escaping import for_spreadsheet
 from slide_env._utils.files import write_atomically
 

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
+import tiny
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import (
@@ -30,7 +31,7 @@ from tiny import (
 from slide_agents import load, train
 from slide_agents.cli import main
 from slide_agents.files import storage
-from slide_agents.runs import greedy_test, loop
+from slide_agents.runs import loop
 from slide_env._utils.files import write_atomically
 
 STEPS = 60 * ROLLOUT
@@ -85,9 +86,9 @@ def test_rows_after_the_checkpoint_and_a_torn_row_are_dropped(unbroken, tmp_path
 
 
 def test_a_killed_process_is_resumed(unbroken, tmp_path):
-    code = "import sys; from slide_agents.cli import main; from slide_agents.training import loop; "
-    code += "from slide_agents.runs import greedy_test; "
-    code += f"loop._TESTS, greedy_test._BOARDS = {loop._TESTS}, {greedy_test._BOARDS}; "
+    code = f"import sys; sys.path.append({str(Path(tiny.__file__).parent)!r}); import tiny; "
+    code += "from slide_agents.cli import main; from slide_agents.runs import loop; "
+    code += "loop.GreedyTest = tiny.SmallTest; "
     code += "loop.CHECKPOINT_SECONDS = 0; main(sys.argv[1:])"
     arguments = ["train", *TINY_FLAGS, "--steps", str(STEPS), "--out", str(tmp_path)]
     with subprocess.Popen([sys.executable, "-c", code, *arguments]) as process:

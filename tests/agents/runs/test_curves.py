@@ -151,7 +151,7 @@ def test_a_run_of_format_5_is_a_seed_like_any_other(options):
     for seed in range(2):
         quick(out=f"runs/seed-{seed}", seed=seed, **options)
     Path("runs/seed-0/test-conditions.json").unlink()
-    assert steps_to_reach("runs", 0) == {"runs": [2 * ROLLOUT] * 2}
+    assert steps_to_reach("runs", 0) == {"runs": [ROLLOUT] * 2}
 
 
 def test_a_run_of_format_5_with_a_wrong_optimum_plots_and_resumes():
@@ -160,7 +160,7 @@ def test_a_run_of_format_5_with_a_wrong_optimum_plots_and_resumes():
     Path("run/test-conditions.json").unlink()
     for file in ("mine.txt", Path("run", settings_in("run")["test_boards"])):
         Path(file).write_text("# goal: blank-last\n1 2 3/0 4 5  4\n")
-    assert steps_to_reach("run", 0) == {"run": [2 * ROLLOUT]}
+    assert steps_to_reach("run", 0) == {"run": [ROLLOUT]}
     agent = train(out="run", resume=True, steps=8 * ROLLOUT)
     assert last_test("run") == figures(evaluate(agent, ["1 2 3/0 4 5"]))
     with pytest.raises(ValueError, match="cannot be this board's optimal length"):
