@@ -89,7 +89,7 @@ function render({ model, el }) {
   const root = add(el, "div", { className: "slide-puzzle", innerHTML: page(setup) });
   add(root, "style", { textContent: `.${setup.still_class} { display: none; }` });
   const part = (name, within = root) => within.querySelector(`.sp-${name}`);
-  let pollTimer, silenceTimer;
+  let pollTimer, silenceTimer, sheetUrl;
 
   function send(command, ...args) {
     silenceTimer ??= setTimeout(() => warn(SILENT), PATIENCE_MS);
@@ -138,7 +138,12 @@ function render({ model, el }) {
     clearTimeout(pollTimer);
     if (view.busy) pollTimer = setTimeout(() => send("poll"), POLL_MS);
   }
-  const showSheet = () => root.style.setProperty("--sheet", `url("${model.get("_sheet")}")`);
+  // The browser reads this URL again for every tile that changes, so it must be a short one.
+  function showSheet() {
+    URL.revokeObjectURL(sheetUrl);
+    sheetUrl = URL.createObjectURL(new Blob([model.get("_sheet")], { type: "image/jpeg" }));
+    root.style.setProperty("--sheet", `url("${sheetUrl}")`);
+  }
 
   const listeners = Object.entries({
     "change:_view": show,
@@ -151,6 +156,7 @@ function render({ model, el }) {
   show();
   return () => {
     [pollTimer, silenceTimer].forEach((timer) => clearTimeout(timer));
+    URL.revokeObjectURL(sheetUrl);
     for (const [event, listener] of listeners) model.off(event, listener);
   };
 }

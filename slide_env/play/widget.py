@@ -1,6 +1,5 @@
 """The game as a notebook widget. The browser only draws, and reports clicks and keys."""
 
-import base64
 import io
 import secrets
 from functools import lru_cache
@@ -56,7 +55,7 @@ class PuzzleWidget(anywidget.AnyWidget):
     _css = f".slide-puzzle{{{_COLOURS}}}\n" + (_HERE / "widget.css").read_text(encoding="utf-8")
     _setup = traitlets.Dict().tag(sync=True)
     _view = traitlets.Dict().tag(sync=True)
-    _sheet = traitlets.Unicode().tag(sync=True)
+    _sheet = traitlets.Bytes().tag(sync=True)
     label = traitlets.Unicode().tag(sync=True)
 
     def __init__(
@@ -127,8 +126,8 @@ class PuzzleWidget(anywidget.AnyWidget):
 
 
 @lru_cache(maxsize=8)
-def _tile_sheet(painter: Painter) -> str:
-    """Every tile's two faces in one picture, as a URL."""
+def _tile_sheet(painter: Painter) -> bytes:
+    """Every tile's two faces in one JPEG picture."""
     sheet, file = np.vstack([np.hstack(faces) for faces in painter.sprites]), io.BytesIO()
     Image.fromarray(sheet).save(file, "JPEG", quality=90, subsampling=0)
-    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+    return file.getvalue()

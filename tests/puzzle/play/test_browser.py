@@ -136,6 +136,7 @@ def test_playing_in_jupyterlab(page, tmp_path):
     lab = Lab(page, tmp_path)
     lab.command("notebook:run-all-cells")
     the_outputs_show(lab)
+    the_tiles_picture_loads_and_the_board_shrinks(lab)
     clicks_reach_python(lab)
     plain_keys_stay_and_ctrl_s_saves(lab)
     the_bars_are_never_an_earlier_boards(lab)
@@ -158,6 +159,20 @@ def the_outputs_show(lab):
     expect(lab.page.locator(".jp-RenderedHTML").get_by_text("2 moves")).to_be_visible()
     expect(lab.page.locator(".sp-still")).to_have_count(2)
     expect(lab.page.locator(".sp-still:visible, .sp-warning:visible")).to_have_count(0)
+
+
+def the_tiles_picture_loads_and_the_board_shrinks(lab):
+    sheet_shape = """async (tile) => {
+        const picture = new Image();
+        picture.src = getComputedStyle(tile).backgroundImage.slice(5, -2);
+        await picture.decode();
+        return picture.width / picture.height;
+    }"""
+    assert lab.tile(1).evaluate(sheet_shape) == 9 / 2
+    lab.puzzle.evaluate("(puzzle) => { puzzle.style.width = '200px' }")
+    box = lab.puzzle.locator(".sp-board").bounding_box()
+    assert 150 < box["width"] == box["height"] <= 200
+    lab.puzzle.evaluate("(puzzle) => { puzzle.style.width = '' }")
 
 
 def clicks_reach_python(lab):
@@ -216,7 +231,7 @@ def a_picture_is_played_to_its_goal(lab):
     expect(picture.locator(".sp-message")).to_contain_text("optimal!")
     expect(picture.locator(".sp-body > .sp-board .sp-home")).to_have_count(5)
     background = picture.locator(".sp-tile").first.evaluate("e => getComputedStyle(e).background")
-    assert "data:image/jpeg" in background
+    assert "blob:" in background
     lab.screenshot("solved")
 
 
