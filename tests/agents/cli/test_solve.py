@@ -1,8 +1,10 @@
 import io
+import itertools
 import json
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -151,11 +153,20 @@ def test_an_interrupted_file_keeps_its_finished_boards(solve, tmp_path, monkeypa
     hard, easy = "0 12 9 13/15 11 10 14/3 7 2 5/4 8 6 1", one_line(scramble(4, 9, 0)[0])
     (tmp_path / "boards.txt").write_text("\n".join([easy, hard, HARDEST, easy, "2 1/3 0"]))
 
-    def interrupt(*unused):
-        raise error
+    solve(hard)  # so that no table is left to build
+    start = threading.Thread.start
 
-    monkeypatch.setattr("slide_env.solver.search._split", interrupt)
-    status, answers, err = solve("boards.txt", "--time-limit", "600", "--json")
+    def start_or_interrupt(thread):
+        if not next(may_start, False):
+            raise error
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_or_interrupt)
+    for threads in itertools.count():  # later and later, until the easy boards are done
+        may_start = itertools.repeat(True, threads)
+        status, answers, err = solve("boards.txt", "--time-limit", "600", "--json")
+        if len(answers) >= 4:
+            break
     assert [(answer["id"], answer["length"]) for answer in answers] == [
         ("1", 9),
         ("3", 31),

@@ -375,3 +375,8 @@ def test_the_wrapper_refuses_misuse():
         text.TextPlay(gym.make("SlidePuzzle-v0")).step("?")
     with pytest.raises(ValueError, match="vectorization_mode"):
         text.TextPlay(gym.make_vec("SlidePuzzle-v0", 2))
+
+
+def test_the_last_turn_names_the_limit_that_ended_the_episode():
+    assert "too far from the goal" in playing(max_distance=2).step("D")[0]
+    assert "out of moves" in playing(max_distance=9, max_steps=1).step("D")[0]
