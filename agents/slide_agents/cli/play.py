@@ -5,7 +5,7 @@ from pathlib import Path
 
 from slide_agents.cli.agents import Network, load_agent
 from slide_env import play
-from slide_env.rules import parse_shape
+from slide_env.rules import parse_range, parse_shape
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Options:
     """The first board to play, such as "1 2 3/4 0 6/7 5 8"."""
     goal: str | None = None
     """blank-last, blank-first, spiral or a board. By default the agent's, or else blank-last."""
-    scramble_depth: int | None = None
-    """Make each board by a walk of this many moves. By default it is any solvable board."""
+    scramble_depth: str = "uniform"
+    """Make each board by a walk of this many moves, such as 20 or 1-30. uniform is any board."""
     image: Path | None = None
     """A picture to cut the tiles from, or a folder of them."""
     seed: int | None = None
@@ -41,7 +41,7 @@ def run(options: Options) -> int:
         goal=options.goal,
         agent=load_agent(options.agent, options.beam_width, options.network),
         beam_width=options.beam_width,
-        scramble_depth="uniform" if options.scramble_depth is None else options.scramble_depth,
+        scramble_depth=parse_range("--scramble-depth", options.scramble_depth, "uniform"),
         seed=options.seed,
     )
     play.play_in_window(game, image=options.image)
