@@ -19,6 +19,7 @@ SCRIPTS = [
         "solver",
         "datasets",
         "search",
+        "one_board",
         "any_size",
         "training",
         "view",

@@ -1,7 +1,6 @@
 """Any network, ours or a user's, as the trainer and the agent call it."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from torch import Tensor, nn
 from slide_agents._utils.hooks import UserCode, describe
 from slide_agents._utils.messages import spell_setting
 from slide_agents.agent.spec import AgentSpec
-from slide_agents.networks.table import can_use_kernels
+from slide_agents.networks import ops
+from slide_agents.networks.table import by_kernel, can_use_kernels
 from slide_env import scrambling
 from slide_env._utils.checks import require_memory
 from slide_env.rng import SplitMix64
@@ -20,11 +20,11 @@ _MIRROR = (2, 3, 0, 1)  # what the flip on the diagonal makes of each action
 _OUTPUTS = "(logits, values): float tensors of shapes ({0}, 4) and ({0},), for {0} boards"
 
 
-class ActorCritic(nn.Module):
+class ActorCritic(ops.Portable):
     """Wraps a network with the board's symmetries, and checks what a user's network returns.
 
-    A board is first turned to the standard goal (the view). Under `fold`, the network then sees
-    either the board or its flip on the diagonal, which leaves it half as much to learn.
+    A board is first turned to the standard goal. Under `fold`, the network then sees either
+    the board or its flip on the diagonal, which leaves it half as much to learn.
 
     Args:
         spec: What to build.
@@ -35,9 +35,9 @@ class ActorCritic(nn.Module):
 
     mirror_cells: Tensor
     mirror_names: Tensor
-    view_cells: Tensor
-    view_names: Tensor
-    view_actions: Tensor
+    turn_cells: Tensor
+    turn_names: Tensor
+    turn_actions: Tensor
     sees_view = False
 
     def __init__(
@@ -48,14 +48,14 @@ class ActorCritic(nn.Module):
         self.fold, self.mirror, self.sees_pixels = spec.fold, spec.mirror, spec.sees_pixels
         self.sees_view = spec.sees_view
         goal, seen = spec.env.goal, spec.seen_goal
-        self.has_view = goal != seen
+        self.turns = goal != seen
         tables = [*(seen.mirror or seen.to_standard)[:2], *goal.to_standard]
         if self.sees_view:  # there, a turn only reorders the entries
             from slide_env.env import view
 
             tables[0], tables[2] = view.turned(_MIRROR), view.turned(goal.to_standard.actions)
             self.extents = view.EXTENTS
-        names = "mirror_cells", "mirror_names", "view_cells", "view_names", "view_actions"
+        names = "mirror_cells", "mirror_names", "turn_cells", "turn_names", "turn_actions"
         for name, table in zip(names, tables, strict=True):
             self.register_buffer(name, torch.tensor(table).long(), persistent=False)
         if factory is not None and isinstance(factory.function, nn.Module):
@@ -79,25 +79,26 @@ class ActorCritic(nn.Module):
         """`(N, 4)` logits and `(N,)` values. `averaged` is for playing under `mirror`."""
         if self.sees_pixels:
             return self._call(inputs)
-        tiles = inputs if self.sees_view else inputs.long()
-        if self.has_view:
-            tiles = self._turned(tiles, self.view_cells, self.view_names)
+        tiles = inputs if self.sees_view else ops.as_long(inputs)
+        if self.turns:
+            tiles = self._turned(tiles, self.turn_cells, self.turn_names)
         if self.fold:
-            tiles, flips = self._folded(tiles)
+            tiles, flips = self._folded_views(tiles) if self.sees_view else self._folded(tiles)
         logits, values = self._call(tiles)
         # A flip swaps UP and DOWN with LEFT and RIGHT, which rolls the logits by two.
         if self.fold:
-            logits = torch.where(flips[:, None], logits.roll(2, dims=1), logits)
+            logits = ops.rows_where(flips, ops.roll_by_two(logits), logits)
         elif averaged:
             other, other_values = self._call(self._flipped(tiles))
-            logits, values = (logits + other.roll(2, dims=1)) / 2, (values + other_values) / 2
-        return logits[:, self.view_actions] if self.has_view else logits, values
+            logits, values = (logits + ops.roll_by_two(other)) / 2, (values + other_values) / 2
+        return ops.columns(logits, self.turn_actions) if self.turns else logits, values
 
     def require_finite(self, **outputs: Tensor) -> None:
         """Raise if a user's network gave a NaN. A GPU must wait for this, so hot loops skip it."""
-        for name, tensor in outputs.items():
-            is_used = name == "values" or self.spec.algo != "vi"
-            if self.factory and is_used and not (finite := tensor.isfinite()).all():
+        if self.factory is None or torch.compiler.is_compiling():
+            return
+        for name, tensor in self._used(**outputs).items():
+            if not (finite := tensor.isfinite()).all():
                 bad = "NaN" if tensor.isnan().any() else float(tensor[~finite][0])
                 raise self.factory.returned(f"{bad} among its {name}", "finite numbers")
 
@@ -107,9 +108,10 @@ class ActorCritic(nn.Module):
         if self.factory is None:
             return
         with torch.random.fork_rng(devices=[]):
-            outputs = self.outputs(self._examples(2))
-        name, learned = ("values", outputs[1:]) if self.spec.algo == "vi" else ("outputs", outputs)
-        if not any(each.requires_grad for each in learned):
+            logits, values = self.outputs(self._examples(2))
+        used = self._used(logits=logits, values=values)
+        if not any(each.requires_grad for each in used.values()):
+            name = "outputs" if "logits" in used else "values"
             raise self.factory.returned(f"{name} with no gradient", "ones that it can learn")
 
     def clone(self) -> "ActorCritic":
@@ -142,37 +144,35 @@ class ActorCritic(nn.Module):
         self.network.load_state_dict(weights)
         return self
 
-    def _folded(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+    def _used(self, **outputs: Tensor) -> dict[str, Tensor]:
+        return outputs if self.spec.has_policy else {"values": outputs["values"]}
+
+    def _folded(self, tiles: Tensor) -> Any:
         """Each board or its flip, whichever comes first, and which were flipped."""
-        if self.sees_view:
-            return self._folded_views(tiles)
         if not can_use_kernels(tiles):
             other = self._flipped(tiles)
             flips = _comes_before(other, tiles)
-            return torch.where(flips[:, None], other, tiles), flips
+            return ops.rows_where(flips, other, tiles), flips
         from slide_agents.networks import kernels
 
-        folded, flipped = np.empty(tiles.shape, np.int64), np.empty(len(tiles), np.bool_)
-        tables = self.mirror_cells.numpy(), self.mirror_names.numpy()
-        kernels.fold(tiles.contiguous().numpy(), *tables, folded, flipped)
-        return torch.from_numpy(folded), torch.from_numpy(flipped)
+        return by_kernel(kernels.fold, tiles, self.mirror_cells, self.mirror_names)
 
     def _folded_views(self, views: Tensor) -> tuple[Tensor, Tensor]:
         """A view is flipped to be wider than it is tall, or else by the blank's place."""
         rows, cols, row, col = (views[:, entry] for entry in self.extents)
         flips = (rows > cols) | ((rows == cols) & (row > col))
         if not can_use_kernels(views):
-            return torch.where(flips[:, None], self._flipped(views), views), flips
+            return ops.rows_where(flips, self._flipped(views), views), flips
         from slide_agents.networks import kernels
 
-        arrays = (each.numpy() for each in (views.contiguous(), self.mirror_cells, flips))
-        return torch.from_numpy(kernels.fold_views(*arrays)), flips
+        return by_kernel(kernels.fold_views, views, self.mirror_cells, flips), flips
 
     def _flipped(self, tiles: Tensor) -> Tensor:
         return self._turned(tiles, self.mirror_cells, self.mirror_names)
 
     def _turned(self, inputs: Tensor, cells: Tensor, names: Tensor) -> Tensor:
-        return inputs.index_select(1, cells) if self.sees_view else names[inputs[:, cells]]
+        moved: Tensor = ops.columns(inputs, cells)
+        return moved if self.sees_view else names[moved]
 
     def _call(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if self.factory is None or torch.compiler.is_compiling():
@@ -183,16 +183,15 @@ class ActorCritic(nn.Module):
             if not _fits(returned, len(inputs)):
                 raise self.factory.returned(describe(returned), _OUTPUTS.format(len(inputs)))
             logits, values = returned
-        return logits.float(), values.float()
+        return ops.as_float(logits), ops.as_float(values)
 
     def _ours(self) -> nn.Module:
         spec = self.spec
-        kind = import_module(f"slide_agents.networks.{spec.network}").Network
-        if kind.reads != ("tiles" if spec.reads_tiles else spec.env.observation):
+        if spec.traits.reads != ("tiles" if spec.reads_tiles else spec.env.observation):
             settings = ("network", spec.network), ("observation", spec.env.observation)
             raise ValueError(" cannot read ".join(spell_setting(*each) for each in settings))
         require_memory("the network's parameters", spec.weight_count, 8)
-        network: nn.Module = kind(spec.seen_goal, spec.frame, *spec.layers)
+        network: nn.Module = spec.traits.load()(spec.seen_goal, spec.frame, *spec.layers)
         return network
 
     @torch.no_grad()
@@ -222,13 +221,15 @@ def _fits(returned: Any, count: int) -> bool:
     )
 
 
-def _comes_before(tiles: Tensor, other: Tensor) -> Tensor:
+def _comes_before(tiles: Any, other: Any) -> Any:
     """By the blank's cell, then by the first tile that differs. Stored agents depend on it."""
-    blanks = tiles.int().argmin(dim=1, keepdim=True) - other.int().argmin(dim=1, keepdim=True)
-    gaps = torch.cat([blanks, tiles - other], dim=1)
-    return gaps.gather(1, (gaps != 0).int().argmax(dim=1, keepdim=True))[:, 0] < 0
+    blank, its_blank = ops.argmin(tiles), ops.argmin(other)
+    # Two boards that differ have both a lower tile and a higher one. Which is first decides.
+    lower, higher, tie = ops.argmin(tiles >= other), ops.argmin(tiles <= other), blank == its_blank
+    return ops.rows_where(tie, lower, blank) < ops.rows_where(tie, higher, its_blank)
 
 
 def mask_logits(logits: Tensor, masks: Tensor) -> Tensor:
     """Log-probabilities in which masked moves are impossible. The constant is sb3-contrib's."""
-    return torch.where(masks, logits, -1e8).log_softmax(dim=1)
+    log_probs: Tensor = ops.log_softmax(ops.library_of(logits).where(masks, logits, -1e8))
+    return log_probs

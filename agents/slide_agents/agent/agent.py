@@ -3,11 +3,11 @@
 import copy
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -22,9 +22,18 @@ from slide_agents.agent.actor_critic import ActorCritic
 from slide_agents.agent.spec import AgentSpec
 from slide_agents.agent.values import PolicyValue
 from slide_agents.files import formats, storage
-from slide_agents.search.beam import search_many
-from slide_agents.search.greedy import Array, Attempts, BestLogit, Chooser, play_out, sampling
-from slide_agents.search.heuristic import AgentHeuristic, best_successors
+from slide_agents.networks.numpy_form import NumpyForm
+from slide_agents.search.beam import local_beam, search_many
+from slide_agents.search.greedy import (
+    Array,
+    Attempts,
+    BestLogit,
+    Chooser,
+    Noise,
+    play_out,
+    sampling,
+)
+from slide_agents.search.heuristic import Guide, best_successors
 from slide_env import Action, Board, Solution, rules, scrambling
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.files import write_atomically
@@ -36,10 +45,9 @@ from slide_env.rules import NO_MOVE, Shape, Size, Tiles, as_action, shape_name
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
 
-    from slide_env.solver.local.estimate import Weights
-
 _FLOATS_ON_CPU, _FLOATS_ON_GPU = 1 << 21, 1 << 26  # in one layer, for one call of the network
 _GAMES_TO_FIT = 1024
+_BOARDS_FOR_NUMPY, _WORK_FOR_NUMPY = 64, 1 << 20  # on more, torch is quicker. Work is in one layer
 
 
 def load(
@@ -85,8 +93,14 @@ class Agent:
     def __init__(self, actor_critic: ActorCritic, steps: int, source: Path | None = None) -> None:
         self.spec, self.source = actor_critic.spec, source
         self.shape, self.goal = self.spec.env.shape, self.spec.env.goal.board
-        self.heuristic = AgentHeuristic(self)
         self._actor_critic, self._answers = actor_critic, PolicyValue(actor_critic)
+        self._numpy_form, (width, hidden, _) = NumpyForm(self._answers), self.spec.layers
+        few = min(_BOARDS_FOR_NUMPY, _WORK_FOR_NUMPY // (width * hidden))
+        self._few = 0 if actor_critic.factory else few
+        # Kernels give only values, so they can stand in for a network that has no policy.
+        self._is_compiled = self.spec.traits.has_kernels and not self.spec.has_policy
+        beam = self._own_beam if self._is_compiled else None
+        self.heuristic = Guide(self._estimate, self.goal, self._guide_for, beam)
         self._trained_steps = whole_number("steps", steps, 0)
         self._fitted_steps: int | None = None
         self._model: MaskablePPO | None = None
@@ -94,7 +108,7 @@ class Agent:
 
     def __repr__(self) -> str:
         goal = "" if self.goal.is_solved else f" to the goal {self.spec.env.goal}"
-        kind = ", by value iteration" if self.spec.algo == "vi" else ""
+        kind = "" if self.spec.has_policy else ", by value iteration"
         return f"<Agent for {shape_name(self.shape)}{goal}{kind}, after {self.steps:,} steps>"
 
     @property
@@ -159,20 +173,15 @@ class Agent:
             last_move: The action that led to `board`, or None at the start of a game. Most agents
                 are trained never to undo a move, and they require it.
         """
-        board, spec = self.spec.reading(partial(as_board, board)), self.spec
-        if board.shape != self.shape:
-            return self._for_shape(board.shape).act(board, last_move)
+        board, own = self._read(board)
+        spec, tiles = own.spec, np.array([board.tiles], np.uint8)
         if last_move is ... and spec.masks and spec.env.mask_undo:
             raise ValueError(
                 "this agent never undoes a move, so it needs last_move: call "
                 "act(board, last_move), with None at the start of a game"
             )
-        choose: Chooser = BestLogit(self._logits, spec.masks)
-        if spec.algo == "vi":
-            choose = partial(best_successors, self.heuristic, spec.env.goal)
-        tiles = np.array([board.tiles], np.uint8)
-        masks = self._masks(tiles, None if last_move is ... else [last_move])
-        return Action(choose(tiles, None, masks, None).item())
+        masks = own._masks(tiles, None if last_move is ... else [last_move])
+        return Action(own._chooser()(tiles, None, masks, None).item())
 
     def policy_value(
         self, boards: Any, last_moves: Any = None
@@ -184,10 +193,13 @@ class Agent:
             last_moves: For each board, the action that led to it or None. Its undo is masked if it
                 was in training.
         """
-        if is_one_board(self.shape, boards) and not hasattr(boards, "__next__"):
-            boards = [boards]
-        tiles = as_tiles(self.shape, boards, "boards")
-        probabilities, moves = self._ask(self._fitted(), tiles, self._masks(tiles, last_moves))
+        if isinstance(boards, Board) and boards.shape == self.shape:  # it needs no checks
+            tiles = np.array([boards.tiles], np.uint8)
+        else:
+            is_one = is_one_board(self.shape, boards) and not hasattr(boards, "__next__")
+            tiles = as_tiles(self.shape, [boards] if is_one else boards, "boards")
+        self._fit()
+        probabilities, moves = self._ask(PolicyValue.forward, tiles, self._masks(tiles, last_moves))
         return probabilities, moves
 
     def solve(
@@ -201,8 +213,8 @@ class Agent:
         A `temperature` above 0 draws each move: 1 by the probabilities of `policy_value`, and a
         lower one nearer to greedy play. The same `seed` gives the same game.
         """
-        board = self.spec.reading(partial(as_board, board))
-        tiles, own = np.array([board.tiles], np.uint8), self._for_shape(board.shape)
+        board, own = self._read(board)
+        tiles = np.array([board.tiles], np.uint8)
         return own.play(tiles, beam_width, temperature=temperature, seed=seed).solution(0, board)
 
     def play(
@@ -228,18 +240,13 @@ class Agent:
                 raise refuse("pictures", f"an index below {count:,} for each board", pictures)
             pictures = pictures.astype(np.intp)
         noise = sampling(temperature, seed, width)
-        if width == 1 and self.spec.algo != "vi":
-            choose = BestLogit(self._logits, self.spec.masks, noise)
-            return play_out(choose, tiles, env, deterministic=not noise, pictures=pictures)
-        if noise:
-
-            def blurred(children: Tiles, shown: Any) -> Any:
-                moves = self._estimate(children, shown)
-                return moves - noise(moves.shape) * (self.spec.temperature or 0)
-
-            draw = partial(best_successors, blurred, env.goal)
-            return play_out(draw, tiles, env, False, looks_ahead=True, pictures=pictures)
-        return search_many(tiles, env.goal, self.heuristic, width, env.max_steps, pictures=pictures)
+        if width > 1:
+            return search_many(
+                tiles, env.goal, self.heuristic, width, env.max_steps, pictures=pictures
+            )
+        return play_out(
+            self._chooser(noise), tiles, env, not noise, not self.spec.has_policy, pictures
+        )
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the weights, which `load` opens, and under PPO a `model.zip` for SB3.
@@ -263,7 +270,7 @@ class Agent:
         metadata = {"spec": spec.for_folder(path), "steps": self.steps}
         storage.write_tensors(path / storage.WEIGHTS, self._actor_critic.state_dict(), metadata)
         (path / storage.MODEL_ZIP).unlink(missing_ok=True)
-        if spec.algo != "ppo":
+        if not spec.has_policy:
             return
         archive = io.BytesIO()
         try:
@@ -299,14 +306,21 @@ class Agent:
         shared = ActorCritic(spec, own.factory, network=own.network).to(own.device)
         return Agent(shared, self.steps, self.source)
 
-    def _for_shape(self, shape: Shape) -> "Agent":
-        """`for_size`, kept from one move to the next."""
-        if shape != self.shape and shape not in self._other_sizes:
-            self._other_sizes[shape] = self.for_size(shape)
-        return self._other_sizes.get(shape, self)
+    def _read(self, board: Any) -> tuple[Board, "Agent"]:
+        """The board, and `for_size` of it, which is kept from one move to the next."""
+        if isinstance(board, Board) and board.shape == self.shape:
+            return board, self
+        board = self.spec.reading(partial(as_board, board))
+        if board.shape != self.shape and board.shape not in self._other_sizes:
+            self._other_sizes[board.shape] = self.for_size(board.shape)
+        return board, self._other_sizes.get(board.shape, self)
+
+    def _guide_for(self, board: Any, goal: Any) -> tuple[Board, Guide]:
+        board, own = self._read(board)
+        return board, (own if goal is None else own.for_goal(goal)).heuristic
 
     def _sb3_policy(self) -> Any:
-        if self.spec.algo != "ppo":
+        if not self.spec.has_policy:
             raise AttributeError(
                 "this agent has no SB3 model: value iteration learns no policy for PPO to hold. "
                 "Use its act, solve and heuristic, or train(from_=..., algo='ppo')"
@@ -315,63 +329,83 @@ class Agent:
 
         return policy
 
-    def _masks(self, tiles: Tiles, last_moves: Any) -> NDArray[np.bool_]:
-        moves = [None] * len(tiles) if last_moves is None else last_moves
-        moves = moves.tolist() if isinstance(moves, np.ndarray) else moves
-        if not isinstance(moves, list | tuple) or len(moves) != len(tiles):
+    def _masks(self, tiles: Tiles, last_moves: Any) -> Any:
+        by_last = rules.move_masks(self.shape, self.spec.env.mask_undo).take(tiles.argmin(1), 0)
+        if last_moves is None:
+            return by_last[:, NO_MOVE]
+        moves = last_moves.tolist() if isinstance(last_moves, np.ndarray) else last_moves
+        if not isinstance(moves, (list, tuple)) or len(moves) != len(tiles):
             raise refuse("last_moves", f"a list of {len(tiles):,}, each an action or None", moves)
         last = [NO_MOVE if move is None else int(as_action(move, "last_move")) for move in moves]
-        return rules.move_masks(self.shape, self.spec.env.mask_undo)[tiles.argmin(axis=1), last]
+        return by_last[:, last[0]] if len(last) == 1 else by_last[np.arange(len(last)), last]
+
+    def _chooser(self, noise: Noise | None = None) -> Chooser:
+        """How it chooses a move with no search."""
+        if self.spec.has_policy:
+            return BestLogit(self._logits, self.spec.masks, noise)
+
+        def estimate(children: Tiles, pictures: Array | None) -> Array:
+            moves = self._estimate(children, pictures)
+            return moves - noise(moves.shape) * (self.spec.temperature or 0) if noise else moves
+
+        return partial(best_successors, estimate, self.spec.env.goal)
 
     def _logits(self, tiles: Tiles, pictures: Array | None) -> Array:
-        return self._ask(self._answers.outputs, tiles, pictures=pictures)[0]
+        return self._ask(PolicyValue.outputs, tiles, pictures=pictures)[0]
 
     def _estimate(self, tiles: Tiles, pictures: Array | None) -> NDArray[np.float32]:
-        if self.spec.is_compiled:
+        if self._is_compiled:
             from slide_env.solver.local.estimate import moves_to_go  # it loads numba
 
             return moves_to_go(self._weights, self.spec.env.goal, tiles)
-        return self._ask(self._fitted().moves_to_go, tiles, pictures=pictures)[0]
+        self._fit()
+        return self._ask(PolicyValue.moves_to_go, tiles, pictures=pictures)[0]
+
+    def _own_beam(self, tiles: Tiles, width: int, limit: int, name: str) -> Attempts:
+        return local_beam(self._weights, self.spec.env.goal, tiles, width, limit, name)
 
     @cached_property
-    def _weights(self) -> "Weights":
-        """For the kernels, if the spec `is_compiled`."""
+    def _weights(self) -> Any:
+        """As the kernels read them."""
         network: Any = self._actor_critic.network
-        return cast("Weights", network.compiled())
+        return network.compiled()
 
-    def _fitted(self) -> PolicyValue:
-        """The agent's answers. Under a reward with no formula for moves, its own games fit them."""
+    def _fit(self) -> None:
+        """Under a reward with no formula for the moves to go, the agent's own games fit one."""
         has_formula = self.spec.reward is None and not self.spec.env.rewards.farthest
-        if not has_formula and self._fitted_steps != self.steps:
-            env, stream = self.spec.env, SplitMix64(0)
-            depths = [1 + game % (env.cells * sum(env.shape)) for game in range(_GAMES_TO_FIT)]
-            tiles = np.array([scrambling.walk(env.goal, n, stream)[0] for n in depths], np.uint8)
-            games, values = self.play(tiles), self._ask(self._answers.outputs, tiles)[1]
-            examples = (self._tensor(each[games.solved]) for each in (values, tiles, games.lengths))
-            self._answers.fit_moves(*examples)
-            self._fitted_steps = self.steps
-        return self._answers
+        if has_formula or self._fitted_steps == self.steps:
+            return
+        env, stream = self.spec.env, SplitMix64(0)
+        depths = [1 + game % (env.cells * sum(env.shape)) for game in range(_GAMES_TO_FIT)]
+        tiles = np.array([scrambling.walk(env.goal, n, stream)[0] for n in depths], np.uint8)
+        games, values = self.play(tiles), self._ask(PolicyValue.outputs, tiles)[1]
+        examples = (self._tensor(each[games.solved]) for each in (values, tiles, games.lengths))
+        self._answers.fit_moves(*examples)
+        self._fitted_steps, self._numpy_form = self.steps, NumpyForm(self._answers)
 
-    @torch.no_grad()
     def _ask(
         self, method: Callable[..., Any], tiles: Tiles, *more: Array, pictures: Array | None = None
-    ) -> list[Array]:
-        """Call a method of `PolicyValue` on arrays, in pieces that keep memory small."""
-        spec, results = self.spec, []
+    ) -> Sequence[Array]:
+        """Call a method of `PolicyValue` on arrays. Many go in pieces that keep memory small."""
+        spec, observer, results = self.spec, self.spec.env.observer, []
+        if len(tiles) < self._few and (form := self._numpy_form.current()) is not None:
+            seen = None if observer.shows_tiles else observer.many(tiles, pictures)
+            answers: Sequence[Array] = method(form, tiles, *more, seen)
+            return answers
         if self._actor_critic.network.training:  # as `model.learn` leaves it
             self._actor_critic.eval()
         floats = _FLOATS_ON_CPU if self._actor_critic.device.type == "cpu" else _FLOATS_ON_GPU
-        each = max(
-            *spec.layers, spec.env.cells**2 * spec.reads_tiles, spec.env.observer.bytes_each // 4
-        )
-        step = max(1, floats // each)
+        boards_each = 5 if method is PolicyValue.forward and not spec.has_policy else 1
+        step = max(1, floats // (boards_each * spec.floats_a_board))
         for first in range(0, max(len(tiles), 1), step):
             part = slice(first, first + step)
             arrays = [array[part] for array in (tiles, *more)]
             if not spec.reads_tiles:
-                shown = None if pictures is None else pictures[part]
-                arrays.append(spec.env.observer.many(tiles[part], shown))
-            results.append(method(*map(self._tensor, arrays)))
+                arrays.append(
+                    observer.many(tiles[part], None if pictures is None else pictures[part])
+                )
+            with torch.no_grad():
+                results.append(method(self._answers, *map(self._tensor, arrays)))
         return [torch.cat(parts).cpu().numpy() for parts in zip(*results, strict=True)]
 
     def _tensor(self, array: Array) -> Tensor:

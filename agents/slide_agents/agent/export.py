@@ -43,9 +43,11 @@ def export_onnx(
     agent = agent if size is None else agent.for_size(size)
     agent = agent if goal is None else agent.for_goal(goal)
     # The file is the same from any device, so the CPU traces a copy.
-    module = Agent(agent._actor_critic.clone(), agent.steps)._fitted().eval()
+    twin = Agent(agent._actor_critic.clone(), agent.steps)
+    twin._fit()
+    module = twin._answers.eval()
     inputs = {
-        "boards": module.rules.goal.int().repeat(3, 1),
+        "boards": module.goal.int().repeat(3, 1),
         "masks": torch.ones(3, 4, dtype=torch.bool),
     }
     if not module.spec.reads_tiles:

@@ -12,20 +12,17 @@ from slide_agents._utils.hooks import is_hook
 from slide_agents._utils.messages import spell, spell_setting, spelling
 from slide_agents._utils.option_types import SIZE
 from slide_agents.files import formats, storage
-from slide_agents.networks import ANY_SIZE, NAMES, is_compiled
-from slide_agents.networks.features import row_count
+from slide_agents.networks.traits import NETWORKS, Traits, traits_of
 from slide_env._utils.checks import one_of, refuse
 from slide_env.env.arguments import with_image
 from slide_env.env.config import EnvConfig
 from slide_env.goals import Goal, as_goal
 from slide_env.rules import BLANK_LAST, GOALS, Shape, shape_name
-from slide_env.solver.local.layout import ROWS
 
 PPO = ["learning_rate", "n_steps", "batch_size", "n_epochs", "gae_lambda", "max_grad_norm"]
 PPO += ["clip_range", "clip_range_vf", "normalize_advantage", "ent_coef", "ent_decay", "vf_coef"]
 PPO += ["target_kl"]
 """The settings of a run that `Agent.model` needs."""
-_SMALLEST_FRAME = 36
 _Read = TypeVar("_Read")
 
 
@@ -111,7 +108,7 @@ class AgentSpec:
         """The same kind of network on another size. `ActorCritic` checks that its weights fit."""
         if (shape := SIZE.check("size", size)) == self.env.shape:
             return self
-        if not self.may_fit_other_sizes:
+        if not self.traits.fits_any_size:
             raise self.cannot_play(shape, f"the weights of the {self.network} network fit one size")
         limits = "max_steps", "max_distance"
         kept = {key: value for key, value in self.env_kwargs.items() if key not in limits}
@@ -125,7 +122,7 @@ class AgentSpec:
     def reading(self, read: Callable[[Shape | None], _Read]) -> _Read:
         """`read(shape)` for boards that may have another size. None lets them give their own."""
         shape = self.env.shape
-        return of_any_size(read, shape) if self.may_fit_other_sizes else read(shape)
+        return of_any_size(read, shape) if self.traits.fits_any_size else read(shape)
 
     def cannot_play(self, shape: Shape, cause: str) -> ValueError:
         own, other = shape_name(self.env.shape), shape_name(shape)
@@ -135,7 +132,7 @@ class AgentSpec:
 
     def __post_init__(self) -> None:
         if not is_hook(self.network):
-            one_of("network", self.network, NAMES)
+            one_of("network", self.network, list(NETWORKS))
         env = self.env
         if env.reward == "sparse" and self.gamma == 1:
             allowed = f"below 1 under the {env.reward} reward, or no move costs anything"
@@ -145,9 +142,8 @@ class AgentSpec:
                 diagonal = "a diagonal" if self.turns_boards else "the diagonal from the top left"
                 needs = f"a square board of tiles, and a goal whose blank is on {diagonal}"
                 raise ValueError(f"{spell(name)} needs {needs}")
-        if self.network == "cnn" and self.sees_pixels and min(self.frame[:2]) < _SMALLEST_FRAME:
-            allowed = f"at least {_SMALLEST_FRAME} to train on"
-            raise refuse(spell("image_size"), allowed, self.frame[:2])
+        if self.sees_pixels and min(self.frame[:2]) < (least := self.traits.smallest_frame):
+            raise refuse(spell("image_size"), f"at least {least} to train on", self.frame[:2])
 
     @cached_property
     def env(self) -> EnvConfig:
@@ -175,12 +171,13 @@ class AgentSpec:
         return self.reads_tiles and self.seen_goal.mirror is not None
 
     @property
-    def may_fit_other_sizes(self) -> bool:
-        return self.network in ANY_SIZE or is_hook(self.network)
+    def traits(self) -> Traits:
+        return traits_of(self.network)
 
     @property
-    def is_compiled(self) -> bool:
-        return is_compiled(self.network, self.algo)
+    def has_policy(self) -> bool:
+        """Otherwise only its values are trained, and it plays by those of a board's successors."""
+        return self.algo == "ppo"
 
     @property
     def turns_boards(self) -> bool:
@@ -202,16 +199,17 @@ class AgentSpec:
         return self.width or 256, self.hidden or 256, self.blocks or 0
 
     @property
+    def floats_a_board(self) -> int:
+        """About the size of the network's widest layer."""
+        (width, hidden, _), cells, seen = self.layers, self.env.cells, self.env.observer.bytes_each
+        inputs = cells**2 if self.reads_tiles else seen // 4
+        return max(width, hidden, inputs, self.traits.windows * cells * width)
+
+    @property
     def weight_count(self) -> int:
         """About how many parameters the network has, for checks before it is built."""
-        (width, hidden, blocks), cells = self.layers, self.env.cells
-        inputs = self.frame[0] * self.frame[1] if self.sees_pixels else cells * cells
-        if self.network == "relational":
-            inputs = row_count(self.seen_goal)
-        if self.network == "local":
-            inputs = ROWS // 2 + 15 * width
-        if self.network == "view":
-            inputs = 40_000
+        (width, hidden, blocks), frame = self.layers, self.frame
+        inputs = frame[0] * frame[1] if self.sees_pixels else self.traits.rows(self.seen_goal)
         return width * (inputs + 2 * hidden * blocks)
 
 

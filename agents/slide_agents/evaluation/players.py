@@ -19,7 +19,7 @@ from slide_agents.protocol.conditions import dealer, settings_of
 from slide_agents.runs.groups import runs_in
 from slide_agents.runs.record import BASELINES, Run
 from slide_agents.search.greedy import Attempts, play_out, sampling
-from slide_agents.search.heuristic import AgentHeuristic
+from slide_agents.search.heuristic import Guide
 from slide_env._utils.checks import refuse, whole_number
 from slide_env._utils.threads import CORES
 from slide_env.env import SlidePuzzleEnv
@@ -124,8 +124,7 @@ def from_policy(policy: Any, options: Options) -> Player:
 
 
 def from_solver(solver: Any, options: Options, name: str | None) -> Player:
-    owner: Any = getattr(solver, "__self__", None)
-    if _is_instance(owner, "slide_agents.agent.agent", "Agent") and solver == owner.solve:
+    if (owner := _agent_of(solver)) and solver == owner.solve:
         return _trained(_name(solver), owner, options)  # so that it brings its size and goal
     caller = threading.get_ident()
 
@@ -143,8 +142,8 @@ def from_solver(solver: Any, options: Options, name: str | None) -> Player:
 def from_heuristic(heuristic: Any, options: Options) -> Player:
     from slide_agents.search.beam import search_many  # it loads numba
 
-    if isinstance(heuristic, AgentHeuristic):
-        return _trained(_name(heuristic), heuristic.agent, options, search_many)
+    if isinstance(heuristic, Guide) and (owner := _agent_of(heuristic.estimate)):
+        return _trained(_name(heuristic), owner, options, search_many)
     env, width = options.env_kwargs or {}, options.beam_width
     if extra := env.keys() - {"size", "goal", "max_steps", *_STARTS}:
         raise ValueError(f"a heuristic is given tiles, so env_kwargs cannot set {min(extra)}")
@@ -180,7 +179,7 @@ def _from_name(name: Any, options: Options, network: Any) -> Player:
 def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Player:
     """An `Agent` in its own env. With `search`, its heuristic plays in place of its policy."""
     width, env = options.beam_width, {"goal": BLANK_LAST} | agent.env_kwargs | {"size": agent.shape}
-    resizable = agent.spec.may_fit_other_sizes
+    resizable = agent.spec.traits.fits_any_size
     uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
     uses += options.of_sampling if search is None else []
     shows = agent.spec.sees_pixels and options.image is not None
@@ -200,7 +199,7 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 
         # Greedy play asks the network once about boards that meet, so a large batch is faster.
         batch = _most_boards(config) if width == 1 else max(1, _BATCH_BEAM // width)
-        batch = max(batch, 2 * CORES) if own.spec.is_compiled else batch
+        batch = max(batch, 2 * CORES) if own.heuristic.beam else batch
         return Play(attempt, batch, settings_of(config), in_step=width == 1)
 
     run = Run.find(agent.source)
@@ -335,6 +334,11 @@ def _most_boards(config: EnvConfig) -> int:
 def _is_instance(value: Any, module: str, name: str) -> bool:
     """`isinstance`, without an import that would load torch."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _agent_of(method: Any) -> Any:
+    owner = getattr(method, "__self__", None)
+    return owner if _is_instance(owner, "slide_agents.agent.agent", "Agent") else None
 
 
 def _name(player: Any) -> str:

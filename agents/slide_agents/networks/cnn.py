@@ -10,8 +10,6 @@ from slide_env.goals import Goal
 
 
 class Network(Residual):
-    reads = "pixels"
-
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         super().__init__(width, hidden, blocks)
         self.encoder = nn.Sequential(

@@ -1,21 +1,18 @@
 """The networks' compiled loops, for the CPU, where torch is slow on such short rows."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-from slide_agents.networks.features import Features
+from slide_agents.networks.features import Array, Features
 from slide_env._utils.jit import kernel, summing_kernel
 
-Array: TypeAlias = NDArray[Any]
 _FEW = 64
 
 
 @kernel
-def look_up(tiles: Array, features: Features, found: Array) -> None:
+def look_up(tiles: Array, features: Features) -> Array:
     """It takes a few boards at a time, so that a feature's terms stay in the fastest cache."""
     starts, cells, terms, rows = features
+    found = np.empty((len(tiles), len(starts) - 1), np.int32)
     own, codes = np.empty((cells.max() + 1, _FEW), np.uint8), np.empty(_FEW, np.uint32)
     for first in range(0, len(tiles), _FEW):
         some, out = tiles[first : first + _FEW], found[first:]
@@ -34,11 +31,13 @@ def look_up(tiles: Array, features: Features, found: Array) -> None:
                     codes[board] += values[symbols[board]]
             for board in range(count):
                 out[board, feature] = rows[codes[board]]
+    return found
 
 
 @kernel
-def fold(tiles: Array, cells: Array, names: Array, folded: Array, flips: Array) -> None:
+def fold(tiles: Array, cells: Array, names: Array) -> tuple[Array, Array]:
     """Of each board and its flip, the one that `actor_critic._comes_before` the other."""
+    folded, flips = np.empty_like(tiles), np.empty(len(tiles), np.bool_)
     for board in range(len(tiles)):
         blank, gap = 0, 0
         for cell in range(tiles.shape[1] - 1, -1, -1):
@@ -50,6 +49,7 @@ def fold(tiles: Array, cells: Array, names: Array, folded: Array, flips: Array) 
         if not flip:
             for cell in range(tiles.shape[1]):
                 folded[board, cell] = tiles[board, cell]
+    return folded, flips
 
 
 @kernel

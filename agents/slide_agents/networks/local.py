@@ -31,7 +31,6 @@ DETOUR_VALUE = -0.2
 class Network(nn.Module):
     """The value is the windows' sum. PPO's policy reads those at the blank, and their mean."""
 
-    reads = "tiles"
     goal: Tensor
     sources: Tensor
     codes: Tensor

@@ -1,16 +1,18 @@
 """A residual MLP on the tiles. Its first layer has a row for each tile in each cell."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from slide_agents.networks.ops import Portable
 from slide_agents.networks.residual import Residual
 from slide_agents.networks.table import sum_rows
 from slide_env.goals import Goal
 
 
-class Network(Residual):
-    reads = "tiles"
+class Network(Residual, Portable):
     offsets: Tensor
 
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
@@ -19,8 +21,8 @@ class Network(Residual):
         self.embedding = nn.Parameter(torch.randn(cells * cells, width) * cells**-0.5)
         self.register_buffer("offsets", torch.arange(cells) * cells, persistent=False)
 
-    def embed(self, tiles: Tensor) -> Tensor:
-        if tiles.is_cuda:
+    def embed(self, tiles: Any) -> Any:
+        if isinstance(tiles, Tensor) and tiles.is_cuda:
             return self.embed_by_product(tiles)
         return sum_rows(self.embedding, tiles + self.offsets)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from slide_agents._utils.hooks import Hook
 from slide_agents._utils.option_types import count, hook_or
-from slide_agents.networks import NAMES
+from slide_agents.networks.traits import NETWORKS
 
 LAYERS = ("width", "hidden", "blocks")
 """The sizes of our networks. They are None for a user's own network."""
@@ -15,7 +15,7 @@ LAYERS = ("width", "hidden", "blocks")
 class NetworkOptions:
     """The network that the agent learns."""
 
-    network: Annotated[Hook, hook_or(NAMES)] = "relational"
+    network: Annotated[Hook, hook_or(tuple(NETWORKS))] = "relational"
     """One of our networks, or your own class Net(shape)."""
     width: Annotated[int, count(4, 16_384)] = 64
     """The number of features that pass from block to block."""

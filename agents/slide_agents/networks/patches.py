@@ -13,8 +13,6 @@ _SAMPLES, _FEATURES = 7, 32  # the fewest pixels along a patch's side, and the o
 
 
 class Network(Residual):
-    reads = "pixels"
-
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         super().__init__(width, hidden, blocks)
         self.shape = rows, cols = goal.shape

@@ -6,21 +6,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from slide_agents.networks.features import features_of
+from slide_agents.networks import ops
+from slide_agents.networks.features import Features, features_of
 from slide_agents.networks.residual import Residual
-from slide_agents.networks.table import Table, can_use_kernels
+from slide_agents.networks.table import Table, by_kernel, can_use_kernels
 from slide_env.goals import Goal
 
 
-class OnFeatures(Residual):
+class OnFeatures(Residual, ops.Portable):
     """The first layer adds up a row of one table for each feature.
 
     Only the first `drawn` rows, of which a board uses `used`, start at random. Rare groups start at
     zero, so that one that training never met adds no noise.
     """
 
-    features: Any
-    """The subclass's `Features`."""
     cells: Tensor
     terms: Tensor
     rows: Tensor
@@ -37,29 +36,28 @@ class OnFeatures(Residual):
             table = torch.from_numpy(getattr(features, name).astype(np.int64))
             self.register_buffer(name, table, persistent=False)
 
+    @property
+    def features(self) -> Features:
+        raise NotImplementedError
+
     def embed(self, tiles: Tensor) -> Tensor:
         summed: Tensor = self.table(self.look_up(tiles))
         return summed
 
-    def look_up(self, tiles: Tensor) -> Tensor:
+    def look_up(self, tiles: Tensor) -> Any:
         """`(N, features)` rows of the table."""
         if can_use_kernels(tiles):
             from slide_agents.networks import kernels
 
-            features = self.features
-            found = np.empty((len(tiles), len(features.starts) - 1), np.int32)
-            kernels.look_up(tiles.long().contiguous().numpy(), features, found)
-            return torch.from_numpy(found)
-        places = torch.arange(len(self.cells), device=tiles.device)
-        terms = self.terms[places, tiles[:, self.cells].long()]
-        parts = terms.split([count * span for count, span in self.runs], dim=1)
-        codes = [part.unflatten(1, run).sum(2) for part, run in zip(parts, self.runs, strict=True)]
-        return self.rows[torch.cat(codes, dim=1)]
+            return by_kernel(kernels.look_up, tiles.long(), self.features)
+        terms = ops.pick(self.terms, ops.columns(tiles, self.cells))
+        return self.rows[ops.sum_runs(terms, self.runs)]
 
 
 class Network(OnFeatures):
-    reads = "tiles"
-    features = property(lambda self: features_of(self.goal))
+    @property
+    def features(self) -> Features:
+        return features_of(self.goal)
 
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         self.goal, cells = goal, len(goal.tiles)

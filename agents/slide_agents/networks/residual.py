@@ -2,8 +2,10 @@
 
 from torch import Tensor, nn
 
+from slide_agents.networks import ops
 
-class Block(nn.Module):
+
+class Block(ops.Portable):
     """A residual block. Squared ReLU lets it multiply tiles' features, which shortens solutions."""
 
     def __init__(self, width: int, hidden: int, pre_norm: bool) -> None:
@@ -13,7 +15,7 @@ class Block(nn.Module):
         self.down = nn.Linear(hidden, width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.up(self.norm(x)).relu_()
+        hidden = ops.relu_(self.up(self.norm(x)))
         change: Tensor = self.down(hidden * hidden)
         return x + change
 
@@ -39,5 +41,5 @@ class Residual(nn.Module):
         return self.heads(self.blocks(self.embed(inputs)))
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        scores = self.head(self.norm(features)).float() * self.head_scale
-        return scores[:, :4], scores[:, 4:].sum(dim=1)
+        scores = ops.as_float(self.head(self.norm(features))) * self.head_scale
+        return scores[:, :4], scores[:, 4:].sum(1)

@@ -14,9 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from slide_agents.networks import ops
 from slide_agents.networks.features import Array, Feature, Features, compiled
 from slide_agents.networks.relational import OnFeatures
-from slide_agents.networks.table import can_use_kernels
+from slide_agents.networks.table import by_kernel, can_use_kernels
 from slide_env._utils.jit import inline, kernel
 from slide_env.env.view import ARROWS, AT_HOME, COUNTS, NOTHING, OFFSETS, SPAN, around, by_axis
 from slide_env.goals import Goal
@@ -28,8 +29,9 @@ _ARROWS, _SYMBOLS = len(ARROWS), _UNSETTLED + 1  # the later counts pick no rows
 
 
 class Network(OnFeatures):
-    reads = "view"
-    features: Any = property(lambda self: _features())
+    @property
+    def features(self) -> Features:
+        return _features()
 
     def __init__(self, goal: Goal, frame: tuple[int, ...], width: int, hidden: int, blocks: int):
         near = sum(part == "tile" for part, _, _ in ARROWS)
@@ -42,20 +44,20 @@ class Network(OnFeatures):
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
         symbols, counts = _symbols(views), views[:, -len(COUNTS) :]
-        features = self.blocks(self.embed(symbols) + counts @ (0.05 * self.from_counts))
-        with torch.autocast(views.device.type, enabled=False):  # a value is too large for bf16
-            logits, values = self.heads(features)
-            sizes = torch.stack(
-                [symbols[:, _UNSETTLED], 16 * symbols[:, _ROWS] + symbols[:, _COLS]]
-            )
-            sums = counts.square() @ (4 * self.by_count) + self.by_size.gather(1, sizes).sum(dim=0)
+        features = self.blocks(self.embed(symbols) + ops.product(counts, 0.05 * self.from_counts))
+        with ops.without_bf16(views):  # a value is too large for bf16
+            xp, (logits, values) = ops.library_of(views), self.heads(features)
+            sizes = xp.stack([symbols[:, _UNSETTLED], 16 * symbols[:, _ROWS] + symbols[:, _COLS]])
+            sums = xp.square(counts) @ (4 * self.by_count) + ops.gather(self.by_size, sizes).sum(0)
         return logits, values + sums
 
 
-def _symbols(views: Tensor) -> Tensor:
+def _symbols(views: Any) -> Any:
     """The arrows' codes and the first counts, as the whole numbers that the view stands for."""
+    if type(views) is np.ndarray:
+        return _decode(views)
     if can_use_kernels(views):
-        return torch.from_numpy(_decode(views.detach().contiguous().numpy()))
+        return by_kernel(_decode, views)
     numbers = (2 * views[:, : 3 * _ARROWS + _SYMBOLS]).square().round().long()
     *ways, counts = numbers.split([_ARROWS] * 4 + [_SYMBOLS - _ARROWS], dim=1)
     return torch.cat([_code(*ways), counts], dim=1)

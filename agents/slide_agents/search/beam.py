@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 
 from slide_agents.search.greedy import Array, Attempts, play_out
-from slide_agents.search.heuristic import (
-    AgentHeuristic,
-    Heuristic,
-    best_successors,
-    checked,
-    search_inputs,
-)
+from slide_agents.search.heuristic import Guide, Heuristic, best_successors, checked, search_inputs
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import require_memory, whole_number
 from slide_env._utils.threads import CORES, Clock, Flag, spread
@@ -35,7 +29,8 @@ def beam_search(board: Board, heuristic: Heuristic, width: int, *, goal: Any = N
         board: The board to solve.
         heuristic: A function from uint8 `(N, cells)` tiles to `(N,)` estimated moves to go.
         width: The number of boards in the beam. Time and memory grow in proportion.
-        goal: The goal that the heuristic is for. An agent's heuristic brings its own.
+        goal: The goal that the heuristic is for. An agent's heuristic brings its own, unless a
+            function of yours wraps it.
 
     Raises:
         ValueError: If the board is unsolvable, or the search would outgrow the free memory.
@@ -56,9 +51,9 @@ def search_many(
 ) -> Attempts:
     """`beam_search` from each of `tiles`, for at most `limit` moves.
 
-    Errors call the width by `name`. The heuristic gets any `pictures` as a second argument.
+    Errors call the width by `name`. A `Guide` gets any `pictures` as a second argument.
     """
-    estimate, count = checked(heuristic, goal.shape), len(tiles)
+    estimate, count = checked(heuristic, goal, width > 1), len(tiles)
     deepest = _DEEPEST * rules.usual_step_limit(goal.shape)
     limit = min(limit or deepest, deepest)
     if width == 1:
@@ -66,8 +61,8 @@ def search_many(
         choose = partial(best_successors, estimate, goal)
         return play_out(choose, tiles, config, True, looks_ahead=True, pictures=pictures)
 
-    if isinstance(heuristic, AgentHeuristic) and heuristic.agent.spec.is_compiled:
-        return _compiled(tiles, goal, heuristic.agent._weights, width, limit, name)
+    if isinstance(heuristic, Guide) and heuristic.beam:
+        return heuristic.beam(tiles, width, limit, name)
 
     from slide_agents.search import kernels  # greedy play need not wait for numba
 
@@ -115,8 +110,8 @@ def search_many(
     return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
 
 
-def _compiled(
-    tiles: Tiles, goal: Goal, weights: Any, width: int, limit: int, name: str
+def local_beam(
+    weights: Any, goal: Goal, tiles: Tiles, width: int, limit: int, name: str
 ) -> Attempts:
     """The `local` network's own beam search, with a board on each core."""
     from slide_env.solver.local import beam

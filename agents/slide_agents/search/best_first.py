@@ -36,7 +36,7 @@ def astar(
         goal: As in `beam_search`.
     """
     tiles, heuristic, goal = search_inputs(board, heuristic, goal)
-    estimate, weight = checked(heuristic, goal.shape), real_number("weight", weight, 0)
+    estimate, weight = checked(heuristic, goal), real_number("weight", weight, 0)
     max_nodes = whole_number("max_nodes", max_nodes, 1)
     batch = min(max(max_nodes // 4000, 1), 256) if batch_size is None else batch_size
     batch = min(whole_number("batch_size", batch, 1), max_nodes)

@@ -21,6 +21,8 @@ Chooser: TypeAlias = Callable[..., Any]
 Noise: TypeAlias = Callable[[tuple[int, ...]], Array]
 
 _RECENT_STEPS = 1024  # the last steps before the limit, in which any loop is found
+_FEW = 8  # boards, among which a search for equal ones takes longer than it saves
+_NEVER = np.array(-np.inf, np.float32)
 _INVALID_MOVE = "went into a loop of one invalid move"
 
 
@@ -110,13 +112,13 @@ def play_out(
             blank, last = source, np.where(valid, actions, last)
             now = hashes + last * undo
             lengths[live] += valid if deterministic else 1
-            if (ended := hashes == at_goal).any():
+            if np.count_nonzero(ended := hashes == at_goal):
                 ended = solved[live] = (tiles == config.goal.tiles).all(axis=1)
             if deterministic:
                 looped[live] = stuck = ~valid | (kept == now).any(axis=0)
                 kept[(len(moves) & -len(moves)).bit_length() - 1], ended = now, ended | stuck
-                reasons |= dict.fromkeys(live[~valid].tolist(), _INVALID_MOVE)
-            if ended.any():
+            if np.count_nonzero(ended):
+                reasons |= dict.fromkeys(live[looped[live] & ~valid].tolist(), _INVALID_MOVE)
                 going = (each[~ended] for each in (live, tiles, blank, last, hashes, now))
                 (live, tiles, blank, last, hashes, now), kept = going, kept[:, ~ended]
     except BaseException as error:
@@ -160,7 +162,12 @@ class BestLogit:
         self._logits_of, self._obeys_masks, self._noise = logits_of, obeys_masks, noise
         self._starts: tuple[Array, Array] | None = None
 
-    def __call__(self, tiles: Tiles, last: Any, masks: Array, pictures: Any) -> Array:
+    def __call__(self, tiles: Tiles, last: Any, masks: Array, pictures: Any) -> Any:
+        logits = (self._logits_of if len(tiles) < _FEW else self._each_once)(tiles, pictures)
+        scores = logits + self._noise(masks.shape) if self._noise else logits
+        return (np.where(masks, scores, _NEVER) if self._obeys_masks else scores).argmax(1)
+
+    def _each_once(self, tiles: Tiles, pictures: Any) -> Array:
         hashes = _hashes(tiles, pictures)
         keys, rows, places = np.unique(hashes, return_index=True, return_inverse=True)
         logits, new = np.empty((len(keys), 4), np.float32), np.ones(len(keys), np.bool_)
@@ -172,9 +179,7 @@ class BestLogit:
         if new.any():
             shown = None if pictures is None else pictures[rows[new]]
             logits[new] = self._logits_of(tiles[rows[new]], shown)
-        allowed = masks | (not self._obeys_masks)
-        scores = logits[places] + self._noise(masks.shape) if self._noise else logits[places]
-        return np.asarray(np.where(allowed, scores, -np.inf).argmax(axis=1))
+        return logits[places]
 
 
 def _hashes(tiles: Tiles, extra: Array | None = None) -> NDArray[np.int64]:
@@ -203,7 +208,7 @@ def _varied(states: Array, moves: Array) -> NDArray[np.bool_]:
 
 def _checked(actions: Any, live: Array) -> NDArray[np.uint8]:
     array = np.asarray(actions)
-    if array.shape != live.shape or array.dtype.kind not in "iu" or (array >> 2).any():
+    if array.shape != live.shape or array.dtype.kind not in "iu" or np.count_nonzero(array >> 2):
         allowed = f"{len(live):,} actions from 0 to 3, one a board"
         raise refuse("the policy's answer", allowed, actions)
     return array.astype(np.uint8)

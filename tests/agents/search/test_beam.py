@@ -1,7 +1,9 @@
+import pickle
 import subprocess
 import sys
 import tracemalloc
 import types
+import warnings
 from functools import reduce
 
 import numpy as np
@@ -9,7 +11,7 @@ import psutil
 import pytest
 from tiny import agent_of, trainer, uniform_tiles
 
-from slide_agents import beam_search, evaluate, load
+from slide_agents import astar, beam_search, evaluate, load
 from slide_agents.search.beam import search_many
 from slide_env import Board, distance
 from slide_env.goals import as_goal
@@ -126,8 +128,13 @@ def test_search_needs_no_torch_and_an_agent_never_loads_the_solver():
         "assert slide_agents.beam_search(board, lambda tiles: tiles[:, 0], 10**5).solved; "
         "assert 'torch' not in sys.modules; "
         "assert slide_agents.load('3x3').solve(board, 16).solved; "
+        "assert not [name for name in sys.modules if name.startswith('slide_env.solver')]; "
+        # The local network's kernels lie in the solver's package, so the rest of it is emptied.
+        "import slide_env.solver; known = set(sys.modules); "
+        "[vars(sys.modules[n]).clear() for n in known if n.startswith('slide_env.solver.')]; "
         "assert slide_agents.load('any-size').solve(board, 16).solved; "
-        "assert not [name for name in sys.modules if name.startswith('slide_env.solver')]"
+        "new = [n for n in sys.modules.keys() - known if n.startswith('slide_env.solver')]; "
+        "assert all(name.startswith('slide_env.solver.local') for name in new)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
@@ -143,3 +150,23 @@ def test_a_beam_is_stopped_before_it_outgrows_the_free_memory(monkeypatch):
         assert free / 4 < tracemalloc.get_traced_memory()[1] < free
     finally:
         tracemalloc.stop()
+
+
+def test_wrapping_an_agents_heuristic_changes_no_search_in_silence():
+    def wrapped(agent):
+        return lambda tiles: agent.heuristic(tiles)
+
+    board, usual, local = Board(uniform_tiles((3, 3), 1)[0]), load("3x3"), load("any-size")
+    with warnings.catch_warnings(action="error"):
+        assert beam_search(board, wrapped(usual), 4) == beam_search(board, usual.heuristic, 4)
+        assert astar(board, wrapped(local.for_size(3))) == astar(board, local.heuristic)
+    with pytest.warns(UserWarning, match="general beam search"):
+        beam_search(board, wrapped(local.for_size(3)), 4)
+
+    other = usual.for_goal("blank-first")
+    with pytest.warns(UserWarning, match='goal "blank-first", but the search is for "blank-last"'):
+        astar(board, wrapped(other), max_nodes=100)
+    with warnings.catch_warnings(action="error"):
+        named = beam_search(board, wrapped(other), 4, goal="blank-first")
+        assert named == beam_search(board, pickle.loads(pickle.dumps(other.heuristic)), 4)
+        assert named == beam_search(board, usual.heuristic.for_goal("blank-first"), 4)
