@@ -27,7 +27,6 @@ _MOVED = {
     "networks._table.Table": "networks.table:Table",
     "networks.actor_critic.ActorCritic": "agent.actor_critic:ActorCritic",
     "networks.values.PolicyValue": "agent.values:PolicyValue",
-    "policy.ActorCriticExtractor": "agent.policy:ActorCriticExtractor",
     "policy.BoardPolicy": "agent.policy:BoardPolicy",
     "policy._Columns": "agent.policy:_Columns",
     "spec.AgentSpec": "agent.spec:AgentSpec",
@@ -89,10 +88,13 @@ def _old_extractor() -> type:
 
     class Answers(ActorCriticExtractor):
         __module__, __qualname__ = "slide_agents.policy", "Answers"
-        has_view = False  # format 4 added it
 
         def __setstate__(self, state: dict[str, Any]) -> None:
             super().__setstate__(state)  # type: ignore[no-untyped-call]
+            # Format 4 added the turn of the goal, and called it the view.
+            self.turns = state.get("turns", state.get("has_view", False))
+            for name in [name for name in self._buffers if name.startswith("view_")]:
+                self.register_buffer(name.replace("view", "turn"), self._buffers.pop(name), False)
             if "spec" in state:
                 return
             old: Any = self.network  # before format 3, it did the folding
@@ -106,4 +108,5 @@ def _old_extractor() -> type:
     return Answers
 
 
-_REBUILT = {"agent.Agent": _old_agent, "policy.Answers": _old_extractor}
+_REBUILT = {"agent.Agent": _old_agent}
+_REBUILT |= dict.fromkeys(["policy.Answers", "policy.ActorCriticExtractor"], _old_extractor)

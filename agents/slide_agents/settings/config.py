@@ -11,8 +11,8 @@ import gymnasium
 from slide_agents._utils.hooks import HOOKS, is_hook, name_of
 from slide_agents._utils.messages import spell, spell_setting
 from slide_agents._utils.option_types import choice, kind_of
-from slide_agents.networks import ANY_SIZE
 from slide_agents.networks.options import LAYERS, NetworkOptions
+from slide_agents.networks.traits import traits_of
 from slide_agents.settings import ppo, vi
 from slide_agents.settings.algorithm import Algorithm, Requirements
 from slide_agents.settings.options import (
@@ -168,9 +168,9 @@ def recipe_for(given: Options) -> Options:
     if settings["max_distance"]:
         recipe["easy_share"] = 0.0
     goal = as_goal(settings["goal"], shape)
-    is_ours = settings["observation"] != "pixels" and not is_hook(settings["network"])
     has_mirror = goal.standard.mirror or settings["observation"] == "view"
-    if not (has_mirror and is_ours) or settings["network"] == "local":
+    folds = settings["observation"] != "pixels" and traits_of(settings["network"]).folds
+    if not (has_mirror and folds):
         recipe["fold"] = False
     recipe["compile"] = not is_hook(settings["network"])  # `.item()` or `x[mask]` would fail
     if is_hook(settings["curriculum"]):
@@ -210,7 +210,9 @@ def _with_implied(given: Options) -> Options:
     if "network" not in given and _suits_the_view(given):
         given = given | {"network": "view"}
     implied = {"network": "local"} if given.get("sizes") else {}
-    return implied | ({"observation": "view"} if given.get("network") == "view" else {}) | given
+    if traits_of(given.get("network")).reads == "view":
+        implied["observation"] = "view"
+    return implied | given
 
 
 def _suits_the_view(given: Options) -> bool:
@@ -255,8 +257,8 @@ def _refuse_what_does_not_apply(algo: str, given: Options) -> None:
         tables[spell_setting(*chosen_by)] = dict(each.requires)
     for name, owner in options_of_others(algo).items():
         tables[spell_setting("algo", algo)][name] = (), f"it belongs to another algorithm, {owner}"
-    if given.get("sizes") and not is_hook(given["network"]):
-        tables[spell("sizes")] = {"network": (ANY_SIZE, "it fits one size")}
+    if given.get("sizes") and not traits_of(given["network"]).fits_any_size:
+        tables[spell("sizes")] = {"network": ((), "it fits one size")}
     if given.get("max_distance"):
         tables[spell("max_distance")] = {"easy_share": ((0,), "those starts have any distance")}
     if given.get("observation") != "view":

@@ -53,10 +53,8 @@ class Trainer:
         self.last_test: Figures = {}
         self._check_memory()
 
-        # On a CPU only the view network gains enough from bf16 to be tuned for it.
-        self._bf16 = has_bf16(self.device) and (
-            self.device.type != "cpu" or config.network == "view"
-        )
+        gains = self.device.type != "cpu" or actor_critic.spec.traits.bf16_on_cpu
+        self._bf16 = gains and has_bf16(self.device)
         is_alone = distributed.world_size == 1
         self.optimizer = Optimizer(
             actor_critic.network, bool(config.muon_rate), config.weight_decay, is_alone, self._bf16
