@@ -77,17 +77,25 @@ def walk(
 
 
 @inline
+def _shuffle(tiles: Array, env: Any, stream: Any, first: int) -> tuple[Any, int]:
+    """Draw a tile for each cell down to `first`. Returns the stream and the number of swaps."""
+    swaps = 0
+    for cell in range(tiles.shape[1] - 1, first - 1, -1):
+        stream, other = below(stream, cell + 1)
+        one, two = index(cell), index(other)
+        tiles[env, one], tiles[env, two] = tiles[env, two], tiles[env, one]
+        swaps += other != cell
+    return stream, swaps
+
+
+@inline
 def uniform(tiles: Array, env: Any, goal: Array, cols: int, stream: Any, routes: Array) -> Any:
     """`scrambling.uniform`. Returns the stream."""
     cells, home = tiles.shape[1], np.int64(routes[-1]) >> _ROUTE_BITS
     _set_goal(tiles, env, goal)
     while _is_goal(tiles, env, goal):
-        parity = home // cols + home % cols
-        for cell in range(cells - 1, 0, -1):
-            stream, other = below(stream, cell + 1)
-            one, two = index(cell), index(other)
-            tiles[env, one], tiles[env, two] = tiles[env, two], tiles[env, one]
-            parity += other != cell
+        stream, swaps = _shuffle(tiles, env, stream, 1)
+        parity = swaps + home // cols + home % cols
         for cell in range(cells):
             if tiles[env, cell] == 0:
                 parity += cell // cols + cell % cols
@@ -96,6 +104,35 @@ def uniform(tiles: Array, env: Any, goal: Array, cols: int, stream: Any, routes:
                 if 1 <= tiles[env, cell] <= 2:
                     tiles[env, cell] = 3 - tiles[env, cell]
     return stream
+
+
+@kernel
+def walks(goal: Array, routes: Array, depth: int, streams: Array, rows: Array) -> Array:
+    """The end of a walk of `depth` moves, for each stream in `rows`."""
+    boards = np.empty((len(rows), len(goal)), np.uint8)
+    for env, row in enumerate(rows):
+        streams[row] = walk(boards, env, goal, depth, streams[row], routes, False)
+    return boards
+
+
+@kernel
+def shuffles(goal: Array, distances: Array, depth: int, streams: Array, rows: Array) -> Array:
+    """A board for each stream in `rows`, drawn evenly from those that `depth` moves might solve.
+
+    A move swaps two cells and changes the Manhattan distance by one. So the number of swaps and the
+    Manhattan distance both have the parity of `depth`, which also makes the board solvable.
+    """
+    boards = np.empty((len(rows), len(goal)), np.uint8)
+    for env, row in enumerate(rows):
+        is_possible = False
+        while not is_possible:
+            _set_goal(boards, env, goal)
+            streams[row], swaps = _shuffle(boards, env, streams[row], 0)
+            manhattan = 0
+            for cell in range(len(goal)):
+                manhattan += distances[boards[env, cell], cell]
+            is_possible = manhattan <= depth and swaps % 2 == manhattan % 2 == depth % 2
+    return boards
 
 
 @kernel

@@ -37,7 +37,7 @@ class SplitMix64:
 
     def many_below(self, count: Any, draws: int) -> NDArray[np.uint64]:
         """What `draws` calls of `below` give. `count` may be an array with one for each."""
-        return ((self.many(draws) >> 32) * count) >> 32
+        return np.asarray(((self.many(draws) >> 32) * count) >> 32)
 
 
 def mix(z: _Bits) -> _Bits:
@@ -84,12 +84,12 @@ def permutations(streams: NDArray[np.uint64], envs: NDArray[np.intp], size: int)
     return np.argsort(mix(states ^ np.uint64(1 << 63)), axis=1)
 
 
-def as_stream(rng: object) -> SplitMix64:
+def as_stream(rng: object, name: str = "rng") -> SplitMix64:
     """A stream from a seed, from one draw of a NumPy `Generator`, or from the system."""
     if rng is None:
         return SplitMix64(secrets.randbits(64))
     if isinstance(rng, np.random.Generator):
         return SplitMix64(int(rng.integers(1 << 63)))
     if not is_whole(rng) or rng < 0:
-        raise refuse("rng", "a seed of at least 0, a numpy Generator or None", rng)
+        raise refuse(name, "a whole number of at least 0, a numpy Generator or None", rng)
     return SplitMix64(int(rng))

@@ -14,6 +14,7 @@ import numba
 from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_NumbasCache: Any = FunctionCache  # it has no annotations
 _OURS = ("slide_env", "slide_agents")
 
 
@@ -32,7 +33,7 @@ def kernel(function: _Function, fastmath: bool | set[str] = False) -> _Function:
     return cast(_Function, compiled)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc, unused-ignore]
+class _Cache(_NumbasCache):  # type: ignore[misc]
     """numba's own cache raises at a damaged file or a full disk, and has no setting for that."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:

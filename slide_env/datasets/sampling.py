@@ -79,8 +79,7 @@ def sample_tiles(
 
 def own_stream(seed: int | None) -> SplitMix64:
     """Not the env's stream under that seed, which would put its starts into a held-out set."""
-    given = seed is None or isinstance(seed, np.random.Generator)
-    return SplitMix64(as_stream(seed if given else whole_number("seed", seed, 0)).next())
+    return SplitMix64(as_stream(seed, "seed").next())
 
 
 def _as_depths(distance: Any, goal: Goal) -> range:
@@ -119,10 +118,8 @@ def _by_distance(
 
 def _listed(goal: Goal, depths: range, enough: int) -> dict[int, Tiles]:
     """Every board at each of the depths that the solver lists, or that have few boards."""
-    listed, last = {}, exact.listed_depth(goal)
-    if depths[0] <= last:
-        tiles, offsets = exact.exact_pools(goal.shape, depths[0], min(depths[-1], last), goal)
-        listed = dict(zip(depths, np.split(tiles, offsets[1:-1]), strict=False))
+    tiles, offsets = exact.exact_pools(goal, depths[0], depths[-1])
+    listed = dict(zip(depths, np.split(tiles, offsets[1:])[:-1], strict=False))
     depth, layer, before = 0, goal.tiles[None], set[bytes]()
     while len(listed) < len(depths) and len(layer) < enough:
         boards, valid = successors(layer, goal.shape)

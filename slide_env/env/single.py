@@ -1,7 +1,7 @@
 """One puzzle as a Gymnasium env, in plain Python: one board is too small for a kernel to pay."""
 
 from array import array
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import getitem
 from typing import Any
 
@@ -22,11 +22,12 @@ from slide_env.rng import SplitMix64
 from slide_env.rules import NO_MOVE, Action, as_action
 
 _USUAL_ACTION_TYPES = frozenset({np.int64, np.int32, Action})
+_Masks = list[list[NDArray[np.int8]]]
 _DERIVED = ("_moves", "_masks", "_is_plain", "_memory", "_tiles", "_observe")
 
 
 @lru_cache(maxsize=16)
-def _tables(goal: Goal, mask_undo: bool, reward: str, invalid_penalty: float) -> tuple[Any, Any]:
+def _tables(goal: Goal, mask_undo: bool, reward: str, invalid_penalty: float) -> tuple[Any, _Masks]:
     """The rules as lists, which Python indexes several times faster than arrays.
 
     `moves[blank][action]` holds the cell that slides and whether the move is invalid. Then, by the
@@ -39,9 +40,15 @@ def _tables(goal: Goal, mask_undo: bool, reward: str, invalid_penalty: float) ->
     changes = goal.distances.T[blanks] - goal.distances.T[sources]
     paid = rewards.potential.T[sources] - rewards.potential.T[blanks] + rewards.each_step
     paid[invalid] -= rewards.invalid_penalty
-    parts = zip(sources.tolist(), invalid.tolist(), changes.tolist(), paid.tolist(), strict=True)
+    parts = zip(sources.tolist(), invalid.tolist(), _listed(changes), _listed(paid), strict=True)
     masks = rules.move_masks(goal.shape, mask_undo).astype(np.int8)
     return [list(zip(*part, strict=True)) for part in parts], list(map(list, masks))
+
+
+def _listed(table: NDArray[Any]) -> list[Any]:
+    """`table.tolist()`, where equal rows share one list. A large board has few that differ."""
+    as_list = cache(lambda row: np.frombuffer(row, table.dtype).tolist())
+    return [[as_list(row.tobytes()) for row in rows] for rows in table]
 
 
 class SlidePuzzleEnv(Attributes, gymnasium.Env[NDArray[Any], Any]):

@@ -11,7 +11,7 @@ from slide_env import arrays, scrambling
 from slide_env._utils.checks import refuse, whole_pair
 from slide_env.goals import Goal, as_goal
 from slide_env.rng import SplitMix64
-from slide_env.rules import BLANK_FIRST, Tiles
+from slide_env.rules import BLANK_FIRST, Tiles, shape_name
 from slide_env.scrambling import MAX_DEPTH
 
 Depth: TypeAlias = int | tuple[int, int] | Literal["uniform"]
@@ -58,9 +58,9 @@ class Starts:
 
 def fresh_boards(goal: Goal, depths: Any, seeds: Any) -> Tiles:
     """A board at each exact depth, which depends only on its seed."""
-    from slide_env.solver import exact  # it loads numba, which other starts do without
+    from slide_env.solver import exact  # most envs do without the solver
 
-    return exact.fresh_boards(goal, np.asarray(depths, np.int64), np.asarray(seeds, np.uint64))
+    return exact.fresh_boards(goal, depths, seeds)
 
 
 def as_depth(value: object) -> Depth:
@@ -76,36 +76,32 @@ def as_depth(value: object) -> Depth:
 def scrambled_starts(
     goal: Goal, depth: Depth, exact: bool, max_distance: int | None = None
 ) -> Starts:
-    if isinstance(depth, str):
-        if max_distance is None:
-            return Starts()
-        from slide_env.solver.exact import deepest, exact_pools
-
-        pool = exact_pools(goal.shape, 1, min(max_distance, deepest(goal)), goal)[0]
-        return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
-    low, high = (depth, depth) if isinstance(depth, int) else depth
+    low, high = whole_pair(depth) or (0, 0)
     high = min(high, max_distance or high)
     if low > high:
         raise refuse("scramble_depth", f"within max_distance, which is {max_distance}", depth)
-    if not exact:
+    if not (exact if high else max_distance):
         return Starts(low, high)
-    from slide_env.solver.exact import check_exact_depth, exact_pools, listed_depth
+    from slide_env.solver.exact import deepest, exact_pools
 
-    check_exact_depth(goal.shape, low, high, goal)
-    listed = min(high, listed_depth(goal))
-    if listed < low:
-        return Starts(low, high, offsets=np.zeros(1, np.int64))
-    return Starts(low, high, *exact_pools(goal.shape, low, listed, goal))
+    if max_distance and not high:
+        return _one_pool(exact_pools(goal, 1, max_distance)[0])
+    if high > deepest(goal):
+        name = f"with exact_depth=True, scramble_depth on {shape_name(goal.shape)}"
+        raise refuse(name, f"from 1 to {deepest(goal)}", depth)
+    return Starts(low, high, *exact_pools(goal, low, high))
+
+
+def _one_pool(pool: Tiles) -> Starts:
+    return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
 
 
 def given_starts(goal: Goal, boards: Any) -> Starts:
     """The `start_boards` argument: a board, many boards, or a file of them."""
     if isinstance(boards, str | os.PathLike):
-        pool = _read_pool(goal, boards)
-    else:
-        many = [boards] if arrays.is_one_board(goal.shape, boards) else boards
-        pool = arrays.playable_tiles(goal, many, "start_boards")
-    return Starts(pool=pool, offsets=np.array([0, len(pool)], np.int64))
+        return _one_pool(_read_pool(goal, boards))
+    many = [boards] if arrays.is_one_board(goal.shape, boards) else boards
+    return _one_pool(arrays.playable_tiles(goal, many, "start_boards"))
 
 
 def _read_pool(goal: Goal, path: str | os.PathLike[str]) -> Tiles:

@@ -103,12 +103,10 @@ class Game:
             raise ValueError(f"the agent plays {plays} boards, not {wanted}")
         if first:
             require_reachable(self._goal, first)
-        if seed is not None and not isinstance(seed, np.random.Generator):
-            whole_number("seed", seed, 0)
         beam_width = whole_number("beam_width", beam_width, 1)
 
         self._starts = scrambled_starts(self._goal, as_depth(scramble_depth), exact=False)
-        self._stream = as_stream(seed)
+        self._stream = as_stream(seed, "seed")
         self._solver = solver = SolverAdvice(self._goal)
         self._agent = None if agent is None else AgentAdvice(agent, beam_width, self._goal, solver)
         # The first of these gives the hints and solutions.

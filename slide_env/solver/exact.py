@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_env import rules
-from slide_env.goals import Goal, as_goal
-from slide_env.rules import Size, Tiles, as_shape, shape_name
+from slide_env.goals import Goal
+from slide_env.rules import Tiles
 from slide_env.solver.cache import cached_table
 from slide_env.solver.proving import prove
 from slide_env.solver.search import NO_BUDGET, Search
@@ -40,24 +40,16 @@ def listed_depth(goal: Goal) -> int:
     return 20 if len(goal.tiles) <= 16 else 0
 
 
-def check_exact_depth(size: Size, low: int, high: int, goal: Any = None) -> None:
-    """Raise `ValueError` unless every depth from `low` to `high` is offered."""
-    goal = as_goal(goal, as_shape(size))
-    if not 1 <= low <= high <= deepest(goal):
-        asked = low if low == high else f"{low} to {high}"
-        raise ValueError(
-            f"with exact_depth=True, scramble_depth on {shape_name(goal.shape)} must be "
-            f"from 1 to {deepest(goal)}, not {asked}"
-        )
-
-
-def exact_pools(size: Size, low: int, high: int, goal: Any = None) -> Pools:
-    """The boards of some listed depths as read-only `(M, cells)`, and offsets into them.
+def exact_pools(goal: Goal, low: int, high: int) -> Pools:
+    """The boards of the listed depths from `low` to `high` as read-only `(M, cells)`, and offsets.
 
     The boards at distance `d` are the rows from `offsets[d - low]` up to `offsets[d - low + 1]`.
     """
-    tiles, offsets = _pools(as_goal(goal, as_shape(size)))
-    return tiles[offsets[low - 1] : offsets[high]], offsets[low - 1 : high + 1] - offsets[low - 1]
+    if low > listed_depth(goal):
+        return np.zeros((0, 0), np.uint8), np.zeros(1, np.int64)
+    tiles, offsets = _pools(goal)
+    offsets = offsets[low - 1 : high + 1]
+    return tiles[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
 @lru_cache(maxsize=2)
@@ -77,7 +69,7 @@ def _pools(goal: Goal) -> Pools:
     return tiles, offsets.view(np.int64)
 
 
-def fresh_boards(goal: Goal, depths: NDArray[Any], seeds: NDArray[np.uint64]) -> Tiles:
+def fresh_boards(goal: Goal, depths: Any, seeds: Any) -> Tiles:
     """One board for each depth and seed: the first candidate of that seed that is at that depth."""
     depths, streams = np.asarray(depths), np.array(seeds, np.uint64)
     boards = np.empty((len(depths), len(goal.tiles)), np.uint8)
@@ -97,14 +89,14 @@ def _try(
     goal: Goal, depth: int, streams: NDArray[np.uint64], rows: NDArray[np.intp]
 ) -> tuple[Tiles, NDArray[np.bool_]]:
     """The next candidate of each stream in `rows`, and whether it is at `depth`."""
-    from slide_env.compiled import walk_routes
-    from slide_env.solver import candidates, patterns
+    from slide_env.compiled import shuffles, walk_routes, walks
+    from slide_env.solver import patterns
 
     if goal.shape in _DEEPEST:
         patterns.databases(goal)  # many small searches are far quicker once these are loaded
     if depth > (40 if goal.shape == (4, 4) else 30):  # few longer walks are shortest paths
-        tiles = candidates.shuffles(goal.tiles, goal.distances, depth, streams, rows)
+        tiles = shuffles(goal.tiles, goal.distances, depth, streams, rows)
         return tiles, prove(Search.of(tiles, depth), goal).bounds == depth
-    tiles = candidates.walks(goal.tiles, walk_routes(goal.shape, goal.blank), depth, streams, rows)
+    tiles = walks(goal.tiles, walk_routes(goal.shape, goal.blank), depth, streams, rows)
     # The walk shows that `depth` moves are enough, so only shorter solutions are looked for.
     return tiles, ~prove(Search.of(tiles, depth - 1), goal, NO_BUDGET).solved

@@ -105,7 +105,7 @@ def pack(tiles: Tiles) -> Keys:
     return np.asarray(tiles @ (np.uint64(1) << _SHIFTS[-tiles.shape[-1] :]))
 
 
-def unpack(keys: Keys, cells: int) -> Tiles:
+def unpack(keys: NDArray[Any], cells: int) -> Tiles:
     return np.stack([(keys >> shift).astype(np.uint8) & 15 for shift in _SHIFTS[-cells:]], axis=1)
 
 

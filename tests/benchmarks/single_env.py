@@ -11,7 +11,7 @@ import numpy as np
 from measuring import best_in_turns, best_seconds, heading, short, table, verdict
 
 THEIRS = "`sliding-puzzles` 0.9.3"
-STEPS, TURNS, TARGET = 20_000, 3, 4
+STEPS, TURNS, TARGET = 20_000, 3, 5
 CASES = {
     THEIRS: ("sliding_puzzles:SlidingPuzzles-v0", {"w": 4, "variation": "raw"}),
     "slide-env, uniform boards": ("slide_env:SlidePuzzle-4x4-v0", {}),

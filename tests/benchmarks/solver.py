@@ -80,7 +80,7 @@ def build(folder, what, *numbers):
 
     rows, cols, *depth = map(int, numbers)
     work = {"table": all_boards, "databases": patterns.databases, "pools": exact.exact_pools}[what]
-    size = as_goal(None, (rows, cols)) if what == "databases" else (rows, cols)
+    size = (rows, cols) if what == "table" else as_goal(None, (rows, cols))
     _, seconds = timed(work, size, *([1, *depth] if depth else []))
     return seconds, peak_memory()
 
@@ -215,7 +215,7 @@ def bias():
 
     drawn = np.array([board.tiles for board in shuffled((3, 4), 30_000)], np.uint8)
     even = {
-        ((4, 4), 20): exact.exact_pools(4, 20, 20)[0],
+        ((4, 4), 20): exact.exact_pools(as_goal(None, (4, 4)), 20, 20)[0],
         ((3, 4), 30): drawn[distances(drawn, (3, 4)) == 30],
     }
     rows = []

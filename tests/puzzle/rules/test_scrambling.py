@@ -106,7 +106,7 @@ def test_a_bad_depth_is_refused(depth):
 
 @pytest.mark.parametrize("rng", [-1, 0.5, "1", np.random.RandomState(0)])
 def test_a_bad_rng_is_refused(rng):
-    with pytest.raises(ValueError, match="rng must be a seed"):
+    with pytest.raises(ValueError, match="rng must be a whole number"):
         scramble(3, 5, rng)
 
 

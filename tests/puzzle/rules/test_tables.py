@@ -58,3 +58,12 @@ def test_sizes_as_the_command_line_writes_them():
     for text in ("", "1", "16", "3x", "3x4x5", "-3", "3.0"):
         with pytest.raises(ValueError, match="from 2 to 15"):
             rules.parse_shape(text)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (3, 3), (3, 4), (5, 2), (15, 15)])
+def test_one_board_has_the_parity_that_it_has_among_many(shape):
+    cells = np.tile(np.arange(shape[0] * shape[1], dtype=np.uint8), (40, 1))
+    boards = np.random.default_rng(0).permuted(cells, axis=1)
+    alone = [bool(rules.solvable(board, shape)) for board in boards]
+    assert alone == rules.solvable(boards, shape).tolist()
+    assert 0 < sum(alone) < len(boards)

@@ -8,9 +8,10 @@ import pytest
 from reference import reference_file
 
 from slide_env import rules, sample_boards
+from slide_env.env import SlidePuzzleEnv
 from slide_env.goals import as_goal
 from slide_env.solver import distances
-from slide_env.solver.exact import check_exact_depth, exact_pools, fresh_boards, listed_depth
+from slide_env.solver.exact import exact_pools, fresh_boards, listed_depth
 
 # Seeded episodes depend on these checksums, so a change here is a new version of the envs.
 LISTED = {
@@ -40,7 +41,7 @@ def seeds(count):
 def test_the_pools_never_change_and_hold_boards_at_their_depth(shape):
     deepest, checksum = LISTED[shape]
     assert listed_depth(as_goal(None, shape)) == deepest
-    tiles, offsets = exact_pools(shape, 1, deepest)
+    tiles, offsets = exact_pools(as_goal(None, shape), 1, deepest)
     assert zlib.crc32(tiles, zlib.crc32(offsets.astype("<i8"))) == checksum
     rows = np.linspace(offsets[:-1], offsets[1:] - 1, 4).astype(int)
     found = distances(tiles[rows.ravel()], shape).reshape(rows.shape)
@@ -50,13 +51,14 @@ def test_the_pools_never_change_and_hold_boards_at_their_depth(shape):
 @pytest.mark.parametrize("size", ["3x3", "3x4", "4x4"])
 def test_the_pools_hold_every_board(size):
     counts = json.loads(reference_file("depth_counts.json").read_text())["boards"][size]["counts"]
-    assert np.diff(exact_pools(rules.parse_shape(size), 1, 20)[1]).tolist() == counts[1:21]
+    goal = as_goal(None, rules.parse_shape(size))
+    assert np.diff(exact_pools(goal, 1, 20)[1]).tolist() == counts[1:21]
 
 
 @pytest.mark.parametrize(("low", "high"), [(1, 1), (3, 3), (18, 20)])
 def test_a_pool_does_not_depend_on_the_range(low, high):
-    everything, starts = exact_pools((3, 4), 1, 20)
-    tiles, offsets = exact_pools((3, 4), low, high)
+    everything, starts = exact_pools(as_goal(None, (3, 4)), 1, 20)
+    tiles, offsets = exact_pools(as_goal(None, (3, 4)), low, high)
     assert np.array_equal(tiles, everything[starts[low - 1] : starts[high]])
     assert np.array_equal(offsets, starts[low - 1 : high + 1] - starts[low - 1])
     assert not tiles.flags.writeable
@@ -90,7 +92,7 @@ def test_deep_fresh_boards_are_drawn_evenly():
     assert fresh.mean() == pytest.approx(even.mean(), abs=0.6)  # about 3 standard errors
 
 
-@pytest.mark.parametrize(("low", "high"), [(0, 5), (5, 4), (1, 61)])
-def test_a_depth_that_is_not_offered_is_refused_with_the_range(low, high):
-    with pytest.raises(ValueError, match="from 1 to 60"):
-        check_exact_depth(4, low, high)
+@pytest.mark.parametrize(("depth", "most"), [((0, 5), "100,000"), ((5, 4), "100,000"), (61, "60")])
+def test_a_depth_that_is_not_offered_is_refused_with_the_range(depth, most):
+    with pytest.raises(ValueError, match=f"from 1 to {most}"):
+        SlidePuzzleEnv(size=4, scramble_depth=depth, exact_depth=True)
