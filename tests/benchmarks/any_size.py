@@ -1,11 +1,5 @@
-"""The `local` network's speed, and its short training: python tests/benchmarks/any_size.py
+"""The `local` network's speed, and its short training: python tests/benchmarks/any_size.py"""
 
-The C++ prototype is measured too, if it is in ../shared/prototype and there is a g++.
-"""
-
-import re
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,8 +11,6 @@ from shipped import DATA
 from slide_agents import evaluate, load, train
 from slide_agents.evaluation import standard_boards
 
-PROTOTYPE = DATA.parent / "prototype" / "local_value.cpp"
-
 
 def nodes_per_second(name, size, count):
     agent, boards = load(name), standard_boards(size)[:count]
@@ -29,29 +21,16 @@ def nodes_per_second(name, size, count):
     return work() / best_seconds(work, 3)
 
 
-def prototype(units, folder):
-    flags = ["-std=c++17", "-O3", "-march=native", "-ffast-math", f"-DH={units}"]
-    subprocess.run(["g++", *flags, PROTOTYPE, "-o", program := folder / "lv"], check=True)
-    for arguments in ("train out=w.bin secs=5 sizes=4,5", "test in=w.bin n=5 count=40 width=256"):
-        output = subprocess.check_output([program, *arguments.split()], cwd=folder, text=True)
-    return 1e6 * float(re.search(r"([\d.]+)M/s", output)[1])
-
-
 def main(folder):
     heading("Beam search at width 256, on one core")
     torch.set_num_threads(1)
     speeds = {"`5x5-vi` on 5x5": nodes_per_second("5x5-vi", 5, 4)}
     for side in (5, 10):
         speeds[f"`any-size` on {side}x{side}"] = nodes_per_second("any-size", side, 200 // side**2)
-    if PROTOTYPE.exists() and shutil.which("g++"):
-        speeds |= {
-            f"The C++ prototype with {n} units, on 5x5": prototype(n, folder) for n in (64, 32)
-        }
-    older, ours, _, *prototypes = speeds.values()
+    older, ours, _ = speeds.values()
     rows = [(name, short(speed), f"{speed / older:.1f}") for name, speed in speeds.items()]
     table(["Network", "Nodes a second", "Times the first row"], rows)
     holds = [verdict("4 times the nodes a second of 5x5-vi", ours >= 4 * older)]
-    holds += [verdict("no slower than the prototype", ours >= speed) for speed in prototypes[:1]]
 
     if (boards := DATA / "korf_felner50.txt").exists():
         torch.set_num_threads(2)

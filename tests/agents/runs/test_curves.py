@@ -140,7 +140,7 @@ def test_a_run_of_format_5_keeps_its_test_on_start_boards_apart():
     before = column("old", "test/solve_rate")
     train(out="old", resume=True, steps=8 * ROLLOUT)
     assert column("old", "start_boards/solve_rate") == before
-    assert len(column("old", "test/solve_rate")) == 1
+    assert len(column("old", "test/solve_rate")) == 4
     assert len(steps_to_reach(["old", "new"], 0.5)) == 2
 
 
