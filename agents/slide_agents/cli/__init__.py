@@ -1,5 +1,7 @@
 """The `slide-puzzle` command. Each command is a module here, with `Options` and `run`."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -33,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows console may lack a character
+    atexit.register(gc.freeze)  # Python's last search for garbage takes half a second under torch
     with outliving_the_reader("stderr"):
         return _main(*(sys.argv[1:] if argv is None else argv))
 
