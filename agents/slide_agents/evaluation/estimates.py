@@ -26,20 +26,18 @@ def t_interval(samples: list[Any], low: float, high: float) -> list[float] | Non
     counts = np.array([len(sample) for sample in samples])
     if counts.min() < 2:
         return None
-    from scipy import stats  # it takes a second to load
-
     variances = np.array([np.var(sample, ddof=1) for sample in samples]) / counts
     total = variances.sum()
     freedom = total**2 / (variances**2 / (counts - 1)).sum() if total else 1
-    ends = sum(map(np.mean, samples)) + stats.t.ppf([0.025, 0.975], freedom) * np.sqrt(total)
+    ends = sum(map(np.mean, samples)) + np.array([-1, 1]) * t_factor(freedom) * np.sqrt(total)
     return [float(end) for end in ends.clip(low, high)]
 
 
-def t_margin(std: float, count: int) -> float:
-    """Half the width of Student's 95% interval for a mean, before it is cut off, as at 100%."""
-    from scipy import stats
+def t_factor(freedom: float) -> float:
+    """Half the width of Student's 95% interval, in standard errors."""
+    from scipy.special import stdtrit  # `scipy.stats` takes a second longer to load
 
-    return float(stats.t.ppf(0.975, count - 1)) * std / math.sqrt(count)
+    return float(stdtrit(freedom, 0.975))
 
 
 def pass_at_k(successes: NDArray[Any], samples: int) -> dict[int, float | None]:

@@ -18,6 +18,7 @@ from slide_agents.files import storage
 from slide_agents.protocol.conditions import dealer, settings_of
 from slide_agents.runs.groups import runs_in
 from slide_agents.runs.record import BASELINES, Run
+from slide_agents.search.beam import search_many
 from slide_agents.search.greedy import Attempts, play_out, sampling
 from slide_agents.search.heuristic import Guide
 from slide_env._utils.checks import refuse, whole_number
@@ -140,10 +141,8 @@ def from_solver(solver: Any, options: Options, name: str | None) -> Player:
 
 
 def from_heuristic(heuristic: Any, options: Options) -> Player:
-    from slide_agents.search.beam import search_many  # it loads numba
-
     if isinstance(heuristic, Guide) and (owner := _agent_of(heuristic.estimate)):
-        return _trained(_name(heuristic), owner, options, search_many)
+        return _trained(_name(heuristic), owner, options, by_heuristic=True)
     env, width = options.env_kwargs or {}, options.beam_width
     if extra := env.keys() - {"size", "goal", "max_steps", *_STARTS}:
         raise ValueError(f"a heuristic is given tiles, so env_kwargs cannot set {min(extra)}")
@@ -176,12 +175,12 @@ def _from_name(name: Any, options: Options, network: Any) -> Player:
     return _trained(str(name), load(name, options.device, network=network), options)
 
 
-def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Player:
-    """An `Agent` in its own env. With `search`, its heuristic plays in place of its policy."""
+def _trained(name: str, agent: Any, options: Options, by_heuristic: bool = False) -> Player:
+    """An `Agent` in its own env. Its heuristic may play in place of its policy."""
     width, env = options.beam_width, {"goal": BLANK_LAST} | agent.env_kwargs | {"size": agent.shape}
     resizable = agent.spec.traits.fits_any_size
     uses = ["beam_width", "image"] if agent.spec.sees_pixels else ["beam_width"]
-    uses += options.of_sampling if search is None else []
+    uses += [] if by_heuristic else options.of_sampling
     shows = agent.spec.sees_pixels and options.image is not None
     shown = agent.with_image(options.image) if shows else agent
 
@@ -192,10 +191,11 @@ def _trained(name: str, agent: Any, options: Options, search: Any = None) -> Pla
 
         def attempt(tiles: Tiles) -> Any:
             pictures = deal(len(tiles))
-            if search is None:
-                drawing = {"temperature": options.temperature, "seed": seeds.integers(1 << 63)}
-                return own.play(tiles, width, pictures=pictures, **drawing)
-            return search(tiles, goal, own.heuristic, width, config.max_steps, pictures=pictures)
+            if by_heuristic:
+                limit = config.max_steps
+                return search_many(tiles, goal, own.heuristic, width, limit, pictures=pictures)
+            drawing = {"temperature": options.temperature, "seed": seeds.integers(1 << 63)}
+            return own.play(tiles, width, pictures=pictures, **drawing)
 
         # Greedy play asks the network once about boards that meet, so a large batch is faster.
         batch = _most_boards(config) if width == 1 else max(1, _BATCH_BEAM // width)

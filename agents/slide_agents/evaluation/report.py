@@ -2,13 +2,11 @@
 
 import csv
 import io
-import itertools
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -32,7 +30,8 @@ from slide_env.solution import INVALID, LETTERS
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_ROWS, _BIN_WIDTHS = 12, (1, 2, 5)  # of a table. The widths go on as 10, 20, 50, ...
+_MOST_ROWS = 12  # of a table
+_BIN_WIDTHS = [step * 10**power for power in range(7) for step in (1, 2, 5)]
 _INTERRUPTED, _NOT_FOUND = "interrupted", "the search found no solution"
 _LETTERS = np.frombuffer(LETTERS.encode(), np.uint8)
 _RESULT = np.dtype(
@@ -220,10 +219,7 @@ class Report:
         """The narrowest bins of distance that keep a table short."""
         known = np.unique(self.results["optimal"][self.results["played"]])
         known = known[known != UNKNOWN]
-        widths: Iterable[int] = (
-            step * 10**power for power in itertools.count() for step in _BIN_WIDTHS
-        )
-        return next(width for width in widths if len(set(_bins(known, width))) <= _MOST_ROWS)
+        return next(width for width in _BIN_WIDTHS if len(set(_bins(known, width))) <= _MOST_ROWS)
 
     def details(self, bin_width: int = 1) -> dict[str, Any]:
         # For tables and plots. `summary` has no time, so that a player always gives the same one.
@@ -254,10 +250,10 @@ class Report:
         return self.table()
 
     def __repr__(self) -> str:
-        solved = (
-            f"{self.results['solved'].sum():,} of {self.results['played'].sum():,} {self._unit}"
-        )
-        return for_terminal(f"<Report on {label(self.name, self.details())}: {solved} solved>")
+        solved, played = (self.results[key].sum() for key in ("solved", "played"))
+        marks = {"unfinished": self.unfinished, "partial": self.partial}
+        name = label(self.name, vars(self.conditions) | marks)
+        return for_terminal(f"<Report on {name}: {solved:,} of {played:,} {self._unit} solved>")
 
     def _repr_markdown_(self) -> str:
         return report_table(self.details(), False, for_markdown)
@@ -327,12 +323,14 @@ def write_rows(path: Any, of: list[Report], named: bool) -> None:
     text = io.StringIO()
     plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
     plain.writerow([*["agent"] * named, *Row._fields, *ways, *marks])
-    for report, row in ((one, row) for one in of for row in one.rows):
-        cells = [*[report.name] * named, *row, *(getattr(report, key) for key in ways)]
-        cells = [one_line(cell) if isinstance(cell, Board) else cell for cell in cells]
-        cells = [for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells]
-        # Some readers also split cells at a semicolon or a wide comma.
-        words = "".join(cell for cell in cells if isinstance(cell, str))
-        writer = plain if words.isascii() and ";" not in words else quoting
-        writer.writerow([*cells, *marks.values()])
+    escaped = cache(for_spreadsheet)
+    for report in of:
+        name = [escaped(report.name)] * named
+        last = [*(getattr(report, key) for key in ways), *marks.values()]
+        for own_id, board, *figures, reason in report.rows:
+            own_id, reason = for_spreadsheet(own_id), escaped(reason)
+            # Some readers also split cells at a semicolon or a wide comma.
+            words = "".join([*name, own_id, reason])
+            writer = plain if words.isascii() and ";" not in words else quoting
+            writer.writerow([*name, own_id, one_line(board), *figures, reason, *last])
     write_output(path, text.getvalue().encode())

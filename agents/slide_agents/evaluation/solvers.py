@@ -9,8 +9,6 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from slide_agents.search.greedy import Attempts
 from slide_env import Board, Solution
 from slide_env.goals import Goal, as_goal
@@ -33,15 +31,13 @@ def replay(solve_all: Callable[[list[Board]], list[Any]], goal: Goal, tiles: Til
     """Ask for an answer to each board. A board is solved if the answer's moves reach the goal."""
     boards = [Board._unchecked(row, goal.shape) for row in tiles.tolist()]
     answers = [read_answer(awaited(answer)) for answer in solve_all(boards)]
-    lengths, nodes = np.array([(len(each.moves), each.nodes) for each, _ in answers]).T
-    moves, solved = np.zeros((len(boards), lengths.max()), np.uint8), np.ones(len(boards), bool)
-    reasons = {}
+    paths, nodes = [each.moves for each, _ in answers], [each.nodes for each, _ in answers]
+    attempts = Attempts.of(paths, [True] * len(boards), nodes, goal)
     for row, (board, (solution, fault)) in enumerate(zip(boards, answers, strict=True)):
-        moves[row, : lengths[row]] = np.frombuffer(bytes(solution.moves), np.uint8)
         if reason := why_not_solved(board, solution.moves, goal):
             require_same_goal(solution, goal)
-            solved[row], reasons[row] = False, fault or reason
-    return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal, reasons)
+            attempts.solved[row], attempts.reasons[row] = False, fault or reason
+    return attempts
 
 
 def awaited(answer: Any, caller: int | None = None) -> Any:

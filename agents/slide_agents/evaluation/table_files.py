@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from slide_agents.evaluation import tables
-from slide_agents.evaluation.estimates import t_margin
+from slide_agents.evaluation.estimates import t_factor
 from slide_agents.evaluation.tables import COLUMNS, Summary, cell, draw, keys_of, player
 from slide_agents.files.outputs import write_output
 from slide_agents.protocol.conditions import Conditions
@@ -44,7 +44,7 @@ def _rows(groups: list[_Group], with_margin: str) -> list[list[str]]:
         for key, spread in spreads.items():
             text = cell(spread["mean"], form := COLUMNS[key][1])
             if spread["std"] is not None:
-                margin = t_margin(spread["std"], runs)
+                margin = t_factor(runs - 1) * spread["std"] / runs**0.5  # not cut off, as at 100%
                 text = with_margin.format(text, format(margin, ".2%" if form == "%" else form))
             rows[-1].append(text)
     return rows

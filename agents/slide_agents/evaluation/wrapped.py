@@ -166,12 +166,8 @@ class Games:
             seat.begin(board, seed + len(self._seats) + place)
         with _global_seed(seed):
             nodes = self._play(len(tiles), seed)
-        lengths = np.array([len(seat.moves) for seat in seats])
-        moves, solved = np.zeros((len(seats), lengths.max()), np.uint8), [s.solved for s in seats]
-        for row, seat in zip(moves, seats, strict=True):
-            row[: len(seat.moves)] = seat.moves
-        never = np.zeros(len(seats), np.bool_)
-        return Attempts(moves, lengths, np.array(solved), never, nodes, self.puzzle.config.goal)
+        paths, solved = [seat.moves for seat in seats], [seat.solved for seat in seats]
+        return Attempts.of(paths, solved, nodes, self.puzzle.config.goal)
 
     def _play(self, count: int, seed: int) -> Any:
         """Play the first `count` seats to the end, and return each one's number of turns."""

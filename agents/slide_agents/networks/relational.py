@@ -20,6 +20,8 @@ class OnFeatures(Residual, ops.Portable):
     zero, so that one that training never met adds no noise.
     """
 
+    features: Any
+    """The subclass's `Features`."""
     cells: Tensor
     terms: Tensor
     rows: Tensor
@@ -35,10 +37,6 @@ class OnFeatures(Residual, ops.Portable):
         for name in ("cells", "terms", "rows"):
             table = torch.from_numpy(getattr(features, name).astype(np.int64))
             self.register_buffer(name, table, persistent=False)
-
-    @property
-    def features(self) -> Features:
-        raise NotImplementedError
 
     def embed(self, tiles: Tensor) -> Tensor:
         summed: Tensor = self.table(self.look_up(tiles))

@@ -1,5 +1,6 @@
 """Beam search under any heuristic."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -66,10 +67,11 @@ def search_many(
 
     from slide_agents.search import kernels  # greedy play need not wait for numba
 
-    moves, (lengths, nodes) = np.zeros((count, limit), np.uint8), np.zeros((2, count), np.int64)
+    paths: list[Sequence[int]] = [()] * count
     # Each start's keys are mixed with a salt, so that one hash table serves many starts.
     start_keys = kernels.keys_of(tiles, goal)
     salts = np.random.default_rng(1).integers(1 << 63, size=count)
+    solved, nodes = start_keys == 0, np.zeros(count, np.int64)
 
     def search_from(starts: Array) -> None:
         """The starts' beams share their arrays. `owners` says which start each board came from."""
@@ -87,9 +89,8 @@ def search_many(
             children, keys, links = kernels.expand_beam(kernels.rules_of(goal), beam, keys, visited)
             owners = owners[links // 4]
             for child in np.flatnonzero(keys == salts[owners]).tolist():  # it is the goal
-                path = _trace(trail, links.item(child))
-                moves[owners[child], : len(path)], lengths[owners[child]] = path, len(path)
-            live = np.flatnonzero(lengths[owners] == 0)
+                paths[owners[child]], solved[owners[child]] = _trace(trail, links.item(child)), True
+            live = np.flatnonzero(~solved[owners])
             if not len(live):
                 return
             owners = owners[live]
@@ -106,8 +107,7 @@ def search_many(
     unsolved, group = np.flatnonzero(start_keys), max(1, _BOARDS_AT_ONCE // width)
     for first in range(0, len(unsolved), group):
         search_from(unsolved[first : first + group])
-    moves, solved = moves[:, : lengths.max(initial=0)], (lengths > 0) | (start_keys == 0)
-    return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
+    return Attempts.of(paths, solved, nodes, goal)
 
 
 def local_beam(
@@ -117,22 +117,14 @@ def local_beam(
     from slide_env.solver.local import beam
 
     require_memory(name, width, min(len(tiles), CORES) * beam.bytes_a_board(goal, limit))
-    moves, (lengths, nodes) = (
-        np.zeros((len(tiles), limit), np.uint8),
-        np.zeros((2, len(tiles)), int),
-    )
-    solved, turned = np.zeros(len(tiles), np.bool_), goal.to_standard.tiles(tiles)
+    turned, found = goal.to_standard.tiles(tiles), [beam.Found([], False, 0)] * len(tiles)
 
     def search_from(row: int, stop: Flag) -> None:
-        path, solved[row], nodes[row] = beam.search(
-            weights, goal.standard, turned[row], width, limit, stop
-        )
-        if solved[row]:
-            moves[row, : len(path)], lengths[row] = goal.from_standard.actions[path], len(path)
+        found[row] = beam.search(weights, goal.standard, turned[row], width, limit, stop)
 
     spread(search_from, range(len(tiles)), Clock())
-    moves = moves[:, : lengths.max(initial=0)]
-    return Attempts(moves, lengths, solved, np.zeros_like(solved), nodes, goal)
+    paths = [goal.from_standard.actions[one.moves].tolist() if one.solved else [] for one in found]
+    return Attempts.of(paths, [one.solved for one in found], [one.nodes for one in found], goal)
 
 
 def _trace(trail: list[Array], link: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Greedy and sampled play: many boards at once, one move at a time, with no search."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias
@@ -36,8 +36,16 @@ class Attempts:
     looped: NDArray[np.bool_]
     nodes: NDArray[np.int64]
     goal: Goal
-    reasons: Mapping[int, str] = field(default_factory=dict)
+    reasons: dict[int, str] = field(default_factory=dict)
     """Why boards failed, where there is more to say than `looped` does."""
+
+    @classmethod
+    def of(cls, paths: Sequence[Sequence[int]], solved: Any, nodes: Any, goal: Goal) -> "Attempts":
+        """From each board's moves, for a player whose loops are not looked for."""
+        lengths, solved = np.array([len(path) for path in paths], np.int64), np.array(solved, bool)
+        moves = np.zeros((len(paths), lengths.max(initial=0)), np.uint8)
+        moves[np.arange(moves.shape[1]) < lengths[:, None]] = list(b"".join(map(bytes, paths)))
+        return cls(moves, lengths, solved, np.zeros_like(solved), np.array(nodes, np.int64), goal)
 
     def solution(self, index: int, board: Board) -> Solution:
         """The attempt at `board`, which was number `index`, without any invalid moves."""
