@@ -92,6 +92,7 @@ class _Seat:
         settings, mode = vars(copy.deepcopy(puzzle)), self._puzzle.render_mode
         del settings["observation_space"], settings["action_space"]  # a subclass has its own
         vars(self._puzzle).update(settings, reset=self._reset, step=self._step)
+        self._puzzle._derive()  # a subclass may observe in its own way
         self._puzzle.render_mode = None if mode == "human" else mode
         scalers = iter(own.scalers)
         for layer in layers:
