@@ -69,3 +69,15 @@ def test_a_measured_table_replaces_the_one_with_its_headings():
     output = "A title\n| A | B |\n|---|---|\n| x | 9 |\n\nmet: a target\n"
     expected = "Text.\n\n| A | B |\n|---|---|\n| x | 9 |\n\n| C |\n|---|\n| 3 |\n"
     assert with_tables(page, output) == expected
+
+
+def test_the_architecture_page_counts_the_lines_of_the_core():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    paths = re.findall(r"^From .*, in `(.*)`:\n\n((?:.+\n)+)", page, re.MULTILINE)
+    files = [
+        ROOT / top / name for top, steps in paths for name in re.findall(r"`(\S+\.py)`", steps)
+    ]
+    lines = sum(file.read_text("utf-8").count("\n") for file in files)
+    assert int(re.search(r"about ([\d,]+) lines", page)[1].replace(",", "")) == pytest.approx(
+        lines, rel=0.05
+    )

@@ -12,7 +12,6 @@ from slide_env.env.config import EnvConfig
 from slide_env.env.kernels import MANHATTAN
 
 _DRAWS = 1 << 16
-_CUT = -1  # a record that no episode can beat
 
 
 class Episodes:
@@ -35,24 +34,13 @@ class Episodes:
         if config is not self.batch.config:
             streams, self.batch = self.batch.streams, Batch(config, self.batch.count, "n_envs")
             self.batch.streams[:] = streams
-            self._begin()
+            self.replace(np.arange(len(streams)))
 
     def reset(self, seed: int) -> None:
+        envs = np.arange(self.batch.count)
         # A trainer's seeds are hashed already, so two runs do not overlap under `seed + i`.
-        self.batch.streams[:] = np.arange(self.batch.count, dtype=np.uint64) + np.uint64(seed)
-        self._begin()
-
-    def _begin(self) -> None:
-        """Start every episode, and arrange to cut these first ones short at even intervals.
-
-        On a large board, all episodes take about as long. They would stay in step, each rollout
-        would show one stage of a solution, and values learned from so narrow a sample diverge.
-        """
-        batch, envs = self.batch, np.arange(self.batch.count)
+        self.batch.streams[:] = envs.astype(np.uint64) + np.uint64(seed)
         self.replace(envs)
-        if self._patience and not self._easy_share:  # easy starts vary the lengths already
-            cuts = 2 * batch.state[MANHATTAN] * (envs + 1) // batch.count
-            self._records[0], self._records[1] = _CUT, cuts - self._patience - batch.config.cells
 
     def replace(self, envs: Array) -> None:
         """Give these envs new episodes."""
@@ -75,9 +63,8 @@ class Episodes:
             np.copyto(records, [manhattan, batch.steps], where=manhattan < records[0])
             limit = np.minimum(limit, records[1] + self._patience + batch.config.cells)
         lengths = batch.steps * ((batch.steps >= limit) | (manhattan == 0))
-        counted = np.asarray(lengths * (records[0] != _CUT), np.int64)
         self.replace(np.flatnonzero(lengths))
-        return counted
+        return np.asarray(lengths, np.int64)
 
     def state_dict(self) -> dict[str, Tensor]:
         batch = self.batch

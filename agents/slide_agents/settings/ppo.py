@@ -57,6 +57,8 @@ _LOCAL = _DEEP | dict(n_envs=512, n_steps=16, batch_size=1024, width=32, learnin
 # Normalising would then shrink all the others, and leave the barrier to make the policy random.
 _VIEW: dict[str, Any] = dict(normalize_advantage=False, barrier_coef=0.015, vf_coef=0.5)
 _VIEW |= dict(max_grad_norm=1000.0)  # the value's sum has most of the norm, and must not set it
+# Only starts hold undiscounted values in place. With none near the goal, a long run's diverge.
+_VIEW |= dict(easy_share=0.3)
 _VIEW |= dict(n_envs=512, n_steps=32, hidden=128, restart_share=0.0, patience=64)
 _VIEW |= dict(learning_rate=0.008, muon_rate=0.006, weight_decay=0.03, device="cpu")
 

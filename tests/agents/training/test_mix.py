@@ -18,9 +18,7 @@ from tiny import (
 )
 
 from slide_agents import TrainConfig, train
-from slide_agents.envs.episodes import Episodes
 from slide_env import Board
-from slide_env.env.config import EnvConfig
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 # Each stage lasts for one rollout.
@@ -139,18 +137,6 @@ def test_a_callback_that_sets_the_depth_ends_the_stages():
 def test_a_callback_on_a_mix_of_tiles_is_refused():
     with pytest.raises(ValueError, match="a callback needs one observation space"):
         quick(sizes=[3, 4], network="local", callback=At(0, print))
-
-
-def test_the_first_episodes_on_a_large_board_end_at_even_intervals_and_are_not_counted():
-    part = Episodes(EnvConfig(size=10, scramble_depth="uniform"), 64, patience=64)
-    part.reset(0)
-    ends = np.zeros(64, int)
-    for step in range(1, 1600):
-        part.batch.step(part.batch.masks().argmax(axis=1))
-        assert not part.renew()[ends == 0].any()
-        ends[(ends == 0) & (part.batch.steps == 0)] = step
-    assert ends.all()
-    assert np.histogram(ends, 4, (0, 1400))[0].min() >= 10
 
 
 def test_a_stuck_episode_is_given_up_and_counts_as_a_failure():
