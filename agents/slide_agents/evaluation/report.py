@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ROWS = 12  # of a table
-_BIN_WIDTHS = [step * 10**power for power in range(7) for step in (1, 2, 5)]
+_BIN_WIDTHS: list[int] = [step * 10**power for power in range(7) for step in (1, 2, 5)]
 _INTERRUPTED, _NOT_FOUND = "interrupted", "the search found no solution"
 _LETTERS = np.frombuffer(LETTERS.encode(), np.uint8)
 _RESULT = np.dtype(

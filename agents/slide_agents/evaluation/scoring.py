@@ -16,11 +16,12 @@ from slide_agents._utils.messages import notice, spell
 from slide_agents._utils.option_types import BOARDS
 from slide_agents.agent.spec import of_any_size
 from slide_agents.evaluation import logged, players
+from slide_agents.evaluation.by_distance import gather_at
 from slide_agents.evaluation.comparison import Comparison
 from slide_agents.evaluation.players import Options, Play, Player
 from slide_agents.evaluation.report import Report
 from slide_agents.files import storage
-from slide_agents.protocol.boards import UNKNOWN, BoardSet, gather
+from slide_agents.protocol.boards import UNKNOWN, BoardSet
 from slide_agents.protocol.conditions import WAYS, Conditions, require_equal
 from slide_agents.runs.groups import as_groups, facts_of, name_group, notes_on
 from slide_agents.runs.record import is_stored
@@ -233,7 +234,7 @@ def _set_up(members: Sequence[Player | Report], boards: Any, options: Options) -
 
     def boards_of(shape: Shape | None) -> BoardSet:
         own_goal = str(sized_goal(goals[0], shape)) if goals else None
-        return gather(boards, shape, options.goal, own_goal, options.distance)
+        return gather_at(options.distance, boards, shape, options.goal, own_goal)
 
     usual = shape or next((own for own, _ in sized), None)
     if usual is None or shape or boards is None or (isinstance(boards, str) and boards == "all"):

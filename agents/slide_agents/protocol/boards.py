@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slide_agents.protocol import standard
-from slide_agents.protocol.standard import COUNT, SEED
 from slide_env import Board
-from slide_env._utils.checks import refuse, whole_pair
+from slide_env._utils.checks import refuse
 from slide_env.arrays import as_tiles, require_solvable, tiles_and_shape
-from slide_env.datasets.sampling import sample_tiles
 from slide_env.goals import Goal, as_goal, sized_goal
 from slide_env.notation import read_listing
 from slide_env.rules import BLANK_FIRST, BLANK_LAST, Shape, Tiles, shape_name
@@ -83,7 +81,7 @@ def against(lengths: NDArray[Any], best: NDArray[Any]) -> tuple[float | None, fl
     return float(best.mean()), float(lengths.sum() / best.sum()) if best.sum() else None
 
 
-def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance: Any) -> BoardSet:
+def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any) -> BoardSet:
     """The set that `evaluate`'s `boards` stands for. Without `shape`, boards bring their own size.
 
     The player's `own_goal` applies where neither `goal` nor the file names one.
@@ -91,13 +89,6 @@ def gather(boards: Any, shape: Shape | None, goal: Any, own_goal: Any, distance:
     if isinstance(boards, BoardSet):  # that of a finished report
         return boards
     chosen_goal = own_goal if goal is None else goal
-    if distance is not None:
-        span = whole_pair(distance)
-        if span is None or not 1 <= span[0] <= span[1]:
-            raise refuse("distance", "at least 1, or a rising pair (low, high) of those", distance)
-        if boards is None:
-            return _spread_over(sized_goal(chosen_goal, shape), *span)
-        return _within(gather(boards, shape, goal, own_goal, None), *span)
     if boards is None:
         return _standard(sized_goal(chosen_goal, shape))
     if not isinstance(boards, str | os.PathLike):
@@ -120,25 +111,6 @@ def _all_unsolved(goal: Goal) -> BoardSet:
         )
     tiles, optimal = all_boards(goal.shape, goal=goal)
     return BoardSet("all but the goal", goal, tiles[optimal > 0], optimal[optimal > 0])
-
-
-def _spread_over(goal: Goal, low: int, high: int) -> BoardSet:
-    tiles, optimal = sample_tiles(goal, COUNT, (low, high), set(), SEED, at_most=True)
-    return BoardSet(_at_distance(low, high), goal, tiles, np.asarray(optimal))
-
-
-def _within(boards: BoardSet, low: int, high: int) -> BoardSet:
-    kept = boards.take((low <= boards.optimal) & (boards.optimal <= high))
-    if not kept:
-        raise ValueError(f"distance: none of the boards is known to be {_at_distance(low, high)}")
-    kept.name += f", {_at_distance(low, high)}"
-    if unknown := (boards.optimal == UNKNOWN).sum():
-        kept.notes = [*kept.notes, f"{unknown:,} boards of unknown distance were left out."]
-    return kept
-
-
-def _at_distance(low: int, high: int) -> str:
-    return f"at true distance {low}-{high}" if high > low else f"at true distance {low}"
 
 
 def _from_file(path: Any, shape: Shape | None, goal: Any, own_goal: Any) -> BoardSet:

@@ -61,16 +61,16 @@ def _test_boards(spec: AgentSpec, boards: Any) -> BoardSet:
     env, goal = spec.env, str(spec.env.goal)
     if boards is not None:
         try:
-            return gather(boards, env.shape, None, goal, None)
+            return gather(boards, env.shape, None, goal)
         except ValueError:
             if not is_kept(boards):
                 raise
         # Format 5 believed a file's optimal lengths, so a run's copy may hold wrong ones.
-        return gather(given_starts(env.goal, boards).pool, env.shape, None, goal, None)
+        return gather(given_starts(env.goal, boards).pool, env.shape, None, goal)
     count = _FEWER_BOARDS if spec.sees_pixels or env.cells > 10 else _BOARDS
     starts = {name: value for name, value in spec.env_kwargs.items() if "depth" in name}
     if (depth := starts.get("scramble_depth", "uniform")) == "uniform":
-        return gather(None, env.shape, None, goal, None).take(slice(count))
+        return gather(None, env.shape, None, goal).take(slice(count))
     envs = gymnasium.make_vec("SlidePuzzle-v0", count, size=env.shape, goal=goal, **starts)
-    found = gather(envs.reset(seed=_SEED)[0], env.shape, None, goal, None)
+    found = gather(envs.reset(seed=_SEED)[0], env.shape, None, goal)
     return replace(found, name=f"scramble_depth {depth}")

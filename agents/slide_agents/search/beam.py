@@ -123,7 +123,8 @@ def local_beam(
         found[row] = beam.search(weights, goal.standard, turned[row], width, limit, stop)
 
     spread(search_from, range(len(tiles)), Clock())
-    paths = [goal.from_standard.actions[one.moves].tolist() if one.solved else [] for one in found]
+    actions = goal.from_standard.actions
+    paths: list[list[int]] = [actions[one.moves].tolist() if one.solved else [] for one in found]
     return Attempts.of(paths, [one.solved for one in found], [one.nodes for one in found], goal)
 
 

@@ -63,7 +63,7 @@ def inheriting(parent: AgentSpec, given: Options) -> Options:
     if given.get("size") is None:
         own["sizes"] = parent.sizes
 
-    dropped = []
+    dropped: list[str] = []
     if (algo := given.get("algo", parent.algo)) != parent.algo:
         dropped += options_of_others(algo)
         dropped += algorithm_of({"algo": algo}).requires.keys() - {"observation"}
