@@ -49,6 +49,14 @@ def test_an_example_learns_2x3(name, steps, envs, max_ratio, monkeypatch, capsys
     assert evaluate("runs/001").summary()["ratio"] == pytest.approx(float(score["ratio"]), abs=1e-4)
 
 
+def test_on_the_view_stock_sb3_also_plays_a_larger_size(monkeypatch, capsys):
+    options = ["--view", "--size", "3", "3", "--steps", "960", "--num-envs", "60"]
+    monkeypatch.setattr(sys, "argv", ["ppo_sb3.py", *options])
+    runpy.run_path(str(EXAMPLES / "ppo_sb3.py"), run_name="__main__")
+
+    assert re.findall(r"boards of size (\dx\d)", capsys.readouterr().out) == ["4x4", "3x3"]
+
+
 @pytest.mark.parametrize("name", LINE_LIMITS)
 def test_an_example_prints_a_solve_rate_that_its_final_score_bears_out(name, monkeypatch, capsys):
     # The weights stay as they are, so every true solve rate is the final one. Counting the
