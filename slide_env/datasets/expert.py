@@ -52,12 +52,14 @@ def demonstrations(
         teacher: A function from a `Board` to a `Solution` for `goal`. By default `solve`.
 
     Returns:
-        boards: `(N, cells)` uint8, the board before the move.
-        actions: `(N,)` int64, the move that was made.
-        distances: `(N,)` int64, the board's true distance, or -1 where none is proven.
-        optimal_actions: `(N, 4)` bool, the moves that begin a shortest solution, if proven.
-        episodes: `(N,)` int64, the index of the episode's start among the boards given.
-        moves_to_go: `(N,)` int64, the length of the teacher's solution from this board on.
+        A dict of these arrays.
+
+        - `boards`: `(N, cells)` uint8, the board before the move.
+        - `actions`: `(N,)` int64, the move that was made.
+        - `distances`: `(N,)` int64, the board's true distance, or -1 where none is proven.
+        - `optimal_actions`: `(N, 4)` bool, the moves that begin a shortest solution, if proven.
+        - `episodes`: `(N,)` int64, the index of the episode's start among the boards given.
+        - `moves_to_go`: `(N,)` int64, the length of the teacher's solution from this board on.
     """
     if not (teacher is None or callable(teacher)):
         raise refuse("teacher", "a function from a Board to a Solution", teacher)

@@ -155,8 +155,8 @@ class Agent:
     def for_size(self, size: Size | str) -> "Agent":
         """An agent with these weights that plays boards of another size, such as 6 or `"3x5"`.
 
-        The `local` network fits every size. So does your own, if its weights have the same shapes
-        on both. Any other raises `ValueError`.
+        The `view` and `local` networks fit every size. So does your own, if its weights have the
+        same shapes on both. Any other raises `ValueError`.
         """
         other = self._actor_critic.for_size(size)
         return self if other is self._actor_critic else Agent(other, self.steps, self.source)
