@@ -127,7 +127,7 @@ def test_bad_input_is_named(novice_run, call, named):
         call(load(novice_run))
 
 
-@pytest.mark.parametrize("name", ["3x3", "4x4", "5x5", "4x4-vi", "5x5-vi"])
+@pytest.mark.parametrize("name", ["3x3", "4x4", "5x5", "4x4-vi", "5x5-vi", "any-size-ppo"])
 def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(name):
     agent = load(name)
     tiles = uniform_tiles(agent.shape, 100)
@@ -138,6 +138,16 @@ def test_a_shipped_agent_solves_uniform_boards_and_search_shortens_them(name):
     wide = agent.play(tiles[longest], 8)
     assert wide.solved.all()
     assert wide.lengths.sum() < greedy.lengths[longest].sum()
+
+
+@pytest.mark.parametrize(("size", "most_moves"), [(3, 28), (6, 255), (10, 1230), ((3, 12), 370)])
+def test_one_small_policy_plays_every_size_with_no_search(size, most_moves):
+    agent = load("any-size-ppo")
+    assert agent.source.stat().st_size < 10_000_000
+    agent = agent.for_size(size)
+    played = agent.play(uniform_tiles(agent.shape, 30))
+    assert played.solved.mean() >= 0.9
+    assert played.lengths[played.solved].mean() <= most_moves
 
 
 @pytest.mark.parametrize("width", [1, 3])

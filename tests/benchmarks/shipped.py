@@ -23,6 +23,9 @@ def main(name, device="cpu", *widths):
         sets = {name: {"boards": DATA / name, "goal": "blank-first"} for name in PUBLISHED.values()}
         sets = sets if DATA.exists() else {}
         sets |= {f"{n}x{n}": {"boards": standard_boards(n)[:20]} for n in (6, 7, 8, 10)}
+    if name == "any-size-ppo":
+        sizes = ("3x3", "4x4", "5x5", "6x6", "8x8", "10x10", "15x15", "3x12", "2x15")
+        sets = {size: {"boards": standard_boards(size)[:200]} for size in sizes}
     for label, boards in sets.items():
         for width in map(int, widths or (1, 16, 256)):
             report = evaluate(agent, beam_width=width, name=name, **boards)

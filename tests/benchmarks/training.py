@@ -23,17 +23,19 @@ def stock_speed(steps=4096):
     return steps / (time.perf_counter() - began)
 
 
-def default_run(seed):
-    """The seconds of the whole command, its steps a second, and its score."""
+def row_of(options):
+    """A run's row in the table, its steps a second, and its score."""
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--seed", seed, "--out", folder, "--device", "cpu", "--quiet"]
+        command = [*TRAIN, *options.split(), "--out", folder, "--device", "cpu", "--quiet"]
         began = time.perf_counter()
-        subprocess.run([*TRAIN, *options], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         seconds = time.perf_counter() - began
         with Path(folder, "progress.csv").open() as file:
             *_, last = csv.DictReader(file)
         speed = float(last["time/total_timesteps"]) / float(last["time/time_elapsed"])
-        return seconds, speed, evaluate(folder, "all").summary()
+        score = evaluate(folder, "all").summary()
+    figures = f"{seconds:.0f} s", short(speed), f"{score['solved']:,}", f"{score['ratio']:.3f}"
+    return (f"`slide-puzzle train {options}`", *figures), speed, score
 
 
 def main(seeds):
@@ -41,12 +43,14 @@ def main(seeds):
     stock, holds = stock_speed(), True
     rows = [("Stock `MaskablePPO`, with its defaults", "", short(stock), "", "")]
     for seed in seeds:
-        seconds, speed, score = default_run(seed)
-        figures = f"{seconds:.0f} s", short(speed), f"{score['solved']:,}", f"{score['ratio']:.3f}"
-        rows.append((f"`slide-puzzle train --seed {seed}`", *figures))
+        row, speed, score = row_of(f"--seed {seed}")
+        rows.append(row)
         good = score["solved"] == score["boards"] and score["ratio"] <= 1.04
         holds &= verdict("every board is solved, at a ratio of 1.04 or less", good)
         holds &= verdict("100 times stock's speed", speed >= 100 * stock)
+    row, _, score = row_of("--recipe plain")
+    rows.append(row)
+    holds &= verdict("textbook PPO solves 99%", score["solve_rate"] >= 0.99)
     table(["Trainer", "Whole command", "Steps a second", "Boards solved", "Ratio"], rows)
     return holds
 
