@@ -24,7 +24,7 @@ _STARTS = ("scramble_depth", "exact_depth", "start_boards")
 _ARGUMENTS = ("size", "slip", "goal", *_STARTS, "reward", "invalid_penalty", "max_steps")
 
 
-class TabularEnv(SlidePuzzleEnv):
+class TabularEnv(SlidePuzzleEnv, gymnasium.utils.RecordConstructorArgs):
     """The puzzle with a state number as its observation, as `SlidePuzzle-Tabular-v0` makes it.
 
     Args:
@@ -43,6 +43,7 @@ class TabularEnv(SlidePuzzleEnv):
         if np.prod(as_shape(size)) > 9:
             raise refuse("size", "at most 9 cells, so that every board can have a number", size)
         self._slip, self._slips = real_number("slip", slip, 0, 1), SplitMix64(0)
+        gymnasium.utils.RecordConstructorArgs.__init__(self, slip=self._slip)  # scores name it
         super().__init__(size=size, **{"scramble_depth": "uniform", **arguments})
         self.observation_space = gymnasium.spaces.Discrete(len(self._model.tiles))
 
@@ -65,13 +66,23 @@ class TabularEnv(SlidePuzzleEnv):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Slide a tile. Returns the state, reward, `terminated`, `truncated` and `info`."""
-        action = action if type(action) is int and 0 <= action <= 3 else as_action(action)
+        action = action if type(action) is int and 0 <= action <= 3 else as_action(_whole(action))
         self._require_reset("step()")
         if self._manhattan == 0:
             return self._model.goal, 0.0, True, False, self._info()
         if self._slip and self._slips.next() < self._slip * 2**64:
             action = self._slips.below(4)
         return super().step(action)
+
+    @property
+    def s(self) -> int:
+        """The current state. Setting it starts an episode from that state."""
+        self._require_reset("s")
+        return int(self._observe())
+
+    @s.setter
+    def s(self, state: int) -> None:
+        self.reset(options={"board": self.board_of(state)})
 
     @property
     def P(self) -> Mapping[int, Mapping[int, list[tuple[float, int, float, bool]]]]:
@@ -140,7 +151,7 @@ class _Numbered(Mapping[int, Any]):
         self._count, self._make = count, make
 
     def __getitem__(self, key: int) -> Any:
-        if not is_whole(key) or not 0 <= key < self._count:
+        if not is_whole(key := _whole(key)) or not 0 <= key < self._count:
             raise KeyError(key)
         return self._make(int(key))
 
@@ -152,6 +163,11 @@ class _Numbered(Mapping[int, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self)) if self._count == 4 else f"{{0: {self[0]}, ...}}"
+
+
+def _whole(number: Any) -> Any:
+    """FrozenLake takes 1.0 for 1, and a policy is often kept in an array of floats."""
+    return int(number) if isinstance(number, float | np.floating) and number % 1 == 0 else number
 
 
 def _fixed_point(sweep: Callable[[Values], Values], values: Values) -> Values:

@@ -205,3 +205,15 @@ def test_a_bad_argument_is_refused_by_name(arguments, message):
 def test_a_bad_call_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(make(slip=1))
+
+
+def test_a_policy_of_floats_and_the_attribute_s_work_as_in_frozenlake():
+    env = gym.make(ID)
+    state, _ = env.reset(seed=0)
+    assert env.unwrapped.s == state
+    env.unwrapped.s = 5
+    action = np.full(360, 2.0)[5]
+    [(_, after, reward, solved)] = env.unwrapped.P[5][action]
+    assert env.step(action)[:3] == (after, reward, solved)
+    with pytest.raises(ValueError, match="action"):
+        env.step(1.5)

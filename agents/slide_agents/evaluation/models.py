@@ -32,7 +32,11 @@ class Model:
         self._model, self._predict = model, _predictor(model, noise)
         # Given a new env, SB3 drops the last observations.
         self._has_trained_here = model.get_env() is not None and model._last_obs is not None
+        stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
+        self._stored = dict(stored["blueprint"]["env_kwargs"]) if "blueprint" in stored else {}
         self.env, self._stack = self._own_env(make_env), _vec_wrappers(model.get_env())
+        # An env that it was only given says nothing about its training. `train` stores its own.
+        self.trained_in = self.env.arguments if self._has_trained_here else self._stored
         self._scaler = model.get_vec_normalize_env()
         if vec_normalize is not None:
             own, self._scaler = self._scaler, _load(vec_normalize)
@@ -53,7 +57,7 @@ class Model:
                 f"It may have been trained under VecNormalize, and scored without: {_SCALER}."
             ]
         if not self.env.arguments:
-            notes += ["The model has no env. If it was trained under wrappers, give env=."]
+            notes += ["The model has no env. Check mask_undo, and give any wrappers in env=."]
         return notes
 
     def as_policy(self, config: EnvConfig) -> Callable[..., Any]:
@@ -80,14 +84,11 @@ class Model:
 
     def _own_env(self, make_env: Any) -> OwnEnv:
         """The env of `make_env`, or else the model's. Its arguments are empty if it has none."""
-        model, env, own = self._model, self._model.get_env(), OwnEnv({})
-        stored = model.policy_kwargs.get("features_extractor_kwargs") or {}
+        model, env, own = self._model, self._model.get_env(), OwnEnv(self._stored)
         # Processes that have been closed cannot be asked.
         if env and not getattr(env.unwrapped, "closed", False) and env.has_attr("mask_undo"):
             with contextlib.nullcontext() if make_env is None else contextlib.suppress(ValueError):
                 own = env_copies.first_env(env.unwrapped)
-        elif "blueprint" in stored:  # from `train`
-            own = OwnEnv(dict(stored["blueprint"]["env_kwargs"]))
         steps = model.num_timesteps / model.n_envs
         trained_with = own.scalers if self._has_trained_here else ()
         if make_env is not None:
@@ -108,7 +109,7 @@ class Model:
             raise ValueError(
                 f"the model was not made for these observations, of shape {sides}: give its env's "
                 "arguments as env_kwargs, or a function that makes its env as env=. Under "
-                "VecNormalize give vec_normalize= too"
+                "VecNormalize give vec_normalize= too, and under VecFrameStack load it with its env"
             )
         is_last = scales and self._stack[-1] is self._scaler
         misfits = is_last and self._scaler.observation_space.shape != wanted.shape

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,7 +91,7 @@ class Player:
     notes: Sequence[str] = ()
     is_solver: bool = False  # a user's own
     is_our_solver: bool = False
-    is_trained: bool = False  # in `env`
+    trained_in: Mapping[str, Any] = field(default_factory=dict)  # env arguments, where known
     resizable: bool = False  # whether its weights may fit other sizes than that of `env`
     run: Run | None = None  # the one that trained it
 
@@ -121,7 +121,7 @@ def from_policy(policy: Any, options: Options) -> Player:
     # It may be random, so coming back to a board does not end its attempt.
     player = _stepwise(_name(policy), lambda _: policy, own.arguments, options, deterministic=None)
     player = _in_own_env(player, games, own.names, options.seed) if own.make else player
-    return replace(player, uses=[*player.uses, "env"], is_trained=True)
+    return replace(player, uses=[*player.uses, "env"], trained_in=player.env)
 
 
 def from_solver(solver: Any, options: Options, name: str | None) -> Player:
@@ -204,12 +204,12 @@ def _trained(name: str, agent: Any, options: Options, by_heuristic: bool = False
 
     run = Run.find(agent.source)
     if run is None or run.steps != agent.steps:  # the agent or its run has trained on since
-        return Player(name, prepare, env, uses, is_trained=True, resizable=resizable)
+        return Player(name, prepare, env, uses, trained_in=env, resizable=resizable)
     if as_goal(run.settings.get("goal"), agent.shape).board == agent.goal:
         env["start_boards"] = run.file_of("start_boards")
     if run.settings.get("from_"):  # its parent may have been anywhere
         env["max_distance"] = None
-    return Player(name, prepare, env, uses, is_trained=True, resizable=resizable, run=run)
+    return Player(name, prepare, env, uses, trained_in=env, resizable=resizable, run=run)
 
 
 def _model(model: Any, options: Options) -> Player:
@@ -228,7 +228,8 @@ def _model(model: Any, options: Options) -> Player:
         player = _in_own_env(player, own.games, own.wrappers, options.seed)
     uses = [*player.uses, "env", "vec_normalize", *options.of_sampling]
     resizable = player.env.get("observation") == "view"  # it has one space for every size
-    return replace(player, uses=uses, notes=own.notes, is_trained=True, resizable=resizable)
+    trained_in = own.trained_in or options.env_kwargs or {}
+    return replace(player, uses=uses, notes=own.notes, trained_in=trained_in, resizable=resizable)
 
 
 def _in_own_env(player: Player, games_for: Any, wrappers: Sequence[str], seed: int) -> Player:
@@ -237,7 +238,7 @@ def _in_own_env(player: Player, games_for: Any, wrappers: Sequence[str], seed: i
     def prepare(goal: Goal) -> Play:
         puzzle = SlidePuzzleEnv(**_arguments(player.env, goal))
         games, settings = games_for(puzzle, seed=seed), settings_of(puzzle.config)
-        settings |= {"wrappers": " + ".join(wrappers)} if wrappers else {}
+        settings |= {"wrappers": " + ".join(wrappers) or "none"}
         return Play(games, games.width * max(1, wrapped.SIDE_BY_SIDE // games.width), settings)
 
     return replace(player, prepare=prepare)

@@ -43,8 +43,10 @@ def _by_distance(groups: dict[str, list[Summary]], distances: list[int]) -> "Fig
 
 
 def _at_each_distance(run: Summary, key: str) -> dict[int, float]:
-    parts = [part | {"loops": part["loops"] / part["boards"]} for part in run["by_distance"]]
-    return {part["distance"]: part[key] for part in parts}
+    known = [part for part in run["by_distance"] if part[key] is not None]
+    return {
+        part["distance"]: part[key] / (part["boards"] if key == "loops" else 1) for part in known
+    }
 
 
 def _by_length(groups: dict[str, list[Summary]]) -> "Figure":

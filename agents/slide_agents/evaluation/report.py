@@ -196,7 +196,12 @@ class Report:
         parts = (results[bins == each] for each in np.unique(bins[bins != UNKNOWN]))
         known = results[results["best_known"] != UNKNOWN]  # the first boards, not the easiest
         mean_best_known, ratio_to_best_known = _against(known, "best_known")
-        may_vary = self.is_solver or self.temperature > 0
+
+        def figures(part: NDArray[Any]) -> dict[str, Any]:
+            found = _figures(part, self.samples, self.is_solver or self.temperature > 0)
+            # In an env of the user's own, a board that comes again need not be a loop.
+            return found | {"loops": None} if "wrappers" in self.env else found
+
         return {
             "size": shape_name(self.board_set.goal.shape),
             "goal": str(self.board_set.goal),
@@ -204,14 +209,15 @@ class Report:
             "beam_width": self.beam_width,
             "samples": self.samples,
             "temperature": self.temperature,
+            "shallow": self.shallow,
+            "max_distance": self.max_distance,
             "partial": self.partial,
-            **_figures(results, self.samples, may_vary),
+            **figures(results),
             "mean_best_known": mean_best_known,
             "ratio_to_best_known": ratio_to_best_known,
             "notes": self.notes,
             "by_distance": [
-                {"distance": _span(part["optimal"]), **_figures(part, self.samples, may_vary)}
-                for part in parts
+                {"distance": _span(part["optimal"]), **figures(part)} for part in parts
             ],
         }
 
@@ -227,8 +233,6 @@ class Report:
             "agent": self.name,
             "unfinished": self.unfinished,
             "is_solver": self.is_solver,
-            "shallow": self.shallow,
-            "max_distance": self.max_distance,
             "source": self.board_set.name,
             "mean_seconds": self.seconds / max(1, self.results["played"].sum()),
             "lengths": self.results["length"][self.results["solved"]],

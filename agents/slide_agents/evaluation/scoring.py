@@ -265,8 +265,8 @@ def _prepare(player: Player | Report, boards: BoardSet, options: Options) -> _Ga
     report = Report(name, boards, how, notes, player.is_solver, player.run)
     if limit := player.env.get("max_distance"):
         notes.append(f"Its env has max_distance {limit}, which does not apply to a test.")
-    if player.is_trained:
-        report.shallow, report.max_distance = _shallow_starts(player.env, boards), limit
+    report.shallow = _shallow_starts(player.trained_in, boards)
+    report.max_distance = player.trained_in.get("max_distance")
     return report, play
 
 

@@ -48,8 +48,15 @@ def own_env(env: Any, make: Callable[[], Any], recorders: set[Any] = RECORDERS) 
     seen = [one for one in layers if not (type(one) in recorders or isinstance(one, _UNSEEN))]
     seen = seen if type(puzzle) is SlidePuzzleEnv else [puzzle, *seen]
     scalers = [one for one in layers if isinstance(one, wrappers.NormalizeObservation)]
-    names = [type(one).__name__ for one in seen]
+    names = [_name(one) for one in seen]
     return OwnEnv(arguments_of(puzzle.config, limits), make if seen else None, names, scalers)
+
+
+def _name(layer: Any) -> str:
+    """With the numbers that Gymnasium recorded, so that two chances of a slip share no mean."""
+    given = vars(layer).get("_saved_kwargs", {}).items()
+    numbers = ", ".join(f"{key}={value}" for key, value in given if isinstance(value, int | float))
+    return type(layer).__name__ + (f"({numbers})" if numbers else "")
 
 
 def made_by(make: Any, recorders: set[Any] = RECORDERS) -> OwnEnv:

@@ -225,7 +225,8 @@ def test_the_first_line_says_that_training_was_shallow():
         return str(result).splitlines()[0]
 
     def model(**env):
-        return PPO("MlpPolicy", gym.make("SlidePuzzle-v0", max_steps=1, **env), device="cpu")
+        env = gym.make("SlidePuzzle-v0", max_steps=1, **env)
+        return PPO("MlpPolicy", env, n_steps=2, batch_size=2, n_epochs=1, device="cpu").learn(2)
 
     said = "Trained from shallow scrambles, of 1-20 moves, but free to wander deeper"
     stock = model()
@@ -242,3 +243,15 @@ def test_the_first_line_says_that_training_was_shallow():
         evaluate("manhattan", env_kwargs={"scramble_depth": 2}),
     ):
         assert "shallow" not in str(report)
+
+    # Only the env that it trained in, or the user's word for a model with none, tells of training.
+    def claims(model, **options):
+        summary = evaluate(model, **options).summary()
+        return summary["shallow"], summary["max_distance"]
+
+    stock.save("stock")
+    near = {"scramble_depth": 3, "max_distance": 8, "max_steps": 1}
+    assert claims(stock, env_kwargs={"scramble_depth": "uniform"}) == ("1-20", None)
+    assert claims(stock, env_kwargs=near) == ("1-20", None)
+    assert claims(PPO.load("stock", gym.make("SlidePuzzle-v0", **near))) == (None, None)
+    assert claims(PPO.load("stock"), env_kwargs=near) == ("3", 8)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -120,7 +121,7 @@ def test_a_model_plays_as_it_does_in_its_own_env(name, kind):
     if "Normalize" in str(name):
         model.get_env().env_method("set_wrapper_attr", "update_running_mean", False)
     assert played(report) == [by_hand(model, board) for board in BOARDS]
-    assert report.env.get("wrappers") == name
+    assert re.sub(r"\(.*?\)", "", report.env["wrappers"]) == (name or "none")
     assert len({row.moves for row in report.rows}) > 2
 
 
@@ -174,7 +175,8 @@ def test_random_moves_are_counted_and_seeded_and_make_no_loops(wrap):
     twins = evaluate(policy=perfect, env=make, boards=BOARDS[-1:] * 8).rows
     assert len({row.moves for row in twins}) > 4
     stuck = evaluate(model_in(make(), PPO), BOARDS).summary()
-    assert stuck["loops"] == 0 < stuck["not_solved"]
+    assert stuck["loops"] is None
+    assert stuck["not_solved"] > 0
 
 
 def mirrored():
@@ -318,3 +320,17 @@ def test_a_model_on_the_view_plays_any_size(wrap):
     assert (first["goal"], first["size"]) == ("blank-first", "2x2")
     with pytest.raises(ValueError, match="sizes must agree"):
         evaluate(model_in(wrap(single())), size=2)
+
+
+def test_a_score_names_the_chance_of_a_slip_and_two_chances_share_no_mean():
+    def score(make):
+        return evaluate(policy=lambda seen, masks: masks.argmax(axis=1), env=make, distance=1)
+
+    def sticky(chance):
+        return lambda: gym.wrappers.StickyAction(gym.make("SlidePuzzle-v0", size=2), chance)
+
+    slipping = score(lambda: gym.make("SlidePuzzle-Tabular-v0", size=2, slip=0.2))
+    assert "wrappers=TabularEnv(slip=0.2)" in str(slipping)
+    assert np.isnan(slipping.plot().axes[-1].lines[0].get_ydata()).all()  # its loops
+    with pytest.raises(ValueError, match=r"probability=0\.1.*probability=0\.5"):
+        compare({"one": [score(sticky(0.1)), score(sticky(0.5))]})

@@ -39,6 +39,8 @@ def test_the_summary(report):
         "goal": "blank-last",
         "env": {},
         "beam_width": 1,
+        "shallow": None,
+        "max_distance": None,
         "partial": False,
         "samples": 1,
         "boards": 5,

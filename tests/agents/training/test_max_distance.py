@@ -58,7 +58,8 @@ def test_it_does_not_apply_to_a_test():
         return evaluate(model, distance=(1, 9)).rows, evaluate(agent, distance=(1, 9)).rows
 
     assert rows(max_distance=2) == rows()
-    model = MaskablePPO("MlpPolicy", make_vec_env(2, size=(2, 3), max_distance=4))
+    model = MaskablePPO("MlpPolicy", make_vec_env(2, size=(2, 3), max_distance=4), n_steps=32)
+    model.learn(1)
     assert str(evaluate(model)).splitlines()[0].endswith(WITHIN)
 
 
