@@ -150,6 +150,14 @@ def test_one_small_policy_plays_every_size_with_no_search(size, most_moves):
     assert played.lengths[played.solved].mean() <= most_moves
 
 
+def test_on_the_view_even_a_narrow_beam_beats_greedy_play():
+    agent = load("any-size-ppo").for_size(8)
+    tiles = uniform_tiles(agent.shape, 6)
+    wide = agent.play(tiles, 3)
+    assert wide.solved.all()
+    assert wide.lengths.sum() < agent.play(tiles).lengths.sum()
+
+
 @pytest.mark.parametrize("width", [1, 3])
 def test_each_board_is_played_with_its_own_picture(tmp_path, width, in_an_empty_folder):
     rng, folder = np.random.default_rng(0), tmp_path / "pictures"

@@ -2,15 +2,27 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import pytest
 import torch
 from own_code import AnySize, Mlp
 from tiny import ROLLOUT, TINY, quick, same_weights, settings_in, uniform_tiles, weights_of
 
-from slide_agents import TrainConfig, astar, beam_search, compare, evaluate, load, train
+from slide_agents import (
+    TrainConfig,
+    astar,
+    beam_search,
+    compare,
+    evaluate,
+    load,
+    make_vec_env,
+    train,
+)
 from slide_agents.cli import main
 from slide_agents.evaluation import standard_boards
+from slide_agents.runs.configure import combine
+from slide_agents.settings.agent_spec import inheriting, spec_of
 from slide_agents.training.trainer import Trainer
 from slide_env import Board, scramble, write_boards
 from slide_env.play import Game
@@ -94,6 +106,38 @@ def test_a_new_run_keeps_its_parents_mix_unless_it_is_given_a_size(size, sizes):
     train(**MIX, steps=1, out="parent")
     train(size, from_="parent", steps=1, out="child", quiet=True)
     assert settings_in("child")["sizes"] == sizes
+
+
+def test_the_mix_that_a_recipe_chose_follows_the_options_that_change(capsys):
+    def own_reward(step):
+        return step.reward
+
+    def mix_after(parent, **given):
+        return TrainConfig(**inheriting(spec_of(parent), given)).sizes
+
+    usual, chosen = TrainConfig(size=8), TrainConfig(sizes=[8, 5])
+    assert mix_after(usual) == usual.sizes == ((8, 8), (7, 7), (6, 6))
+    assert mix_after(usual, reward=own_reward) is mix_after(usual, scramble_depth=10) is None
+    assert mix_after(chosen, reward=own_reward) == chosen.sizes
+    assert main(["train", "--size", "8", "--print-config"]) == 0
+    Path("eight.toml").write_text(capsys.readouterr().out)
+    assert TrainConfig(**combine("eight.toml", {"size": 12})).sizes == TrainConfig(size=12).sizes
+
+
+def test_on_the_view_the_largest_size_sets_the_budget():
+    assert TrainConfig(sizes=[3, 15]).steps == TrainConfig(size=15).steps
+
+
+def test_a_mixed_vec_env_renders_and_reports_its_resets():
+    envs = make_vec_env(4, sizes=(4, 3), observation="view", render_mode="rgb_array")
+    envs.reset()
+    assert envs.render().ndim == 3
+    assert all("action_mask" in info for info in envs.reset_infos)
+
+
+def test_policy_value_takes_a_board_of_another_size():
+    agent, board = load("any-size-ppo"), standard_boards(6)[0]
+    assert agent.policy_value(board)[1] == agent.for_size(6).policy_value(board)[1]
 
 
 def test_boards_that_bring_no_size_are_of_the_agents():

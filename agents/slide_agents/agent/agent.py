@@ -100,7 +100,9 @@ class Agent:
         # Kernels give only values, so they can stand in for a network that has no policy.
         self._is_compiled = self.spec.traits.has_kernels and not self.spec.has_policy
         beam = self._own_beam if self._is_compiled else None
-        self.heuristic = Guide(self._estimate, self.goal, self._guide_for, beam)
+        # The view hides most of a large board, so its values alone would lead a beam astray.
+        logits = partial(self._logits, pictures=None) if self.spec.traits.reads == "view" else None
+        self.heuristic = Guide(self._estimate, self.goal, self._guide_for, beam, logits)
         self._trained_steps = whole_number("steps", steps, 0)
         self._fitted_steps: int | None = None
         self._model: MaskablePPO | None = None
@@ -193,7 +195,9 @@ class Agent:
             last_moves: For each board, the action that led to it or None. Its undo is masked if it
                 was in training.
         """
-        if isinstance(boards, Board) and boards.shape == self.shape:  # it needs no checks
+        if isinstance(boards, Board):  # it needs no checks
+            if boards.shape != self.shape:
+                return self._read(boards)[1].policy_value(boards, last_moves)
             tiles = np.array([boards.tiles], np.uint8)
         else:
             is_one = is_one_board(self.shape, boards) and not hasattr(boards, "__next__")
@@ -208,7 +212,7 @@ class Agent:
         """Play the best move each time, or with a wider beam, `beam_search` by `heuristic`.
 
         If the agent loops or runs out of steps, the solution has `solved=False`. A board of another
-        size is played by `for_size`, here and in `act`.
+        size is played by `for_size`, here, in `act` and in `policy_value`.
 
         A `temperature` above 0 draws each move: 1 by the probabilities of `policy_value`, and a
         lower one nearer to greedy play. The same `seed` gives the same game.

@@ -219,14 +219,18 @@ class MixedVecEnv(SlideVecEnv):
             part.set_options(own)
 
     def reset(self) -> NDArray[Any]:
-        return np.concatenate([part.reset() for part in self.parts])
+        observations = np.concatenate([part.reset() for part in self.parts])
+        self.reset_infos = _listed(part.reset_infos for part in self.parts)
+        return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
         for part, own in self._shared("actions", actions):
             part.step_async(own)
 
     def step_wait(self) -> VecEnvStepReturn:
-        return joined([part.step_wait() for part in self.parts])
+        step = joined([part.step_wait() for part in self.parts])
+        self.reset_infos = _listed(part.reset_infos for part in self.parts)
+        return step
 
     def action_masks(self) -> NDArray[np.bool_]:
         return np.concatenate([part.action_masks() for part in self.parts])
@@ -244,7 +248,11 @@ class MixedVecEnv(SlideVecEnv):
         return [values[env] for env in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
-        return _listed(part.get_images() for part in self.parts)
+        frames = _listed(part.get_images() for part in self.parts)
+        if self.render_mode != "rgb_array":
+            return frames
+        largest = np.max([frame.shape for frame in frames], axis=0)  # SB3 tiles equal frames
+        return [np.pad(one, [(0, more) for more in largest - one.shape]) for one in frames]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)

@@ -17,6 +17,7 @@ from slide_env.rules import Tiles
 
 _BOARDS_AT_ONCE = 1 << 12  # narrow beams search from several starts together
 _DEEPEST = 10  # times the env's default step limit
+_SURPRISE_WEIGHT = 1 / 64  # in moves for each cell, since a value's errors grow with the board
 _BYTES_A_SLOT = 12  # of the hash table: a key, and a link for every second slot
 
 
@@ -67,6 +68,7 @@ def search_many(
 
     from slide_agents.search import kernels  # greedy play need not wait for numba
 
+    logits = heuristic.logits if isinstance(heuristic, Guide) else None
     paths: list[Sequence[int]] = [()] * count
     # Each start's keys are mixed with a salt, so that one hash table serves many starts.
     start_keys = kernels.keys_of(tiles, goal)
@@ -78,6 +80,7 @@ def search_many(
         beam, keys, owners = tiles[starts], (start_keys ^ salts)[starts], starts
         visited, visits = np.zeros((0, 1), np.int64), 0
         trail: list[Array] = []  # the beam's links at each depth
+        surprise = np.zeros(len(beam))  # of each path to the policy: the sum of -log p(move)
         while len(trail) < limit:
             visits += len(beam)
             if 2 * visits > len(visited):
@@ -97,11 +100,19 @@ def search_many(
             np.add.at(nodes, owners, 1)
             shown = None if pictures is None else pictures[owners]
             estimates = estimate(children.take(live, axis=0), shown)
+            if logits:
+                last = trail[-1] % 4 if trail else rules.NO_MOVE
+                masks = rules.move_masks(goal.shape, True)[beam.argmin(axis=1), last]
+                odds = np.where(masks, logits(beam), -np.inf)
+                costs = surprise[:, None] + np.logaddexp.reduce(odds, 1, keepdims=True) - odds
+                surprise = costs.ravel()[links]
+                estimates = estimates + _SURPRISE_WEIGHT * beam.shape[1] * surprise[live]
             # The owners are in order, so sorting by owner and then estimate leaves them in place.
             order = np.lexsort((estimates, owners))
             is_best = np.arange(len(owners)) - owners.searchsorted(owners) < width
             kept, owners = live[order[is_best]], owners[is_best]
             beam, keys = children.take(kept, axis=0), keys[kept]
+            surprise = surprise[kept] if logits else surprise
             trail.append(links[kept])
 
     unsolved, group = np.flatnonzero(start_keys), max(1, _BOARDS_AT_ONCE // width)

@@ -35,6 +35,7 @@ class Guide:
     goal: Board
     adapt: Callable[[Any, Any], tuple[Board, "Guide"]]  # reads a board, and serves it and a goal
     beam: Callable[[Tiles, int, int, str], Attempts] | None = None  # as `beam.local_beam` does
+    logits: Callable[[Tiles], NDArray[Any]] | None = None  # of a policy that a beam keeps near
     __name__ = "heuristic"
 
     def __call__(self, tiles: Tiles, pictures: NDArray[Any] | None = None) -> NDArray[np.float32]:
@@ -43,7 +44,7 @@ class Guide:
         if goal and goal.shape == self.shape and goal.board != self.goal:
             own = as_goal(self.goal, self.shape)
             _warn(f'is for the goal "{own}", but the search is for "{goal}": check goal=')
-        if is_beam and self.beam:
+        if is_beam and (self.beam or self.logits):
             _warn("gets the general beam search, and not its network's own")
         return self.estimate(as_tiles(self.shape, tiles, "tiles"), pictures)
 

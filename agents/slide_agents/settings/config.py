@@ -134,6 +134,10 @@ def overridden(base: Options, options: Options) -> Options:
         cause = "the earlier run has kept only its own pool"
         raise ValueError(f"another {spell('pool_seed')} needs {spell('image')} again: {cause}")
     dropped = _ruled_out_by(options) & _in_use(base)
+    if options.keys() & {"size", "reward", "curriculum", "scramble_depth"} and base.get("sizes"):
+        # The mix that a recipe chose follows these options, as it would in a new run.
+        usual = recipe_for(_with_implied(base) | {"sizes": None})["sizes"]
+        dropped |= {"sizes"} if base["sizes"] == usual else set()
     return {name: value for name, value in base.items() if name not in dropped} | options
 
 

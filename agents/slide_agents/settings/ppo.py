@@ -1,6 +1,7 @@
 """PPO's own options, and its tuned recipes."""
 
 # ruff: noqa: C408
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -83,11 +84,7 @@ _FOR_LOCAL = {
     16: _LOCAL | dict(steps=15_000_000, curriculum_depth=64),
     225: _LOCAL | dict(steps=30_000_000),
 }
-_FOR_THE_VIEW = {
-    10: _VIEW | dict(steps=5_000_000),
-    100: _VIEW | dict(steps=30_000_000),
-    225: _VIEW | dict(steps=100_000_000),
-}
+_STEPS_ON_THE_VIEW = {10: 5_000_000, 100: 30_000_000, 225: 100_000_000}
 _FOR_A_BASELINE = {
     6: _PLAIN | dict(steps=300_000, threads=1, n_envs=128),
     10: _PLAIN | dict(steps=3_000_000, threads=1, curriculum_depth=18),
@@ -115,7 +112,9 @@ def _recipes(settings: dict[str, Any]) -> dict[int, dict[str, Any]]:
     if sees_pixels:
         return _FOR_PIXELS
     if settings["observation"] == "view":
-        return {cells: own | _stages(settings) for cells, own in _FOR_THE_VIEW.items()}
+        largest = max(math.prod(as_shape(one)) for one in settings["sizes"] or [settings["size"]])
+        steps = next(steps for cells, steps in _STEPS_ON_THE_VIEW.items() if cells >= largest)
+        return {225: _VIEW | _stages(settings) | dict(steps=steps)}
     if settings["recipe"] == "plain":
         return _FOR_A_BASELINE
     if settings["recipe"] == "large":
