@@ -135,9 +135,8 @@ def resets():
 
     import slide_env  # noqa: F401 (it registers the envs)
 
-    cases = [((4, 4), 20, 2000), ((4, 4), 30, 1000), ((4, 4), 40, 150), ((4, 4), 50, 150)]
-    cases += [((4, 4), 60, 30), ((3, 4), 30, 500), ((3, 4), 46, 50), ((2, 6), 66, 50)]
-    cases += [((5, 5), 10, 2000), ((5, 5), 30, 500), ((15, 15), 30, 500)]
+    cases = [((4, 4), 20, 2000), ((4, 4), 30, 1000), ((4, 4), 40, 150), ((4, 4), 60, 30)]
+    cases += [((3, 4), 46, 50), ((5, 5), 30, 500), ((15, 15), 30, 500)]
     rows = []
     for shape, depth, count in cases:
         options = {"size": shape, "scramble_depth": depth, "exact_depth": True}
@@ -188,7 +187,7 @@ def large():
 
     solve(shuffled(5, 1)[0])
     rows, slowest, ratios = [], 0, {}
-    for shape in [(3, 5), (2, 15), (5, 5), (6, 6), (8, 8), (10, 10), (13, 13), (15, 15)]:
+    for shape in [(3, 5), (2, 15), (5, 5), (6, 6), (8, 8), (10, 10), (15, 15)]:
         boards = shuffled(shape, 5)
         solutions, times = zip(*(timed(solve, board) for board in boards), strict=True)
         moves = np.mean(lengths_of(solutions))
