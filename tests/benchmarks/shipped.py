@@ -24,7 +24,7 @@ def main(name, device="cpu", *widths):
         sets = sets if DATA.exists() else {}
         sets |= {f"{n}x{n}": {"boards": standard_boards(n)[:20]} for n in (6, 7, 8, 10)}
     if name == "any-size-ppo":
-        sizes = ("3x3", "4x4", "5x5", "6x6", "8x8", "10x10", "15x15", "3x12", "2x15")
+        sizes = (3, 4, 5, 6, 8, 10, 15, (3, 12), (2, 15))
         sets = {size: {"boards": standard_boards(size)[:200]} for size in sizes}
     for label, boards in sets.items():
         for width in map(int, widths or (1, 16, 256)):
