@@ -1,6 +1,7 @@
 import os
 import pkgutil
 import signal
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -33,6 +34,9 @@ def novice_run(tmp_path_factory):
 @pytest.fixture
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    yield
+    for module in tmp_path.glob("*.py"):  # a later test may give its own the same name
+        sys.modules.pop(module.stem, None)
 
 
 # A run's tests and its picture take several times as long as a tiny run itself.

@@ -1,5 +1,6 @@
 import pickle
 import pickletools
+from functools import reduce
 
 import gymnasium as gym
 import numpy as np
@@ -155,7 +156,11 @@ def test_on_the_view_even_a_narrow_beam_beats_greedy_play():
     tiles = uniform_tiles(agent.shape, 6)
     wide = agent.play(tiles, 3)
     assert wide.solved.all()
-    assert wide.lengths.sum() < agent.play(tiles).lengths.sum()
+    saved = agent.play(tiles).lengths - wide.lengths
+    assert saved.min() >= 0
+    assert saved.mean() > 20
+    for row, moves, length in zip(tiles, wide.moves, wide.lengths, strict=True):
+        assert reduce(Board.move, moves[:length].tolist(), Board(row, (8, 8))).is_solved
 
 
 @pytest.mark.parametrize("width", [1, 3])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slide_agents.search.greedy import Array, Attempts, play_out
+from slide_agents.search.greedy import Array, Attempts, BestLogit, play_out
 from slide_agents.search.heuristic import Guide, Heuristic, best_successors, checked, search_inputs
 from slide_env import Board, Solution, rules
 from slide_env._utils.checks import require_memory, whole_number
@@ -58,10 +58,10 @@ def search_many(
     estimate, count = checked(heuristic, goal, width > 1), len(tiles)
     deepest = _DEEPEST * rules.usual_step_limit(goal.shape)
     limit = min(limit or deepest, deepest)
+    env = partial(EnvConfig, size=goal.shape, goal=goal.board, mask_undo=True, max_steps=limit)
     if width == 1:
-        config = EnvConfig(size=goal.shape, goal=goal.board, mask_undo=True, max_steps=limit)
         choose = partial(best_successors, estimate, goal)
-        return play_out(choose, tiles, config, True, looks_ahead=True, pictures=pictures)
+        return play_out(choose, tiles, env(), True, looks_ahead=True, pictures=pictures)
 
     if isinstance(heuristic, Guide) and heuristic.beam:
         return heuristic.beam(tiles, width, limit, name)
@@ -74,6 +74,12 @@ def search_many(
     start_keys = kernels.keys_of(tiles, goal)
     salts = np.random.default_rng(1).integers(1 << 63, size=count)
     solved, nodes = start_keys == 0, np.zeros(count, np.int64)
+    to_beat = np.full(count, limit + 1)
+    if logits:  # a narrow beam can get lost, so the policy's own solution stands until it is beaten
+        own = play_out(BestLogit(lambda boards, _: logits(boards), True), tiles, env(), True)
+        for row in np.flatnonzero(own.solved):
+            paths[row], to_beat[row] = own.moves[row, : own.lengths[row]].tolist(), own.lengths[row]
+        nodes += own.nodes
 
     def search_from(starts: Array) -> None:
         """The starts' beams share their arrays. `owners` says which start each board came from."""
@@ -93,7 +99,7 @@ def search_many(
             owners = owners[links // 4]
             for child in np.flatnonzero(keys == salts[owners]).tolist():  # it is the goal
                 paths[owners[child]], solved[owners[child]] = _trace(trail, links.item(child)), True
-            live = np.flatnonzero(~solved[owners])
+            live = np.flatnonzero(~solved[owners] & (len(trail) + 1 < to_beat[owners]))
             if not len(live):
                 return
             owners = owners[live]
@@ -118,7 +124,7 @@ def search_many(
     unsolved, group = np.flatnonzero(start_keys), max(1, _BOARDS_AT_ONCE // width)
     for first in range(0, len(unsolved), group):
         search_from(unsolved[first : first + group])
-    return Attempts.of(paths, solved, nodes, goal)
+    return Attempts.of(paths, solved | (to_beat <= limit), nodes, goal)
 
 
 def local_beam(

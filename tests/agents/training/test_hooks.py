@@ -53,8 +53,6 @@ def users_module(monkeypatch):
     """`mine.py` in the current folder, which is not on the path."""
     shutil.copy(own_code.__file__, "mine.py")
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry not in ("", ".")])
-    yield
-    sys.modules.pop("mine", None)
 
 
 def test_all_three_together_learn_and_the_value_still_counts_moves(learned):
