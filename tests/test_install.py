@@ -92,7 +92,7 @@ def test_the_wheel_holds_two_typed_packages_and_their_data(wheel):
     assert tops == {"slide_env", "slide_agents"}
     assert {"slide_env/py.typed", "slide_agents/py.typed", "slide_env/play/widget.js"} <= set(sizes)
     weights = [size for name, size in sizes.items() if name.endswith(".safetensors")]
-    assert len(weights) == 6
+    assert len(weights) == 7
     assert "slide_env/solver/local/weights.npz" in sizes
     assert sum(weights) <= 30_000_000
     assert "slide_agents/protocol/sets/5x5-best-known.txt" in sizes
