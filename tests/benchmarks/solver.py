@@ -187,7 +187,7 @@ def large():
 
     solve(shuffled(5, 1)[0])
     rows, slowest, ratios = [], 0, {}
-    for shape in [(3, 5), (2, 15), (5, 5), (6, 6), (8, 8), (10, 10), (15, 15)]:
+    for shape in [(3, 5), (2, 15), (5, 5), (6, 6), (8, 8), (10, 10), (13, 13), (15, 15)]:
         boards = shuffled(shape, 5)
         solutions, times = zip(*(timed(solve, board) for board in boards), strict=True)
         moves = np.mean(lengths_of(solutions))

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
-_SPINS = "10000"  # a thirtieth of the default, which still covers the gap between two operators
+_SPINS = "1000"  # enough for the gap between two operators. More starves a second run.
 
 
 @contextlib.contextmanager
