@@ -39,9 +39,9 @@ def failing(monkeypatch):
     return names
 
 
-def write_reward(value, monkeypatch):
+def write_reward(value):
     Path("mine.py").write_text(f"def reward(before, after):\n    return after[:, 0] * {value}\n")
-    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    sys.modules.pop("mine", None)
 
 
 def steps_of(folder):
@@ -49,13 +49,13 @@ def steps_of(folder):
 
 
 @pytest.mark.parametrize("change", [{}, {"steps": ROLLOUT}, {"learning_rate": 0.02}])
-def test_resume_finishes_a_stopped_overwrite(change, failing, monkeypatch, capsys):
+def test_resume_finishes_a_stopped_overwrite(change, failing, capsys):
     own = ["--reward", "mine:reward"]
-    write_reward("1.0", monkeypatch)
+    write_reward("1.0")
     assert main([*TRAIN, *own, "--seeds", "0-1"]) == 0
     old = weights_of("a/seed-1")
 
-    write_reward("-1.0", monkeypatch)
+    write_reward("-1.0")
     failing.add("seed-1")
     flags = [f"--{name}={value}" for name, value in change.items()]
     assert main([*TRAIN, *own, *flags, "--seeds", "0-1", "--overwrite"]) == 2
