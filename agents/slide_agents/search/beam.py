@@ -27,6 +27,9 @@ def beam_search(board: Board, heuristic: Heuristic, width: int, *, goal: Any = N
     A board that has been in the beam is never taken again. Width 1 is greedy play, which takes the
     best successor and never undoes a move. A search that fails gives `solved=False`.
 
+    Under the heuristic of an agent on the view, a wider beam also counts how unlikely the policy
+    finds each path, and keeps greedy play's solution if that is shorter.
+
     Args:
         board: The board to solve.
         heuristic: A function from uint8 `(N, cells)` tiles to `(N,)` estimated moves to go.

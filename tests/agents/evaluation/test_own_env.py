@@ -3,7 +3,6 @@
 import contextlib
 import os
 import random
-import re
 import subprocess
 import sys
 import threading
@@ -105,6 +104,14 @@ ENVS = {
 }
 
 
+NUMBERS = {
+    "FrameStackObservation": "(stack_size=3)",
+    "NormalizeObservation": "(epsilon=1e-08)",
+    "TimeAwareObservation": "(flatten=True, normalize_time=False)",
+    "GoalConditioned": "(random_goals=False)",
+}
+
+
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
@@ -121,7 +128,8 @@ def test_a_model_plays_as_it_does_in_its_own_env(name, kind):
     if "Normalize" in str(name):
         model.get_env().env_method("set_wrapper_attr", "update_running_mean", False)
     assert played(report) == [by_hand(model, board) for board in BOARDS]
-    assert re.sub(r"\(.*?\)", "", report.env["wrappers"]) == (name or "none")
+    names = [one + NUMBERS.get(one, "") for one in (name or "none").split(" + ")]
+    assert report.env["wrappers"] == " + ".join(names)
     assert len({row.moves for row in report.rows}) > 2
 
 
